@@ -1,0 +1,90 @@
+"""The one way out of a run: every call that it pays for and every step that it takes."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from .failures import Failure
+from .steps import Step
+
+
+class Suspended(BaseException):
+    """The run must leave this worker now. Its log lets it go on later.
+
+    Not an Exception, so that a tool's own `except Exception` lets it through.
+    """
+
+
+class Bid(NamedTuple):
+    """What a call may use."""
+
+    provider: str
+    """Calls with the same name share the provider's limits."""
+    tokens: int
+    worst_cost_usd: float | None
+
+
+class Ticket(NamedTuple):
+    id: int
+    bid: Bid
+    probe: bool = False
+    """Send a trivial question instead, to learn whether anything gets through."""
+
+
+class Receipt(NamedTuple):
+    ticket: Ticket
+    tokens: int
+    """What the call really counts toward the token limit."""
+    rpm: int
+    tpm: int
+    """The limits that the reply's headers stated, or 0."""
+
+
+class Gate(Protocol):
+    """Any of these may raise Suspended."""
+
+    key: str
+    """The same on every attempt at the run."""
+
+    def check(self) -> None:
+        """Called before starting tools."""
+
+    async def admit(self, bid: Bid) -> Ticket:
+        """Wait until a model call may start."""
+        ...
+
+    async def should_retry(self, ticket: Ticket, failure: Failure) -> bool:
+        """Report a failed call, and wait as long as it calls for."""
+        ...
+
+    async def record(self, step: Step, receipt: Receipt | None = None) -> None:
+        """Keep a step. With a receipt, settle the call that it came from."""
+
+
+class OpenGate:
+    """The gate of an agent used alone: no cap, no shared limits, and a few tries."""
+
+    def __init__(self, on_step: Callable[[Step], None] | None = None) -> None:
+        self.key = secrets.token_hex(8)
+        self._on_step = on_step
+        self._failures = 0
+
+    def check(self) -> None:
+        pass
+
+    async def admit(self, bid: Bid) -> Ticket:
+        return Ticket(0, bid)
+
+    async def should_retry(self, ticket: Ticket, failure: Failure) -> bool:
+        self._failures += 1
+        if self._failures > {"wait": 8, "retry": 3}.get(failure.action, 0):
+            return False
+        await asyncio.sleep(min(failure.retry_after_s or 0.25 * 2**self._failures, 60))
+        return True
+
+    async def record(self, step: Step, receipt: Receipt | None = None) -> None:
+        if receipt:
+            self._failures = 0
+        if self._on_step:
+            self._on_step(step)

@@ -1,0 +1,54 @@
+"""A run's clock and log: every step is stamped, folded into the state, and given to the gate."""
+
+from .failures import Failure
+from .gate import Gate, Receipt
+from .plan import Plan
+from .request import Request
+from .state import AgentState
+from .steps import End, Limit, Purpose, Reply, Step
+
+
+class Journal:
+    def __init__(self, plan: Plan, state: AgentState, gate: Gate) -> None:
+        self.plan, self.state, self.gate = plan, state, gate
+
+    @property
+    def deadline_s(self) -> float:
+        """The working time at which the run is out of time."""
+        return self.state.attempt.start.from_s + self.plan.timeout_s
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline_s - self.state.elapsed_s
+
+    async def record(self, step: Step, receipt: Receipt | None = None) -> None:
+        state = self.state
+        if isinstance(step, Limit) and step.reason == "timeout":
+            step.elapsed_s = self.deadline_s
+        if isinstance(step, End):
+            step.sources = state.sources
+        step.elapsed_s = max(round(step.elapsed_s, 3), state.elapsed_s)
+        state.apply(step)
+        step.iteration = state.iterations
+        await self.gate.record(step, receipt)
+
+    async def ask(
+        self, request: Request, timeout_s: float, purpose: Purpose = "turn", key: str = ""
+    ) -> Reply:
+        """Call the model and record its reply. Only the try that succeeds counts as time used."""
+        if timeout_s <= 0:
+            raise out_of_time()
+        started_s = self.state.elapsed_s
+        while True:
+            reply, receipt = await self.plan.model.call(request, self.gate, timeout_s)
+            if not receipt.ticket.probe:
+                break
+            reply.purpose = "probe"
+            await self.record(reply, receipt)
+        reply.purpose, reply.key, reply.elapsed_s = purpose, key, started_s + reply.seconds
+        await self.record(reply, receipt)
+        return reply
+
+
+def out_of_time() -> Failure:
+    return Failure("end", "timeout", "The run is out of time.")

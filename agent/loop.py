@@ -1,0 +1,120 @@
+"""The agent loop: look at the steps so far, and take the next one.
+
+Nothing is remembered outside the steps. So a run that is given the steps of an earlier attempt,
+from any machine, carries on exactly where that one stopped.
+"""
+
+import asyncio
+from contextlib import suppress
+
+from . import verdicts
+from .calling import DEATHS_BEFORE_GIVING_UP, ToolCaller
+from .failures import Failure
+from .gate import Gate
+from .journal import Journal
+from .plan import Plan
+from .request import Said
+from .state import AgentState
+from .steps import End, Limit, Reopened, StopReason
+
+SUMMARY_TOKENS = 1024
+SUMMARY_S = 30.0
+SUMMARY_PROMPT = (
+    "You have reached a limit and can use no more tools."
+    " Summarize briefly what you have found so far, and what is still unknown."
+)
+_ADVICE: dict[StopReason, str] = {
+    "max_iterations": "The run used all of its iterations. Raise --max-iterations.",
+    "token_budget": "The run used all of its tokens. Raise --token-budget.",
+    "timeout": "The run used all of its time. Raise --timeout.",
+    "repeating": "The model kept making the same tool call.",
+}
+
+
+class Run:
+    def __init__(self, plan: Plan, state: AgentState, gate: Gate) -> None:
+        self.plan, self.state = plan, state
+        self.journal = Journal(plan, state, gate)
+
+    async def finish(self) -> AgentState:
+        if self.state.finished:
+            await self.journal.record(self._reopened())
+        while not self.state.finished:
+            try:
+                await self._advance()
+            except Failure as failure:
+                await self.journal.record(_after(failure))
+        return self.state
+
+    async def _advance(self) -> None:
+        state, record = self.state, self.journal.record
+        if not state.question.strip():
+            await record(_failed("empty_question", "The question is empty."))
+        elif state.attempt.limit:
+            await self._summarize(state.attempt.limit.reason)
+        elif state.pending:
+            await self._run_tools()
+        elif verdict := await verdicts.judge(self.journal):
+            await record(verdict)
+        elif reason := self._limit_reached():
+            await record(Limit(reason=reason))
+        else:
+            await self.journal.ask(self.plan.request(state.entries), self.journal.seconds_left)
+
+    async def _run_tools(self) -> None:
+        if self.state.deaths >= DEATHS_BEFORE_GIVING_UP:
+            message = f"{self.state.deaths} workers died while this run's tools were running."
+            return await self.journal.record(_failed("crashed", message))
+        self.journal.gate.check()
+        calls = [ToolCaller(self.journal, i).run(call) for i, call in self.state.pending.items()]
+        if len(calls) == 1:
+            return await calls[0]
+        # Every call lands, and is recorded, before one of them can end or suspend the run.
+        for outcome in await asyncio.gather(*calls, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+        return None
+
+    def _limit_reached(self) -> StopReason | None:
+        state, start = self.state, self.state.attempt.start
+        if state.attempt.repeats >= verdicts.REPEATS_BEFORE_STOP:
+            return "repeating"
+        if state.iterations - start.from_iterations >= self.plan.max_iterations:
+            return "max_iterations"
+        if state.total_tokens - start.from_tokens >= self.plan.token_budget:
+            return "token_budget"
+        return "timeout" if self.journal.seconds_left <= 0 else None
+
+    async def _summarize(self, reason: StopReason) -> None:
+        state = self.state
+        if state.iterations and not state.attempt.summary:
+            entries = [*state.entries, Said("user", SUMMARY_PROMPT)]
+            request = self.plan.request_without_tools(entries, SUMMARY_TOKENS)
+            with suppress(Failure):
+                await self.journal.ask(
+                    request, min(SUMMARY_S, max(self.plan.timeout_s, 5)), "summary"
+                )
+        summary = state.attempt.summary
+        answer = summary.text if summary and summary.finish != "refused" else ""
+        await self.journal.record(
+            End(status="stopped", reason=reason, answer=answer or None, error=_ADVICE[reason])
+        )
+
+    def _reopened(self) -> Reopened:
+        state, plan = self.state, self.plan
+        return Reopened(
+            from_iterations=state.iterations * (state.iterations >= plan.max_iterations),
+            from_tokens=state.total_tokens * (state.total_tokens >= plan.token_budget),
+            from_s=state.elapsed_s * (state.elapsed_s >= plan.timeout_s),
+        )
+
+
+def _after(failure: Failure) -> End | Limit:
+    if failure.reason == "timeout":
+        return Limit(reason="timeout")
+    blamed = failure.action in ("end", "pause")
+    return _failed(failure.reason if blamed else "provider_error", failure.message)
+
+
+def _failed(reason: str, error: str) -> End:
+    return End(status="failed", reason=reason, error=error)

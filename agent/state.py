@@ -1,0 +1,173 @@
+"""What a run knows: a fold over its steps, and nothing else."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import chat_api
+from .request import Entry, Exchange, Said
+from .steps import (
+    Critique,
+    End,
+    Interruption,
+    Limit,
+    Note,
+    Reopened,
+    Reply,
+    Step,
+    ToolCall,
+    ToolResult,
+    ToolStarted,
+)
+
+Turn = tuple[str, str]
+"""An earlier question and its answer."""
+MAX_TURNS = 20
+
+
+@dataclass
+class Attempt:
+    """The part of the state that a retry starts afresh."""
+
+    start: Reopened = field(default_factory=Reopened)
+    notes: Counter[str] = field(default_factory=Counter[str])
+    failed_calls: Counter[str] = field(default_factory=Counter[str])
+    repeats: int = 0
+    limit: Limit | None = None
+    summary: Reply | None = None
+    end: End | None = None
+
+
+class AgentState:
+    """A run's progress and, once `finished`, its outcome."""
+
+    def __init__(
+        self, system: str, question: str, history: Sequence[Turn] = (), steps: Iterable[Step] = ()
+    ) -> None:
+        self.question = question
+        self.steps: list[Step] = []
+        self.iterations = 0
+        self.total_tokens = 0
+        self.cost_usd: float | None = 0.0
+        self.elapsed_s = 0.0
+        self.sources: list[str] = []
+
+        self.entries: list[Entry] = [Said("system", system)] if system else []
+        for asked, answered in history:
+            self.entries += [Said("user", asked), Said("assistant", answered)]
+        self.entries.append(Said("user", question))
+        self.attempt = Attempt()
+        self.critiques: dict[str, Critique] = {}
+        self.tool_replies: dict[str, Reply] = {}
+        self.started_tools: set[int] = set()
+        self.deaths = 0
+        """How many workers have died while the pending tool calls ran."""
+        self._last_outcome: object = None
+        for step in steps:
+            self.apply(step)
+
+    def apply(self, step: Step) -> None:
+        self.steps.append(step)
+        self.elapsed_s = max(self.elapsed_s, step.elapsed_s)
+        match step:
+            case Reply():
+                self._apply_reply(step)
+            case ToolStarted():
+                self.started_tools.add(step.position)
+            case ToolResult():
+                self._apply_result(step)
+            case Critique():
+                self.critiques[step.draft] = step
+            case Note():
+                self.attempt.notes[step.cause] += 1
+                self.entries.append(Said("user", step.content))
+            case Interruption():
+                self.deaths += step.cause == "worker_lost"
+            case Limit():
+                self.attempt.limit = step
+            case End():
+                self.attempt.end = step
+            case Reopened():
+                # A reply that could not be accepted is asked for again. One that a limit
+                # caught before it was judged is still good.
+                if self.exchange and not self.exchange.reply.calls and not self.attempt.limit:
+                    self.entries.pop()
+                self.attempt, self.deaths = Attempt(start=step), min(self.deaths, 2)
+
+    def _apply_reply(self, reply: Reply) -> None:
+        self.total_tokens += reply.tokens
+        if self.cost_usd is not None:
+            self.cost_usd = None if reply.cost_usd is None else self.cost_usd + reply.cost_usd
+        if reply.purpose == "turn":
+            self.iterations += 1
+            self.entries.append(Exchange(reply, {}))
+            self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
+        elif reply.purpose == "summary":
+            self.attempt.summary = reply
+        elif reply.purpose == "tool":
+            self.tool_replies[reply.key] = reply
+
+    def _apply_result(self, result: ToolResult) -> None:
+        assert self.exchange, "a tool result follows the reply that asked for it"
+        reply, results = self.exchange
+        results[result.position] = result
+        self.attempt.failed_calls[result.name] += result.failed
+        self.sources += [source for source in result.sources if source not in self.sources]
+        if len(results) == len(reply.calls):
+            outcome = [(c.name, c.arguments, results[i].content) for i, c in enumerate(reply.calls)]
+            self.attempt.repeats = self.attempt.repeats + 1 if outcome == self._last_outcome else 1
+            self._last_outcome = outcome
+
+    @property
+    def exchange(self) -> Exchange | None:
+        """The model's last reply and its results, unless something has been said since."""
+        last = self.entries[-1]
+        return last if isinstance(last, Exchange) else None
+
+    @property
+    def pending(self) -> dict[int, ToolCall]:
+        """The tool calls that have no result yet, by position."""
+        if not self.exchange:
+            return {}
+        reply, results = self.exchange
+        return {i: call for i, call in enumerate(reply.calls) if i not in results}
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The conversation, as OpenAI chat messages."""
+        return chat_api.messages(self.entries)
+
+    @property
+    def finished(self) -> bool:
+        return self.attempt.end is not None
+
+    @property
+    def status(self) -> str:
+        return self.attempt.end.status if self.attempt.end else "running"
+
+    @property
+    def reason(self) -> str | None:
+        return self.attempt.end.reason if self.attempt.end else None
+
+    @property
+    def answer(self) -> str | None:
+        return self.attempt.end.answer if self.attempt.end else None
+
+    @property
+    def error(self) -> str | None:
+        """Why the run did not succeed, in words."""
+        return self.attempt.end.error if self.attempt.end else None
+
+    @property
+    def data(self) -> Any:
+        """A typed answer, parsed."""
+        return json.loads(self.answer) if self.status == "succeeded" and self.answer else None
+
+    def __str__(self) -> str:
+        if self.status == "succeeded":
+            return self.answer or ""
+        return f"[{self.reason or self.status}] " + (
+            self.answer or f"There is no partial result. {self.error or ''}".strip()
+        )

@@ -1,0 +1,151 @@
+"""The entries of a run's log. These are stored, so a field may be added but never changed."""
+
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic_core import to_json
+
+StopReason = Literal["max_iterations", "token_budget", "timeout", "repeating", "truncated"]
+Purpose = Literal["turn", "summary", "tool", "probe"]
+Finish = Literal["stop", "length", "refused"]
+
+
+class Record(BaseModel):
+    # Building validators on first use keeps them out of the start-up of short commands.
+    model_config = ConfigDict(defer_build=True)
+
+
+class BaseStep(Record):
+    iteration: int = 0
+    elapsed_s: float = 0.0
+    """The run's working time so far. Waiting is not in it."""
+
+
+class ToolCall(Record):
+    id: str
+    name: str
+    arguments: str
+    """Always a JSON object, so that the call is safe to send back."""
+    malformed: str | None = None
+    """What the model sent, if that was not a JSON object."""
+    extra: dict[str, Any] = Field(default_factory=dict[str, Any])
+
+
+class Reply(BaseStep):
+    """A model's reply. Only a `turn` is part of the conversation, but all are paid for."""
+
+    kind: Literal["reply"] = "reply"
+    purpose: Purpose = "turn"
+    key: str = ""
+    """Names a tool's own call, so that a resumed tool gets this reply and not a new one."""
+    content: str = ""
+    calls: list[ToolCall] = Field(default_factory=list[ToolCall])
+    extra: dict[str, Any] = Field(default_factory=dict[str, Any])
+    """Fields that the provider expects back, such as its reasoning."""
+    finish: Finish = "stop"
+    model: str = ""
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    estimated: bool = False
+    cost_usd: float | None = None
+    seconds: float = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def text(self) -> str:
+        """The content without the model's thinking. Some templates supply the opening tag."""
+        before, closed, after = self.content.partition("</think>")
+        opened = before.lstrip().startswith("<think>")
+        if closed and (opened or "<think>" not in before):
+            return after.strip()
+        return "" if opened else self.content.strip()
+
+
+class ToolStarted(BaseStep):
+    """Written before a `once` tool runs, so that no later attempt runs it again."""
+
+    kind: Literal["tool_started"] = "tool_started"
+    position: int
+    name: str
+
+
+class ToolResult(BaseStep):
+    kind: Literal["tool"] = "tool"
+    position: int
+    name: str
+    content: str
+    failed: bool = False
+    sources: list[str] = Field(default_factory=list[str])
+
+
+class Critique(BaseStep):
+    kind: Literal["critique"] = "critique"
+    draft: str
+    score: int
+    suggestions: str
+
+
+class Note(BaseStep):
+    """What the loop says to the model when it cannot accept a reply."""
+
+    kind: Literal["note"] = "note"
+    cause: Literal["empty_reply", "unparsed_tool_call", "invalid_answer", "critique", "repeating"]
+    content: str
+
+
+class Limit(BaseStep):
+    """A limit was reached: only the summary is still to come."""
+
+    kind: Literal["limit"] = "limit"
+    reason: StopReason
+
+
+class Interruption(BaseStep):
+    """The run left a worker before its end."""
+
+    kind: Literal["interruption"] = "interruption"
+    cause: str
+    """`worker_lost`, `shutdown`, `paused`, `waiting` or `cancelled`."""
+    worker: str
+
+
+class Reopened(BaseStep):
+    """A retry. A limit that was used up, and not raised, counts afresh from these figures."""
+
+    kind: Literal["reopened"] = "reopened"
+    from_iterations: int = 0
+    from_tokens: int = 0
+    from_s: float = 0.0
+
+
+class End(BaseStep):
+    kind: Literal["end"] = "end"
+    status: Literal["succeeded", "stopped", "failed"]
+    reason: str | None = None
+    answer: str | None = None
+    error: str | None = None
+    sources: list[str] = Field(default_factory=list[str])
+
+
+Step = Annotated[
+    Reply | ToolStarted | ToolResult | Critique | Note | Limit | Interruption | Reopened | End,
+    Field(discriminator="kind"),
+]
+
+
+def dump_step(step: Step) -> bytes:
+    return to_json({"kind": step.kind, **step.model_dump(exclude_defaults=True)})
+
+
+def load_step(text: str | bytes) -> Step:
+    return _adapter().validate_json(text)
+
+
+@cache
+def _adapter() -> TypeAdapter[Step]:
+    return TypeAdapter(Step)

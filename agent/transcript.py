@@ -1,0 +1,84 @@
+"""A run's steps as lines for a terminal."""
+
+import re
+
+from .steps import (
+    Critique,
+    End,
+    Interruption,
+    Limit,
+    Note,
+    Reopened,
+    Reply,
+    Step,
+    ToolResult,
+    ToolStarted,
+)
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Users' and models' text may hold escape sequences, which a terminal would obey."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def dollars(usd: float | None) -> str:
+    if usd is None:
+        return "cost unknown"
+    return f"${usd:,.2f}" if usd >= 1 or not usd else f"${usd:.{4 if usd >= 0.001 else 6}f}"
+
+
+class Transcript:
+    def __init__(self, *, critique: bool = False, width: int | None = 300) -> None:
+        self._critique, self._width = critique, width
+        self._unscored = False
+
+    def show(self, step: Step) -> None:
+        for line in self.lines(step):
+            print(line, flush=True)
+
+    def lines(self, step: Step) -> list[str]:
+        lines: list[str] = []
+        starts_iteration = isinstance(step, Reply) and step.purpose == "turn"
+        if self._unscored and (starts_iteration or isinstance(step, Limit | End)):
+            lines.append("  critique: not called")
+        if starts_iteration or isinstance(step, Limit | End | Critique):
+            self._unscored = self._critique and starts_iteration
+        return [printable(line) for line in (*lines, *self._describe(step))]
+
+    def _describe(self, step: Step) -> list[str]:
+        match step:
+            case Reply():
+                tokens = f"{'about ' * step.estimated}{step.tokens:,} tokens"
+                used = f"({step.model}, {tokens}, {dollars(step.cost_usd)}, {step.seconds:.1f} s)"
+                if step.purpose != "turn":
+                    return [f"  {step.purpose} model call {used}"]
+                said = [f"  says: {self._clip(step.content)}"] if step.content.strip() else []
+                calls = [f"  calls {c.name}({self._clip(c.arguments)})" for c in step.calls]
+                return [f"Iteration {step.iteration} {used}", *said, *calls]
+            case ToolStarted():
+                return [f"  {step.name} started"]
+            case ToolResult():
+                return [f"  {step.name} -> {self._clip(step.content)}"]
+            case Critique():
+                return [
+                    f"  critique: called, score {step.score}/10. {self._clip(step.suggestions)}"
+                ]
+            case Note():
+                return [f"  askq: {self._clip(step.content)}"]
+            case Limit():
+                return [f"Limit reached: {step.reason}"]
+            case Interruption():
+                return [f"Left {step.worker}: {step.cause.replace('_', ' ')}"]
+            case Reopened():
+                return ["Retried"]
+            case End():
+                why = f" ({step.reason}). {step.error}" if step.reason else ""
+                return [f"{step.status.capitalize()} after {step.elapsed_s:.1f} s{why}"]
+
+    def _clip(self, text: str) -> str:
+        text = text.strip()
+        if self._width and len(text) > self._width:
+            text = text[: self._width] + "…"
+        return text.replace("\n", "\n    ")
