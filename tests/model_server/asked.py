@@ -1,0 +1,80 @@
+"""What a request asks, whichever API it came by, and the checks that both APIs make."""
+
+import json
+import re
+from dataclasses import dataclass, field
+
+# How the agent's own remarks begin. They come as user messages, but are not the question.
+_REMARKS = (
+    "You have reached a limit",
+    "Your reply was empty",
+    "You wrote a tool call as text",
+    "You are repeating",
+    "Give your answer",
+    "An answer needs",
+)
+_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+
+class Malformed(Exception):
+    pass
+
+
+def require(condition, message):
+    if not condition:
+        raise Malformed(message)
+
+
+@dataclass
+class Asked:
+    question: str = ""
+    turn: int = 0
+    results: list[str] = field(default_factory=list)
+    """The tools' results since the question."""
+    under_way: bool = False
+    """Whether the model has replied since the question."""
+    tools: list[str] = field(default_factory=list)
+    output_limit: int | None = None
+    _open: set[str] = field(default_factory=set)
+
+    def offer(self, body, functions):
+        require(not body.get("stream"), "This server does not stream.")
+        require(functions or "tool_choice" not in body, "'tool_choice' needs 'tools'.")
+        for function in functions:
+            name = function["name"]
+            require(_NAME.fullmatch(name), f"Invalid tool name {name!r}.")
+            require(name not in self.tools, f"Two tools are named {name!r}.")
+            kind = function.get("parameters", {}).get("type", "object")
+            require(kind == "object", f"The parameters of {name} must be an object.")
+            self.tools.append(name)
+
+    def user(self, content):
+        self.all_answered()
+        text = text_of(content)
+        if not (self.question and text.startswith(_REMARKS)):
+            self.question, self.results, self.under_way = text, [], False
+
+    def assistant(self):
+        self.all_answered()
+        self.turn += 1
+        self.under_way = True
+
+    def call(self, id, name, arguments):
+        require(id and isinstance(id, str), "A tool call's id is empty.")
+        require(id not in self._open, f"Two tool calls have the id {id!r}.")
+        require(_NAME.fullmatch(name), f"Invalid tool name {name!r}.")
+        require(isinstance(arguments, str), "A tool call's arguments must be a string.")
+        require(isinstance(json.loads(arguments), dict), "Arguments must be a JSON object.")
+        self._open.add(id)
+
+    def result(self, id, content):
+        require(id in self._open, f"No tool call with the id {id!r} awaits a result.")
+        self._open.remove(id)
+        self.results.append(text_of(content))
+
+    def all_answered(self):
+        require(not self._open, f"These tool calls have no result: {self._open or ''}.")
+
+
+def text_of(content):
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)

@@ -1,0 +1,30 @@
+"""The server's settings. All can be changed while it runs."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Config:
+    latency_s: float = 0.0
+    """How long an accepted call takes. A refusal comes at once."""
+    jitter_s: float = 0.0
+    """Up to this much more, from a seeded generator."""
+    key: str | None = "sk-test-0123456789abcdef"
+    """None takes any key, or none."""
+    models: list[str] | None = None
+    """None takes any model."""
+    output_tokens: int = 10
+    """Reported for every reply, but never more than the request's output limit."""
+    fail: dict | None = None
+    """An `error(...)`, `drop()` or any other reply, given to every request."""
+    fail_rate: float = 0.0
+    """The share of requests that are answered 500, from a seeded generator."""
+    hold: bool = False
+    """Accepted calls wait, in flight, until `configure(hold=False)`."""
+    hold_from_turn: int = 0
+    """With `hold`: only requests whose history has at least this many assistant messages wait."""
+    rpm: int | None = None
+    tpm: int | None = None
+    limit_headers: bool = True
+    """Whether `rpm` and `tpm` are stated in x-ratelimit-* and retry-after headers."""
+    keep_requests: bool = False

@@ -1,0 +1,187 @@
+"""The server itself. Its public coroutines are the commands that control.py sends."""
+
+import asyncio
+import json
+import random
+import re
+import socket
+import time
+from dataclasses import replace
+
+from aiohttp import web
+
+from . import chat, responses, work
+from .asked import Asked, Malformed
+from .config import Config
+from .control import Entry, Stats
+from .limits import Limits
+from .replies import error
+
+_APIS = {"/v1/chat/completions": chat, "/v1/responses": responses}
+
+
+class Server:
+    def __init__(self, port):
+        self._socket = _bound(port)
+        self.port = self._socket.getsockname()[1]
+        self._http = web.Server(self._handle, handler_cancellation=True, access_log=None)
+        self._listener = None
+        self._changed = asyncio.Event()
+        self._number = 0
+
+    async def reset(self, config):
+        self._cut_connections()
+        self._config, self._limits, self._random = Config(**config), Limits(), random.Random(0)
+        self._scripts, self._patterns, self._reasoning = {}, {}, {}
+        self._ledger, self._requests, self._stats = [], [], Stats()._asdict()
+        await self.listen()
+
+    async def configure(self, config):
+        self._config = replace(self._config, **config)
+        self._changed.set()
+        self._changed.clear()
+
+    async def script(self, question, flags, replies):
+        if flags is None:
+            self._scripts[question] = replies
+        else:
+            self._patterns[re.compile(question, flags)] = replies
+
+    async def ledger(self):
+        return self._ledger
+
+    async def requests(self):
+        return self._requests
+
+    async def stats(self):
+        return self._stats
+
+    async def listen(self):
+        if not self._listener:
+            loop = asyncio.get_running_loop()
+            self._listener = await loop.create_server(self._http, sock=self._socket, backlog=65535)
+
+    async def stop_listening(self):
+        if self._listener:
+            self._listener.close()
+            self._cut_connections()
+            # Bound but not listening: connections are refused, and nobody else gets the port.
+            self._listener, self._socket = None, _bound(self.port)
+
+    def _cut_connections(self):
+        for connection in self._http.connections:
+            if connection.transport:
+                connection.transport.abort()
+
+    async def _handle(self, request):
+        api = _APIS.get(request.path)
+        if not api or request.method != "POST":
+            return _response(error(404, f"Invalid URL ({request.method} {request.path})"))
+        payload = await request.content.read()
+        now, asked, stats = time.time(), Asked(), self._stats
+        body, reply = self._read(api, payload, asked)
+        reply = self._check_access(request, body) or reply or self._config.fail
+        used = (len(payload) // 4, min(self._config.output_tokens, asked.output_limit or 10**9))
+        charged, headers = max(sum(used), asked.output_limit or 0), {}
+        if not reply:
+            reply, headers = self._limits.charge(self._config, charged, now)
+        reply = reply or self._choose(asked)
+
+        status = reply.get("status", 200)
+        bill = (*used, charged) if status == 200 else (0, 0, 0)
+        self._ledger.append(entry := [asked.question, asked.turn, status, now, None, *bill])
+        stats["calls" if status == 200 else "refused"] += 1
+        stats["input_tokens"] += bill[0]
+        stats["output_tokens"] += bill[1]
+        stats["first_call_at"] = stats["first_call_at"] or now
+        stats["in_flight"] += 1
+        stats["peak_in_flight"] = max(stats["peak_in_flight"], stats["in_flight"])
+        try:
+            await self._wait(reply, asked)
+            if "drop" in reply:
+                request.transport.abort()
+                return web.Response()
+            if "drip_s" in reply:
+                return await _drip(request, reply["drip_s"])
+            if "body" not in reply:
+                reply = reply | {"body": self._write(api, reply, body["model"], used)}
+            return _response(reply, headers)
+        finally:
+            stats["in_flight"] -= 1
+            stats["last_call_at"] = entry[Entry._fields.index("ended")] = time.time()
+
+    def _read(self, api, payload, asked):
+        """The request's body, and the 400 that it earns, if any."""
+        body = {}
+        try:
+            body = {**json.loads(payload)}
+            if self._config.keep_requests:
+                self._requests.append(body)
+            api.read(body, asked, self._reasoning)
+            asked.all_answered()
+            if not body.get("model"):
+                raise Malformed("You must provide a model parameter.")
+        except (Malformed, LookupError, TypeError, ValueError, AttributeError) as problem:
+            return body, error(400, f"Invalid request: {problem!r}")
+        return body, None
+
+    def _check_access(self, request, body):
+        key, models = self._config.key, self._config.models
+        given = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if key and given != key:
+            return error(401, f"Incorrect API key provided: {given}.", "invalid_api_key")
+        if models is not None and body.get("model") not in models:
+            return error(404, f"The model `{body.get('model')}` does not exist.", "model_not_found")
+        return None
+
+    def _choose(self, asked):
+        if self._config.fail_rate and self._random.random() < self._config.fail_rate:
+            return error(500)
+        matching = (each for key, each in self._patterns.items() if key.search(asked.question))
+        if not (script := self._scripts.get(asked.question) or next(matching, None)):
+            return work.reply_to(asked)
+        reply = script.pop(0) if len(script) > 1 else script[0]
+        return work.without_tools(asked) if "calls" in reply and not asked.tools else reply
+
+    async def _wait(self, reply, asked):
+        delay_s = reply.get("delay_s", 0)
+        if reply.get("status", 200) == 200:
+            delay_s += self._config.latency_s + self._random.random() * self._config.jitter_s
+            while self._config.hold and asked.turn >= self._config.hold_from_turn:
+                await self._changed.wait()
+        if delay_s:
+            await asyncio.sleep(delay_s)
+
+    def _write(self, api, reply, model, used):
+        self._number += 1
+        calls = [
+            call | {"id": f"call_{self._number}_{i}"} if call["id"] is None else call
+            for i, call in enumerate(reply.get("calls", ()))
+        ]
+        if "reasoning" in reply:
+            self._reasoning |= {call["id"]: reply["reasoning"] for call in calls}
+        body = api.write(reply | {"calls": calls}, self._number, reply.get("model", model), *used)
+        return json.dumps(body if reply.get("usage", True) else body | {"usage": None})
+
+
+def _bound(port):
+    bound = socket.socket()
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    bound.bind(("127.0.0.1", port))
+    return bound
+
+
+def _response(reply, headers=None):
+    headers = {"Content-Type": "application/json", **(headers or {}), **reply.get("headers", {})}
+    return web.Response(
+        body=reply["body"].encode(), status=reply.get("status", 200), headers=headers
+    )
+
+
+async def _drip(request, every_s):
+    response = web.StreamResponse(headers={"Content-Type": "application/json"})
+    await response.prepare(request)
+    while request.transport and not request.transport.is_closing():
+        await response.write(b"\n")
+        await asyncio.sleep(every_s)
+    return response
