@@ -1,0 +1,15 @@
+"""How much a file may hold, and the error for one that cannot be used."""
+
+MAX_ROWS = 1_048_575  # What an xlsx sheet holds below its header, so any input fits any output.
+MAX_COLUMNS = 2_000
+MAX_QUESTION_BYTES = 2_000_000
+MAX_ROW_BYTES = 16_000_000
+MAX_TOTAL_BYTES = 4_000_000_000
+MAX_NESTING = 64
+MAX_JSON_BYTES = 256_000_000  # A JSON document is parsed whole.
+MAX_XLSX_BYTES = 1_000_000_000  # Unpacked.
+MAX_XLSX_EXPANSION = 200  # Workbooks unpack to about 10 times their size, zip bombs to 1,000.
+
+
+class SheetError(ValueError):
+    """A file that cannot be read or written. The message is for the user."""
