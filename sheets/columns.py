@@ -70,8 +70,8 @@ class Wanted:
         def ask(cells: Sequence[Cell]) -> str:
             return text_of(cells[index]).strip()
 
-        if self.column is None and len(columns) > 1 and fold(columns[index]) != "question":
-            return Picked(index, expected, ask, [f'The column "{columns[index]}" is asked.'])
+        if self.column is None and fold(columns[index]) != "question":
+            return Picked(index, expected, ask, [f'The questions are under "{columns[index]}".'])
         return Picked(index, expected, ask)
 
     def _named(self) -> list[str]:

@@ -11,7 +11,7 @@ from .columns import Wanted
 from .layout import Format, Layout
 from .limits import MAX_COLUMNS, MAX_JSON_BYTES, MAX_NESTING, SheetError
 from .table import Table
-from .text import first_line, lines
+from .text import HALF_A_CHARACTER, first_line, is_unicode, lines
 
 _Items: TypeAlias = Iterable[tuple[int, Json]]
 
@@ -90,7 +90,11 @@ def _table(
     for number, item in objects():
         if _nests_deeper(item, MAX_NESTING):
             raise SheetError(f"{name}, {unit} {number} {_TOO_DEEP}")
+        if item.keys() <= keys.keys():
+            continue
         keys |= item
+        if not is_unicode("".join(item)):
+            raise SheetError(f"{name}, {unit} {number} {HALF_A_CHARACTER}")
         if len(keys) > MAX_COLUMNS:
             raise SheetError(
                 f"{name}, {unit} {number} brings the keys to over the limit of {MAX_COLUMNS:,}.\n"

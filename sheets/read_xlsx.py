@@ -91,7 +91,7 @@ def _cell(cell: Any) -> Cell:
             return value
         case date() | time() | timedelta():
             return {"v": _iso(value), "x": [to_excel(value), cell.number_format]}
-        case _ if (format := cell.number_format) == "General":
+        case _ if (format := cell.number_format) == "General" or abs(value) > 1e308:
             return value
         case int() if re.fullmatch("00+", format):  # How Excel shows 7 as 007.
             return {"v": str(value).zfill(len(format)), "x": [value, format]}

@@ -22,7 +22,7 @@ from .read_json import read_json
 from .read_lines import read_lines
 from .spool import Spool
 from .table import Table
-from .text import first_line, is_unicode
+from .text import HALF_A_CHARACTER, first_line, is_unicode
 
 _JSON_START = re.compile(r'[\[ ]*\{ *"[^"]*" *:|\["[^"]*" *[,\]]|[\[{ ]+$')
 
@@ -106,17 +106,19 @@ class Sheet:
         pack, ask = self.layout.pack, picked.ask
         width = widest = len(self.layout.columns)
         padding = [None if self.layout.format == "xlsx" else ""] * width
-        count = total = asked = 0
+        count = total = empty = first_empty = 0
         for number, record in table.records:
             cells = [*record, *padding[len(record) :]]
             question = ask(cells)
-            if not question and all(map(is_blank, cells)):
-                continue
+            if not question:
+                if all(map(is_blank, cells)):
+                    continue
+                empty += 1
+                first_empty = first_empty or number
             while len(cells) > width and is_blank(cells[-1]):
                 cells.pop()
             packed = pack(cells, question)
             count += 1
-            asked += bool(question)
             total += len(question) + len(packed)
             widest = max(widest, len(cells))
             if problem := _problem(question, packed, count, widest, total):
@@ -125,11 +127,16 @@ class Sheet:
             yield question, packed, expected or None
         if not count:
             raise self._no_questions()
-        if not asked:
+        if empty == count:
             raise SheetError(
                 f"{self._name} has rows, but the question is empty in every one.\n"
                 "Fill them in, or name another column with --column. "
                 "If they are formulas, open the file and save it, so that they have values."
+            )
+        if empty:
+            more = f" and {empty - 1:,} more" if empty > 1 else ""
+            self.notes.append(
+                f"{self._name}: The question is empty in {table.unit} {first_empty}{more}."
             )
         unnamed = ("",) * (widest - width)
         self.layout = replace(self.layout, columns=self.layout.columns + unnamed)
@@ -143,7 +150,7 @@ class Sheet:
 
 def _problem(question: str, packed: str, count: int, width: int, total: int) -> str | None:
     if not (question.isascii() and packed.isascii()) and not is_unicode(question + packed):
-        return "has half of a character, such as \\ud83d from a cut emoji.\nRemove it."
+        return HALF_A_CHARACTER
     if len(question.encode()) > MAX_QUESTION_BYTES:
         return f"has a question over the limit of {MAX_QUESTION_BYTES:,} bytes.\nShorten it."
     if len(packed.encode()) > MAX_ROW_BYTES:

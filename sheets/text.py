@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from .limits import MAX_ROW_BYTES, SheetError
 
+HALF_A_CHARACTER = "has half of a character, such as \\ud83d from a cut emoji.\nRemove it."
+
 
 def has_bom(file: BinaryIO) -> bool:
     file.seek(0)

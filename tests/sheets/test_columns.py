@@ -1,0 +1,62 @@
+import pytest
+
+from .files import questions, read, records, refusal
+
+
+@pytest.mark.parametrize("name", ["QUESTION", "Prompt", "query", "Question_Text", "Question:", "q"])
+def test_the_question_column_is_found_by_a_usual_name(name):
+    assert questions(f"id,{name}\n1,Why?\n") == ["Why?"]
+
+
+def test_the_likelier_name_wins_and_a_guess_is_mentioned():
+    assert questions("text,question\na,b\n") == ["b"]
+    assert '"prompt"' in read("text,prompt\na,b\n").notes[0]
+
+
+def test_a_missing_column_lists_those_there_are():
+    assert refusal("id,Frage,Thema\n1,a,b\n", "questions.csv") == (
+        'questions.csv has no column named "question". Its columns are: id, Frage, Thema.\n'
+        "Name one with --column, or combine them with --template."
+    )
+
+
+def test_a_named_column_matches_exactly_or_else_in_any_case():
+    assert questions("id,Frage\n1,a\n", column=" frage") == ["a"]
+    assert questions("Frage,frage\na,b\n", column="frage") == ["b"]
+
+
+def test_two_question_columns_are_refused():
+    assert "columns 1 and 3" in refusal("question,id,Question\na,1,b\n")
+
+
+def test_a_template_is_plain_substitution():
+    template = '{First name}: {b} as {"x": {"y": 1}} {{b}}'
+    assert questions("first_name,b\n{b},\\1\n", template=template) == [
+        '{b}: \\1 as {"x": {"y": 1}} {b}'
+    ]
+    assert 'no column named "a.__class__"' in refusal("a,b\n1,2\n", template="{a.__class__}")
+
+
+def test_a_template_leaves_the_columns_as_they_were():
+    assert records(read("city\nOslo\n", template="Where is {city}?")) == [{"city": "Oslo"}]
+
+
+def test_a_template_with_nothing_to_fill_in_asks_nothing():
+    assert questions("id,a\n1,x\n2,\n", template="Say {a}") == ["Say x", ""]
+
+
+def test_options_that_make_no_sense_are_refused():
+    assert "names no column" in refusal("a\n1\n", template="Hello")
+    assert "only one" in refusal("a\n1\n", template="{a}", column="a")
+    assert "--expected" in refusal("question\n1\n", expected="gold")
+
+
+def test_expected_answers_are_text_or_none():
+    sheet = read('[{"a": "x", "Gold": 0}, {"a": "y", "Gold": " "}]', "q.json", expected="gold")
+    assert [(row.question, row.expected) for row in sheet.rows()] == [("x", "0"), ("y", None)]
+
+
+def test_a_row_without_a_question_is_kept_and_mentioned():
+    sheet = read("id,question\n1,a\n,\nTotal,\n")
+    assert (sheet.count, [row.question for row in sheet.rows()]) == (2, ["a", ""])
+    assert sheet.notes == ["q.csv: The question is empty in line 4."]
