@@ -1,6 +1,7 @@
 """A model, a prompt, tools and limits: made once, and used for any number of questions."""
 
 import copy
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from . import critique as critiques
 from . import typed
 from .gate import OpenGate
+from .isolation import loading_tool
 from .loop import Run
 from .model import Api, Model
 from .plan import Plan
@@ -80,18 +82,25 @@ class Agent:
         self, question: str, verbose: bool = False, *, history: Sequence[Turn] = ()
     ) -> AgentState:
         """The whole outcome. `history` holds earlier (question, answer) pairs."""
+        if loading_tool.is_set():  # It would be paid for again, and start a child of its own.
+            raise RuntimeError('put the code that runs the agent under if __name__ == "__main__"')
         plan = self.plan()
-        gate = OpenGate(Transcript(critique=bool(plan.threshold)).show if verbose else None)
+        transcript = Transcript(critique=critiques.self_critique.name in plan.tools)
+        gate = OpenGate(transcript.show if verbose else None)
         async with plan.model.provider.connected():
             return await Run(plan, AgentState(plan.system, question, history), gate).finish()
 
     def settings(self) -> Settings:
         """This agent's own values, under the names that a submission uses."""
         given = {name: getattr(self, attribute) for name, attribute in _SETTING_NAMES.items()}
+        for name in ("model", "max_iterations", "token_budget", "timeout", "tool_timeout"):
+            if given[name] is None:
+                raise ValueError(f"Agent: {_SETTING_NAMES[name]} cannot be None.")
         try:
             return Settings.model_validate(given | {"params": dict(self.params)})
         except ValidationError as error:
-            raise ValueError(f"Agent: {explain(error)}") from None
+            said = re.sub(r"\w+(?=:)", lambda m: _SETTING_NAMES.get(m[0], m[0]), explain(error))
+            raise ValueError(f"Agent: {said}") from None
 
     def with_settings(self, settings: Settings) -> Self:
         changed = copy.copy(self)

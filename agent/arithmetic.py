@@ -36,16 +36,14 @@ def _round(number: Number, digits: int = 0) -> Number:
     return round(number, max(-MAX_DIGITS, digits))
 
 
-_OPERATORS: dict[type, Callable[..., Any]] = {
+_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
+    ast.Div: lambda a, b: a / b,
+    ast.FloorDiv: lambda a, b: a // b,
     ast.Mod: operator.mod,
     ast.Pow: _power,
-    ast.UAdd: operator.pos,
-    ast.USub: operator.neg,
 }
 _FROM_MATH = (
     "sqrt cbrt exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh"
@@ -76,7 +74,7 @@ def evaluate(expression: str) -> str:
     text = expression.lower().translate(_SPELLINGS).replace("math.", "").strip()
     try:
         # Python's parser would warn, and not fail, on the likes of `1if`.
-        if re.search(r"\d(and|else|for|if|in|is|not|or)|['\"\\]", text):
+        if re.search(r"\d[.a-fj]*(and|else|for|if|in|is|not|or)|['\"\\#]", text):
             raise SyntaxError
         value = _value(ast.parse(text, mode="eval").body)
     except OverflowError:
@@ -90,7 +88,7 @@ def evaluate(expression: str) -> str:
         ) from None
     except (ValueError, TypeError) as error:
         raise ToolError(f"{error}.") from None
-    return str(value) if isinstance(value, int) else f"{value:.15g}"
+    return str(value) if isinstance(value, int) else f"{value:z.15g}"
 
 
 def _value(node: ast.expr) -> Number:
@@ -100,8 +98,10 @@ def _value(node: ast.expr) -> Number:
             value = number
         case ast.Name(id=name) if name in _CONSTANTS:
             value = _CONSTANTS[name]
-        case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
-            value = _OPERATORS[type(op)](_value(operand))
+        case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+            value = _value(operand)
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            value = -_value(operand)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             value = _OPERATORS[type(op)](_value(left), _value(right))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in _FUNCTIONS:

@@ -42,7 +42,7 @@ class ToolCaller:
             name=call.name,
             content=journal.plan.model.provider.redact(content),
             failed=failed,
-            sources=self._context.sources,
+            sources=[shorten(str(source)) for source in self._context.sources],
             elapsed_s=started_s + self._allowed_s - self._left_s,
         )
         await journal.record(result)
@@ -109,18 +109,22 @@ class ToolCaller:
         if not (reply := journal.state.tool_replies.get(key)):
             request = journal.plan.request_without_tools([Said("user", prompt)])
             with self._waiting():
+                left_s = self._left_s
                 try:
-                    reply = await journal.ask(request, self._left_s, "tool", key)
+                    reply = await journal.ask(request, left_s, "tool", key)
                 except Failure as failure:
                     if failure.reason == "timeout":
                         self._left_s = 0
                     raise
-                self._left_s -= reply.seconds
+                # Calls that are made together take as long as the slowest, and not their sum.
+                self._left_s = min(self._left_s, left_s - reply.seconds)
         return reply.text
 
     @contextmanager
     def _waiting(self) -> Generator[None]:
         """Stops the tool's clock: time at the gate, or in line for a process, is not its own."""
+        if self._timer and self._timer.expired():
+            raise out_of_time()
         if self._timer and (deadline := self._timer.when()) is not None:
             self._left_s = deadline - self._loop.time()
             self._timer.reschedule(None)

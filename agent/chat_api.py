@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from .repair import RawCall, repair_calls
 from .request import Entry, Request, Said
+from .responses_api import ITEMS
 from .steps import Finish, Record, Reply
 
 PATH = "/chat/completions"
@@ -21,7 +22,8 @@ def messages(entries: Iterable[Entry]) -> list[dict[str, Any]]:
         reply = entry.reply
         # Several servers refuse an assistant message that holds nothing.
         content = reply.content if reply.content.strip() else None if reply.calls else "(empty)"
-        sent.append(message := {**reply.extra, "role": "assistant", "content": content})
+        extra: dict[str, Any] = {} if ITEMS in reply.extra else reply.extra
+        sent.append(message := {**extra, "role": "assistant", "content": content})
         for call, result in entry.answered_calls():
             function = {"name": call.name, "arguments": call.arguments}
             message.setdefault("tool_calls", []).append(

@@ -1,7 +1,9 @@
 """A second opinion on a draft answer, from a second model call."""
 
-import json
 import re
+from contextlib import suppress
+
+from pydantic_core import from_json, to_json
 
 from .context import Context
 from .steps import Critique
@@ -29,21 +31,37 @@ def instructions(threshold: int) -> str:
 
 async def review(context: Context, draft: str) -> Critique:
     text = await context.ask(_PROMPT.format(question=context.question, draft=draft))
-    # Small models wrap the JSON in prose, or leave it out.
-    score = re.search(r"score\W{0,9}(10|[1-9])(?!\d)|\b(10|[1-9])\s?/\s?10\b", text, re.IGNORECASE)
+    score, suggestions = _read_json(text) or _read_prose(text)
+    return Critique(draft=draft, score=score, suggestions=suggestions)
+
+
+def _read_json(text: str) -> tuple[int, str] | None:
+    with suppress(ValueError, KeyError, TypeError):
+        given = from_json(text[text.find("{") : text.rfind("}") + 1])
+        if 0 <= (score := float(given["score"])) <= 10:
+            advice = given.get("suggestions") or ""
+            return max(int(score), 1), advice if isinstance(advice, str) else to_json(
+                advice
+            ).decode()
+    return None
+
+
+def _read_prose(text: str) -> tuple[int, str]:
+    """Small models break the JSON, or leave it out."""
+    score = re.search(r"(?<![\d.])(10|[1-9])(?:\.\d+)?\s?(?:/|out of)\s?10\b", text)
+    score = re.search(r"(?i)score\W{0,3}[:=]\W{0,4}(10|[1-9])(?!\d)", text) or score
     if not score:
         raise ToolError(f"the reviewer gave no score from 1 to 10. It said: {text[:300]}")
     suggestions = re.search(r"suggestions\W{0,9}(.*)", text, re.IGNORECASE | re.DOTALL)
-    advice = suggestions[1].rstrip('`}]"\n ') if suggestions else text
-    return Critique(draft=draft, score=int(score[1] or score[2]), suggestions=advice)
+    return int(score[1]), suggestions[1].rstrip('`}]"\n ') if suggestions else text
 
 
 def verdict(critique: Critique) -> str:
     return f"Score: {critique.score}/10. Suggestions: {critique.suggestions}"
 
 
-def draft_in(arguments_json: str) -> str:
-    if not isinstance(draft := json.loads(arguments_json).get("draft"), str):
+def _draft_in(arguments_json: str) -> str:
+    if not isinstance(draft := from_json(arguments_json).get("draft"), str):
         raise ValueError("draft: give the whole draft as text")
     return draft.strip()
 
@@ -62,5 +80,5 @@ self_critique = Tool(
     },
     _self_critique,
     builtin=True,
-    parse=lambda text: {"draft": draft_in(text)},
+    parse=lambda text: {"draft": _draft_in(text)},
 )

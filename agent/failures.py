@@ -71,8 +71,8 @@ def sort_error(status: int, body: object, headers: Mapping[str, str]) -> Failure
 
 def _error_in(body: object) -> Mapping[str, Any]:
     match body:
-        case [first, *_]:  # Gemini wraps its error in a list.
-            return _error_in(cast(object, first))
+        case [dict()]:  # Gemini wraps its error in a list.
+            return _error_in(cast(list[object], body)[0])
         case {"error": str() as message}:
             return {"message": message}
         case {"error": dict()}:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -62,13 +63,17 @@ class Gate(Protocol):
         """Keep a step. With a receipt, settle the call that it came from."""
 
 
+BACKOFF_S = 0.25
+_RETRIES = {"wait": 8, "retry": 3}
+
+
 class OpenGate:
     """The gate of an agent used alone: no cap, no shared limits, and a few tries."""
 
     def __init__(self, on_step: Callable[[Step], None] | None = None) -> None:
         self.key = secrets.token_hex(8)
         self._on_step = on_step
-        self._failures = 0
+        self._failures = Counter[str]()
 
     def check(self) -> None:
         pass
@@ -77,14 +82,17 @@ class OpenGate:
         return Ticket(0, bid)
 
     async def should_retry(self, ticket: Ticket, failure: Failure) -> bool:
-        self._failures += 1
-        if self._failures > {"wait": 8, "retry": 3}.get(failure.action, 0):
+        self._failures[failure.action] += 1
+        failures = self._failures[failure.action]
+        # A call that timed out has used all the time that the run had.
+        if failure.reason == "timeout" or failures > _RETRIES.get(failure.action, 0):
+            self._failures.clear()
             return False
-        await asyncio.sleep(min(failure.retry_after_s or 0.25 * 2**self._failures, 60))
+        await asyncio.sleep(min(failure.retry_after_s or BACKOFF_S * 2**failures, 60))
         return True
 
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:
         if receipt:
-            self._failures = 0
+            self._failures.clear()
         if self._on_step:
             self._on_step(step)

@@ -1,34 +1,47 @@
 """The child process that runs isolated tools: load one by name, call it, and wait for the next."""
 
 import asyncio
-import importlib
+import inspect
 import json
 import socket
 import sys
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from .agent import Agent
 from .context import Context
+from .isolation import identity, loading_tool
 from .lifeline import hold_on
 from .loading import USER_MODULE, load_file
 from .tools import Tool, ToolError, tool
 
 
 @cache
-def _find(module: str | None, file: str | None, function: str | None, name: str) -> Tool:
-    if module and file:
-        by_path = module == "__main__" or module.startswith(USER_MODULE)
-        values = vars(load_file(Path(file)) if by_path else importlib.import_module(module))
-        for value in values.values():
-            held: Any = value.tools if isinstance(value, Agent) else [value]
-            for each in held:
-                if isinstance(each, Tool) and each.name == name:
-                    return each
-        if function in values:
-            return tool(name=name)(values[function])
-    raise LookupError("it is not defined at the top level of a file")
+def _find(module: str | None, file: str | None, function: str, name: str) -> Tool:
+    values = _load(module, file) if module and file else []
+    held = [each for v in values for each in (v.tools if isinstance(v, Agent) else [v])]
+    tools = [each for each in held if isinstance(each, Tool) and each.name == name]
+    found = [each for each in tools if identity(each.fn) == function] or [
+        tool(name=name)(each)
+        for each in held
+        if inspect.isroutine(each) and identity(each) == function
+    ]
+    if not found:
+        raise LookupError("it is not defined at the top level of a file")
+    if any(each.fn != found[0].fn for each in found):
+        raise LookupError(f"{file} has two tools of that name")
+    return found[0]
+
+
+def _load(module: str, file: str) -> list[Any]:
+    by_path = module == "__main__" or module.startswith(USER_MODULE)
+    loading_tool.set()
+    try:
+        return [*vars(load_file(Path(file)) if by_path else import_module(module)).values()]
+    finally:
+        loading_tool.clear()
 
 
 class _Server:
@@ -38,7 +51,7 @@ class _Server:
         self._stream = connection.makefile("rwb")
 
     def _exchange(self, **message: Any) -> dict[str, Any]:
-        self._stream.write(json.dumps(message).encode() + b"\n")
+        self._stream.write(json.dumps(message, default=str).encode() + b"\n")
         self._stream.flush()
         return self._receive()
 

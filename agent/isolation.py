@@ -7,8 +7,9 @@ import json
 import os
 import socket
 import sys
+import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,6 +18,9 @@ from .lifeline import Child
 from .tools import Tool, ToolError
 
 MAX_PROCESSES = max(4, os.cpu_count() or 1)
+
+loading_tool = threading.Event()
+"""Set in a child process while it imports a tool's file."""
 
 
 class _Process:
@@ -36,7 +40,7 @@ class _Process:
     async def exchange(self, **message: Any) -> dict[str, Any]:
         loop, received = asyncio.get_running_loop(), bytearray()
         try:
-            await loop.sock_sendall(self._socket, json.dumps(message).encode() + b"\n")
+            await loop.sock_sendall(self._socket, json.dumps(message, default=str).encode() + b"\n")
             while not received.endswith(b"\n"):
                 if not (chunk := await loop.sock_recv(self._socket, 65_536)):
                     raise ConnectionError
@@ -63,6 +67,14 @@ def close_idle() -> None:
         _idle.pop().destroy()
 
 
+def _take() -> _Process:
+    with suppress(IndexError):  # Other threads take from the list too.
+        while not (process := _idle.pop()).alive:
+            process.destroy()
+        return process
+    return _Process()
+
+
 async def call_isolated(
     tool: Tool,
     arguments: str,
@@ -75,8 +87,7 @@ async def call_isolated(
         await places.acquire()
     process = None
     try:
-        while not (process := _idle.pop() if _idle else _Process()).alive:
-            process.destroy()
+        process = _take()
         with waiting():
             async with asyncio.timeout(120):
                 message = await process.exchange(path=sys.path, name=tool.name, **_origin(tool))
@@ -101,10 +112,21 @@ async def call_isolated(
 
 def _origin(tool: Tool) -> dict[str, str | None]:
     """Code never travels: the child imports the tool's module and finds it there."""
-    function = inspect.unwrap(getattr(tool.fn, "func", tool.fn))
-    module = sys.modules.get(tool.module or getattr(function, "__module__", ""))
+    module = sys.modules.get(tool.module or getattr(_function(tool.fn), "__module__", ""))
     return {
         "module": getattr(module, "__name__", None),
         "file": getattr(module, "__file__", None),
-        "function": getattr(function, "__name__", None),
+        "function": identity(tool.fn),
     }
+
+
+def identity(fn: Callable[..., Any]) -> str:
+    """Tells apart functions whose tools share a name. It is the same in every process."""
+    function = _function(fn)
+    file = getattr(sys.modules.get(getattr(function, "__module__", "")), "__file__", None) or ""
+    name = getattr(function, "__qualname__", type(function).__qualname__)
+    return f"{os.path.realpath(file)} {name} {type(fn).__name__}"
+
+
+def _function(fn: Callable[..., Any]) -> Callable[..., Any]:
+    return inspect.unwrap(getattr(fn, "func", fn))

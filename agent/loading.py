@@ -86,7 +86,8 @@ def load_agents(path: Path) -> dict[str, Agent]:
             name = agent.name or variable
             if name in agents or not re.fullmatch(r"[\w.-]{1,64}", name):
                 raise LoadError(
-                    f"{path}: {variable} needs a name of its own, in one word: {name!r}."
+                    f"{path}, line {_line_of(variable, path)}: {variable} needs a name of its own,"
+                    f" in one word: {name!r}."
                 )
             agents[name] = agent
             for each in agent.tools:
@@ -95,3 +96,8 @@ def load_agents(path: Path) -> dict[str, Agent]:
     if not agents:
         raise LoadError(f"{path} defines no Agent. Add one, such as: helper = Agent(tools=[…])")
     return agents
+
+
+def _line_of(variable: str, path: Path) -> int:
+    lines = enumerate(path.read_text(errors="replace").split("\n"), 1)
+    return next((number for number, line in lines if re.match(rf"\s*{variable}\s*[:=]", line)), 1)

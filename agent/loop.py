@@ -96,6 +96,8 @@ class Run:
                 )
         summary = state.attempt.summary
         answer = summary.text if summary and summary.finish != "refused" else ""
+        if verdicts.is_tool_call(answer, self.journal):
+            answer = ""
         await self.journal.record(
             End(status="stopped", reason=reason, answer=answer or None, error=_ADVICE[reason])
         )

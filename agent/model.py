@@ -1,12 +1,13 @@
 """One model call, from the gate to a repaired and priced reply. This is the only retry layer."""
 
 import asyncio
+import json
 import time
 from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from . import chat_api, responses_api
 from .failures import Failure
@@ -47,7 +48,11 @@ class Model:
                     raise
 
     def _encode(self, request: Request) -> bytes:
-        return to_json(self._wire.encode(request, self.provider.output_field))
+        body = self._wire.encode(request, self.provider.output_field)
+        try:
+            return to_json(body)
+        except PydanticSerializationError:  # Text from a terminal or a file may not be Unicode.
+            return json.dumps(body, ensure_ascii=False).encode(errors="replace")
 
     def _bid(self, request: Request, size: int) -> Bid:
         output, price = request.max_output_tokens, self.price(request.model)
@@ -83,7 +88,7 @@ class Model:
         )
 
     def _meter(self, reply: Reply, asked_model: str, size: int) -> None:
-        if reply.input_tokens > 0:
+        if reply.input_tokens > 0 and reply.output_tokens >= 0:
             self.provider.tokens_per_byte += (
                 reply.tokens / size - self.provider.tokens_per_byte
             ) / 4
@@ -91,6 +96,7 @@ class Model:
             written = len(reply.content) + sum(len(call.arguments) for call in reply.calls)
             reply.input_tokens, reply.output_tokens = size // 4, -(-written // 4)
             reply.estimated = True
+        reply.cached_tokens = min(max(reply.cached_tokens, 0), reply.input_tokens)
         reply.model = reply.model or asked_model
         if price := self.price(reply.model) or self.price(asked_model):
             reply.cost_usd = price.of(reply.input_tokens, reply.output_tokens, reply.cached_tokens)

@@ -37,7 +37,7 @@ class Provider:
     @cached_property
     def problem(self) -> Failure | None:
         """What is wrong with the settings, if no call could succeed."""
-        if not re.match(r"https?://[^/\s]+(/\S*)?$", self.base_url):
+        if not re.match(r"https?://([^/\s\[\]]+|\[[\da-f:]+\](:\d+)?)(/\S*)?$", self.base_url):
             message = "OPENAI_BASE_URL must be an address such as http://localhost:8000/v1."
             return Failure("pause", "unreachable", message)
         if not (self._key.isascii() and self._key.isprintable()):
@@ -81,13 +81,14 @@ class Provider:
             "OpenAI-Project": os.environ.get("OPENAI_PROJECT_ID"),
         }
         url = urlsplit(OPENAI_URL if self.problem else self.base_url)
+        direct = url.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc)
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             headers={name: value for name, value in headers.items() if value},
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT_S),
             cookie_jar=aiohttp.DummyCookieJar(),
             # Looked up once: aiohttp's `trust_env` would do it in a thread for every call.
-            proxy=None if proxy_bypass(url.netloc) else getproxies().get(url.scheme),
+            proxy=None if direct else getproxies().get(url.scheme),
         )
 
     async def post(self, path: str, payload: bytes) -> tuple[Any, Mapping[str, str]]:

@@ -29,14 +29,16 @@ def read_json(body: bytes) -> Any:
 
 def repair_calls(raw_calls: Iterable[RawCall], *, cut_off: bool) -> list[ToolCall]:
     calls: dict[str, ToolCall] = {}
+    raw_calls = list(raw_calls)
     for raw in raw_calls:
         # Mistral's ids are nine letters and digits, and every other server takes those too.
         id = raw.id if raw.id and raw.id not in calls else secrets.token_hex(5)[:9]
         given = raw.arguments
         text = given if isinstance(given, str) else "" if given is None else to_json(given).decode()
-        if not cut_off and text.strip() in ("", "null"):
+        if text.strip() in ("", "null"):
             text = "{}"
-        valid = _is_object(text)
+        # A server may close the JSON that it cut off, so arguments that parse can still be half.
+        valid = _is_object(text) and not (cut_off and raw is raw_calls[-1])
         calls[id] = ToolCall(
             id=id,
             name=legal_name(raw.name or ""),

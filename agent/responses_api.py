@@ -10,6 +10,8 @@ from .request import Exchange, Request, Said
 from .steps import Finish, Record, Reply
 
 PATH = "/responses"
+ITEMS = "output"
+"""Where `Reply.extra` keeps a response's items."""
 
 
 def encode(request: Request, _output_field: str) -> dict[str, Any]:
@@ -30,7 +32,10 @@ def _items(exchange: Exchange) -> Iterator[dict[str, Any]]:
     """The reply's items in their order: a reasoning item must stay before what it led to."""
     reply = exchange.reply
     calls = iter(reply.calls)
-    for item in reply.extra.get("output", ()):
+    if (items := reply.extra.get(ITEMS)) is None:  # The run began on chat completions.
+        items = [{"type": "message", "role": "assistant", "content": reply.text}] * bool(reply.text)
+        items += [{"type": "function_call"}] * len(reply.calls)
+    for item in items:
         if item["type"] == "function_call":
             call = next(calls)
             yield {**item, "call_id": call.id, "name": call.name, "arguments": call.arguments}
@@ -49,6 +54,7 @@ class _Part(Record):
 class _Item(Record):
     model_config = ConfigDict(extra="allow")
     type: str
+    phase: str | None = None
     content: list[_Part] | None = None
     call_id: str | None = Field(default=None, exclude=True)
     name: str | None = Field(default=None, exclude=True)
@@ -83,7 +89,10 @@ def decode(body: object) -> Reply:
     if response.status not in (None, "completed", "incomplete"):
         raise ValueError(f"the response is {response.status}")
     items, usage = response.output, response.usage or _Usage()
-    parts = [part for item in items if item.type == "message" for part in item.content or ()]
+    messages = [item for item in items if item.type == "message"]
+    # What a model says on its way to the answer is no part of the answer.
+    messages = [item for item in messages if item.phase != "commentary"] or messages
+    parts = [part for item in messages for part in item.content or ()]
     finish: Finish = "length" if response.status == "incomplete" else "stop"
     cause = (response.incomplete_details or _Incomplete()).reason
     if cause == "content_filter" or any(part.refusal for part in parts):
@@ -97,7 +106,7 @@ def decode(body: object) -> Reply:
     return Reply(
         content="".join(part.text or part.refusal for part in parts),
         calls=repair_calls(calls, cut_off=finish == "length"),
-        extra={"output": [item.model_dump(exclude_unset=True) for item in items]},
+        extra={ITEMS: [item.model_dump(exclude_unset=True, exclude_none=True) for item in items]},
         finish=finish,
         model=response.model or "",
         input_tokens=usage.input_tokens,

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 TOLERANCE = 1e-6
@@ -18,7 +19,10 @@ def is_correct(answer: str, expected: str, fields: Sequence[str] = ()) -> bool:
     """For a typed answer, `expected` is a JSON object of fields, or the first field's value."""
     if not fields:
         return _matches(answer, expected)
-    given: dict[str, Any] = json.loads(answer)
+    try:
+        given: dict[str, Any] = {**json.loads(answer)}
+    except (ValueError, TypeError):  # The summary of a run that was stopped.
+        return False
     wanted: dict[str, Any] = {fields[0]: expected}
     if expected.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
@@ -34,12 +38,14 @@ def _matches(answer: str, expected: str) -> bool:
     found = [match[0] for match in _NUMBER.finditer(answer)]
     if not found:
         return False
-    got, number = float(found[-1].replace(",", "")), float(wanted[0].replace(",", ""))
-    if not wanted[1] and "e" not in wanted[0]:
-        return got == number or abs(got - number) <= TOLERANCE
+    got, number = found[-1].replace(",", ""), wanted[0].replace(",", "")
+    if not wanted[1] and "e" not in number:
+        if got.lstrip("-").isdecimal():  # A float would lose all but 15 digits.
+            return Decimal(got) == Decimal(number)
+        return abs(float(got) - float(number)) <= TOLERANCE
     # An expected 1967.15 has been rounded, so 1967.1513 matches it.
     rounding = 0.5 * 10.0 ** (1 - len(wanted[1])) if "e" not in wanted[0] else 0
-    return math.isclose(got, number, rel_tol=TOLERANCE, abs_tol=rounding)
+    return math.isclose(float(got), float(number), rel_tol=TOLERANCE, abs_tol=rounding)
 
 
 def _normal(text: str) -> str:

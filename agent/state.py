@@ -114,7 +114,7 @@ class AgentState:
         reply, results = self.exchange
         results[result.position] = result
         self.attempt.failed_calls[result.name] += result.failed
-        self.sources += [source for source in result.sources if source not in self.sources]
+        self.sources = list(dict.fromkeys([*self.sources, *result.sources]))
         if len(results) == len(reply.calls):
             outcome = [(c.name, c.arguments, results[i].content) for i, c in enumerate(reply.calls)]
             self.attempt.repeats = self.attempt.repeats + 1 if outcome == self._last_outcome else 1

@@ -3,10 +3,10 @@
 import asyncio
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
-from typing import Any, NoReturn, get_type_hints, overload
+from typing import Any, NoReturn, cast, get_type_hints, overload
 
 from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
@@ -14,6 +14,7 @@ from pydantic_core import from_json, to_json
 
 from .context import Context
 from .failures import Failure
+from .gate import Suspended
 from .threads import in_thread, run_blocking
 
 DEFAULT_TIMEOUT_S = 60.0
@@ -72,9 +73,9 @@ class Tool:
         try:
             return run_blocking(run())
         except ToolError as error:
-            return f"Error: {error}"
+            return shorten(f"Error: {error}")
         except TimeoutError:
-            return f"Error: {self.name} did not finish in {timeout_s:g} s."
+            return f"Error: {self.name} timed out after {timeout_s:g} s."
 
     def arguments(self, arguments_json: str) -> dict[str, Any]:
         try:
@@ -87,25 +88,49 @@ class Tool:
         arguments = self.arguments(arguments_json)
         if self._context_name:
             arguments[self._context_name] = context
+        # In a task of its own, a tool can neither swallow the run's cancellation nor leave one
+        # behind, as a failed TaskGroup does before Python 3.13.
+        caller, work = asyncio.current_task(), self._outcome(arguments)
+        assert caller
+        cancellations = caller.cancelling()
+        outcome = await (work if self.builtin else asyncio.create_task(work))
+        if isinstance(outcome, Suspended):
+            raise outcome
+        if caller.cancelling() > cancellations:
+            raise asyncio.CancelledError
+        if isinstance(outcome, ToolError | Failure):
+            raise outcome
+        if isinstance(outcome, BaseException):
+            raise ToolError(f"{self.name} raised {type(outcome).__name__}: {outcome}")
+        return outcome
+
+    async def _outcome(self, arguments: dict[str, Any]) -> str | BaseException:
+        def run() -> str | Awaitable[object]:
+            result = self.fn(**arguments)
+            return result if inspect.isawaitable(result) else _as_text(result)
+
         try:
-            if self.builtin or inspect.iscoroutinefunction(self.fn):
-                result = self.fn(**arguments)
-            else:
-                result = await in_thread(partial(self.fn, **arguments))
-            if inspect.isawaitable(result):
-                result = await result
-            return _as_text(result)
-        except (ToolError, Failure):
-            raise
-        except (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError) as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            raise ToolError(f"{self.name} raised {type(error).__name__}: {error}") from None
+            direct = self.builtin or inspect.iscoroutinefunction(self.fn)
+            result = run() if direct else await in_thread(run)
+            return result if isinstance(result, str) else _as_text(await result)
+        except BaseException as error:  # Even SystemExit, which would end the event loop.
+            return _cause(error)
 
     @cached_property
     def _context_name(self) -> str | None:
-        hints: dict[str, Any] = getattr(self.fn, "__annotations__", {})
+        try:
+            hints = get_type_hints(self.fn)
+        except (NameError, TypeError):  # A Tool made by hand need not have hints that resolve.
+            hints: dict[str, Any] = getattr(self.fn, "__annotations__", {})
         return next((name for name, hint in hints.items() if hint in (Context, "Context")), None)
+
+
+def _cause(error: BaseException) -> BaseException:
+    """What a task group's error stands for: that the run must leave, or else its first failure."""
+    if not isinstance(error, BaseExceptionGroup):
+        return error
+    group = cast(BaseExceptionGroup[BaseException], error)
+    return _cause((group.subgroup(Suspended) or group).exceptions[0])
 
 
 def _as_text(result: object) -> str:

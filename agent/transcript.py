@@ -2,6 +2,7 @@
 
 import re
 
+from .critique import self_critique
 from .steps import (
     Critique,
     End,
@@ -45,6 +46,8 @@ class Transcript:
             lines.append("  critique: not called")
         if starts_iteration or isinstance(step, Limit | End | Critique):
             self._unscored = self._critique and starts_iteration
+        elif isinstance(step, ToolResult) and step.name == self_critique.name:
+            self._unscored = False  # A draft that was scored before gets no second Critique.
         return [printable(line) for line in (*lines, *self._describe(step))]
 
     def _describe(self, step: Step) -> list[str]:

@@ -1,5 +1,6 @@
 """Typed answers: a schema becomes the parameters of a tool, and its call is the answer."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -31,7 +32,7 @@ class AnswerType:
     def __init__(self, given: "str | Schema | type[BaseModel]") -> None:
         self._check: Callable[[str], str]
         if isinstance(given, type):
-            self.schema = given.model_json_schema(schema_generator=Untitled)
+            self.schema = _schema_of(given)
             self._check = lambda text: given.model_validate_json(text).model_dump_json(
                 by_alias=True
             )
@@ -60,6 +61,21 @@ class AnswerType:
     def checked(self, arguments_json: str) -> str:
         """The answer as compact JSON. Raises ValueError if it does not fit."""
         return self._check(arguments_json)
+
+
+def _schema_of(model: type) -> Schema:
+    if not issubclass(model, BaseModel):
+        raise ValueError(f"{model.__name__} is not a pydantic model, so it cannot be a schema.")
+    schema = model.model_json_schema(schema_generator=Untitled)
+    if reference := schema.pop("$ref", None):  # A model that holds itself.
+        schema |= schema["$defs"][reference.rpartition("/")[2]]
+    _require_columns(schema)
+    return schema
+
+
+def _require_columns(schema: Schema) -> None:
+    if schema.get("type", "object") != "object" or not schema.get("properties"):
+        raise ValueError('The schema must be an object with "properties": they become columns.')
 
 
 def parse_fields(text: str) -> Schema:
@@ -105,8 +121,7 @@ def _checker(schema: Schema) -> Callable[[str], str]:
     try:
         dialect: Any = validator_for(schema, default=Draft202012Validator)
         dialect.check_schema(schema)
-        if schema.get("type", "object") != "object" or not schema.get("properties"):
-            raise ValueError('The schema must be an object with "properties": they become columns.')
+        _require_columns(schema)
         resolver = registry.resolver_with_root(DRAFT202012.create_resource(schema))
         for reference in _references(from_json(text)):
             resolver.lookup(reference)
@@ -126,7 +141,7 @@ def _checker(schema: Schema) -> Callable[[str], str]:
             errors = ["the schema refers to itself without end"]
         if errors:
             raise ValueError("; ".join(errors[:10]))
-        return to_json(answer).decode()
+        return json.dumps(answer, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
     return check
 

@@ -7,7 +7,7 @@ from . import critique
 from .calling import ToolCaller
 from .journal import Journal
 from .request import Exchange
-from .steps import End, Note, Reply, ToolResult
+from .steps import End, Note, Reply
 from .tools import ToolError
 from .typed import FINAL_ANSWER, INSTRUCTIONS, MAX_INVALID
 
@@ -15,9 +15,7 @@ REPEATS_BEFORE_NOTE = 3
 REPEATS_BEFORE_STOP = 5
 
 _CALL_TAG = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=")
-_CALL_JSON = re.compile(
-    r'\A\W*(?:\w+\W+){0,5}?name"\s*:\s*"([\w-]+)",\s*"(?:arguments|parameters)"'
-)
+_CALL_JSON = re.compile(r'"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:')
 
 
 async def judge(journal: Journal) -> End | Note | None:
@@ -33,20 +31,25 @@ def _fault_in(journal: Journal, reply: Reply) -> End | Note | None:
         error = f"The model or its filter refused. {reply.text}".strip()
         return End(status="failed", reason="refused", error=error)
     if reply.finish == "length":
-        error = "The reply was cut off. Raise --max-output-tokens."
-        return End(status="stopped", reason="truncated", answer=reply.text or None, error=error)
+        return _truncated(reply)
     if not reply.text:
         note = "Your reply was empty. Answer the question."
         return _ask_again(journal, "empty_reply", note, "The model's reply was empty, twice.")
-    if _is_tool_call(reply.text, journal):
+    if is_tool_call(reply.text, journal):
         note = "You wrote a tool call as text. Make a real tool call, or answer in plain words."
         error = "The model wrote its tool call as text. Turn on the server's tool-call parser."
         return _ask_again(journal, "unparsed_tool_call", note, error)
     if journal.plan.answer_type:
-        return _invalid(journal, f"The model did not call {FINAL_ANSWER}.") or Note(
-            cause="invalid_answer", content=INSTRUCTIONS
-        )
+        if _invalid_answers(journal) < MAX_INVALID:
+            return Note(cause="invalid_answer", content=INSTRUCTIONS)
+        error = f"The model did not call {FINAL_ANSWER}."
+        return End(status="failed", reason="invalid_answer", error=error)
     return None
+
+
+def _truncated(reply: Reply) -> End:
+    error = "The reply was cut off. Raise --max-output-tokens."
+    return End(status="stopped", reason="truncated", answer=reply.text or None, error=error)
 
 
 def _ask_again(
@@ -57,34 +60,35 @@ def _ask_again(
     return Note(cause=cause, content=note)
 
 
-def _is_tool_call(text: str, journal: Journal) -> bool:
+def is_tool_call(text: str, journal: Journal) -> bool:
     names = journal.plan.tools
     if tag := _CALL_TAG.search(text):
         return tag.start() == 0 or any(name in text[tag.end() :] for name in names)
-    return bool((written := _CALL_JSON.match(text[:300])) and written[1] in names)
+    return any(name in names for name in _CALL_JSON.findall(text))
 
 
 async def _judge_results(journal: Journal, exchange: Exchange) -> End | Note | None:
     answer_type = journal.plan.answer_type
-    answers: list[ToolResult] = [r for r in exchange.results.values() if r.name == FINAL_ANSWER]
+    answers = [r for _, r in sorted(exchange.results.items()) if r.name == FINAL_ANSWER]
     if answer_type and answers:
         for result in answers:
             if not result.failed:
                 arguments = exchange.reply.calls[result.position].arguments
                 return await _accept(journal, answer_type.checked(arguments))
-        return _invalid(journal, answers[0].content)
+        if _invalid_answers(journal) <= MAX_INVALID:
+            return None  # The model reads what is wrong in the tool's result.
+        if exchange.reply.finish == "length":
+            return _truncated(exchange.reply)
+        return End(status="failed", reason="invalid_answer", error=answers[0].content)
     if journal.state.attempt.repeats == REPEATS_BEFORE_NOTE:
         note = "You are repeating the same tool call, with the same result. Do something else."
         return Note(cause="repeating", content=note)
     return None
 
 
-def _invalid(journal: Journal, error: str) -> End | None:
-    """The end, if the model has had enough tries at a valid typed answer."""
+def _invalid_answers(journal: Journal) -> int:
     attempt = journal.state.attempt
-    if attempt.notes["invalid_answer"] + attempt.failed_calls[FINAL_ANSWER] > MAX_INVALID:
-        return End(status="failed", reason="invalid_answer", error=error)
-    return None
+    return attempt.notes["invalid_answer"] + attempt.failed_calls[FINAL_ANSWER]
 
 
 async def _accept(journal: Journal, answer: str) -> End | Note:
