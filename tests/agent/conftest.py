@@ -1,0 +1,16 @@
+import pytest
+
+from askq.agent import gate
+
+
+@pytest.fixture(autouse=True)
+def _provider(model, monkeypatch):
+    """Every agent here talks to the test server, and tries again without a wait."""
+    for name, value in model.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(gate, "BACKOFF_S", 0.001)
+
+
+@pytest.fixture(params=["chat", "responses"])
+def api(request):
+    return request.param

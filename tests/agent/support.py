@@ -1,0 +1,50 @@
+import asyncio
+
+from hypothesis import HealthCheck, settings
+
+from askq.agent import AgentState
+from askq.agent.gate import OpenGate
+from askq.agent.loop import Run
+from askq.agent.steps import Reply, ToolCall, dump_step, load_step
+
+seeded = settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+
+
+async def resume(agent, question, steps=(), gate=None):
+    """Carry on as a worker does: from steps that have been stored and read back."""
+    plan = agent.plan()
+    state = AgentState(plan.system, question, steps=[load_step(dump_step(step)) for step in steps])
+    async with plan.model.provider.connected():
+        return await Run(plan, state, gate or OpenGate()).finish()
+
+
+def calling_late(name, agent):
+    """A log that has a tool still to run, and a twentieth of a second left for it."""
+    made = ToolCall(id="a", name=name, arguments="{}")
+    return [Reply(calls=[made], elapsed_s=agent.timeout_s - 0.05)]
+
+
+def steps_of(state, kind):
+    return [step for step in state.steps if step.kind == kind]
+
+
+def results(state):
+    return [message["content"] for message in state.messages if message["role"] == "tool"]
+
+
+def through(state, kind):
+    """The log up to its first step of this kind."""
+    return state.steps[: [step.kind for step in state.steps].index(kind) + 1]
+
+
+def completion(message, finish="stop", **body):
+    usage = {"prompt_tokens": 5, "completion_tokens": 5}
+    return {"choices": [{"message": message, "finish_reason": finish}], "usage": usage, **body}
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.005)

@@ -1,0 +1,31 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+from tests.model_server import REVIEW, call, standard_answer
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_manuals_examples_run(model, tmp_path, capsys):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/agent.md").read_text(), re.DOTALL)
+    (script := tmp_path / "manual.py").write_text("\n".join(blocks))
+    runpy.run_path(str(script))
+    printed = capsys.readouterr().out
+    assert f"succeeded {standard_answer(25)} 3 " in printed
+    assert "Answer to: Translate into French: Good morning" in printed
+    assert re.findall(r"^\[\w+\]", printed, re.MULTILINE) == ["[max_iterations]"]
+    assert model.stats().refused == 0
+
+
+def test_critique_example_prints_the_iteration_log_and_then_the_answer(model, monkeypatch, capsys):
+    answer = "Start with a modular monolith."
+    drafts = [call("self_critique", {"draft": text}) for text in ("It depends.", answer)]
+    model.script(REVIEW, '{"score": 4, "suggestions": "Take a side."}', '{"score": 9}')
+    model.script(re.compile("microservices and a monolith"), *drafts, answer)
+    monkeypatch.setattr(sys, "argv", ["critique.py"])
+    runpy.run_path(str(ROOT / "examples/critique.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert re.search(r"Iteration 1.*score 4/10.*Iteration 2.*score 9/10", printed, re.DOTALL)
+    assert printed.endswith(f"\n\n{answer}\n")
