@@ -37,8 +37,12 @@ def text_of(cell: Cell) -> str:
             return ""
         case str():
             return value
+        case bool():
+            return "true" if value else "false"
         case float() if 1e-15 < abs(value) < 1e-4:
             return f"{Decimal(repr(value)):f}"  # A cost reads 0.00002, not 2e-05.
+        case int() | float():
+            return repr(value)
         case _:
             return spaced(value)
 

@@ -20,9 +20,9 @@ class Header(NamedTuple):
     titles: int = 0
 
     @property
-    def merit(self) -> tuple[int, int, int]:
-        """For choosing between readings of one file."""
-        return self.fit, self.width, -self.number
+    def merit(self) -> tuple[int, ...]:
+        """For choosing a separator. A wrong one finds a single column, or splits a later row."""
+        return self.fit, self.width > 1, -self.number, self.width
 
     def notes(self, unit: str) -> list[str]:
         if not self.number:
@@ -44,7 +44,7 @@ def find_header(records: Iterable[Record], wanted: Wanted) -> Header | None:
     if not rows:
         return None
     if named := [row for row in rows if row.fit and _stands_as_header(row, rows)]:
-        return max(named, key=lambda row: row.merit)
+        return max(named, key=lambda row: (row.fit, row.width))
     first = rows[0]
     if first.width > 1:
         return first

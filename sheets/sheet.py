@@ -22,7 +22,7 @@ from .read_json import read_json
 from .read_lines import read_lines
 from .spool import Spool
 from .table import Table
-from .text import HALF_A_CHARACTER, first_line, is_unicode
+from .text import HALF_A_CHARACTER, first_line
 
 _JSON_START = re.compile(r'[\[ ]*\{ *"[^"]*" *:|\["[^"]*" *[,\]]|[\[{ ]+$')
 
@@ -120,7 +120,8 @@ class Sheet:
             packed = pack(cells, question)
             count += 1
             total += len(question) + len(packed)
-            widest = max(widest, len(cells))
+            if len(cells) > widest:
+                widest = len(cells)
             if problem := _problem(question, packed, count, widest, total):
                 raise SheetError(f"{self._name}, {table.unit} {number} {problem}")
             expected = None if picked.expected is None else text_of(cells[picked.expected]).strip()
@@ -149,11 +150,13 @@ class Sheet:
 
 
 def _problem(question: str, packed: str, count: int, width: int, total: int) -> str | None:
-    if not (question.isascii() and packed.isascii()) and not is_unicode(question + packed):
+    try:
+        question_bytes, row_bytes = len(question.encode()), len(packed.encode())
+    except UnicodeEncodeError:
         return HALF_A_CHARACTER
-    if len(question.encode()) > MAX_QUESTION_BYTES:
+    if question_bytes > MAX_QUESTION_BYTES:
         return f"has a question over the limit of {MAX_QUESTION_BYTES:,} bytes.\nShorten it."
-    if len(packed.encode()) > MAX_ROW_BYTES:
+    if row_bytes > MAX_ROW_BYTES:
         return f"is over the limit of {MAX_ROW_BYTES:,} bytes.\nShorten it."
     if width > MAX_COLUMNS:
         return f"is over the limit of {MAX_COLUMNS:,} columns.\nRemove those that you do not need."

@@ -64,6 +64,12 @@ def test_the_columns_listed_are_those_below_the_title():
     assert "are: id, Frage." in refusal("A list of things to ask\nid;Frage\n1;Warum?\n")
 
 
+def test_commas_in_the_questions_do_not_outvote_the_separator_of_the_header():
+    asked = ["Define: prompt, query, token", "A, b"]
+    assert questions(f"question;note\n{asked[0]};\n{asked[1]};\n") == asked
+    assert "are: id, Frage." in refusal("id;Frage\n1;a, b, c, d\n")
+
+
 def test_a_short_row_is_filled_up():
     assert records(read("question,a,b\nWhy?\n")) == [{"question": "Why?", "a": "", "b": ""}]
 

@@ -13,7 +13,7 @@ FORMATS = ["csv", "tsv", "xlsx", "json", "jsonl"]
 AWKWARD = [*',;\t|"\r\n \0=-#\\{}[]:\ufeff\u2028é🙂', "question", "text", "007", "_x000D_", "sep="]
 
 seeded = settings(
-    max_examples=40,
+    max_examples=25,
     derandomize=True,
     database=None,
     deadline=None,

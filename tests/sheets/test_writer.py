@@ -47,7 +47,7 @@ def test_an_answer_that_is_a_number_stays_that_number(answer, in_xlsx):
 
 def test_numbers_that_excel_would_spoil_are_text():
     row = cells_in(written(read(ONE), "xlsx", a=2**64, b=float("inf"), c=float("nan")))[1]
-    assert [cell.value for cell in row[1:]] == [str(2**64), "Infinity", "NaN"]
+    assert [cell.value for cell in row[1:]] == [str(2**64), "inf", "nan"]
 
 
 def test_added_columns_never_take_a_name_that_is_in_use():
