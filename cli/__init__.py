@@ -1,0 +1,1 @@
+"""The commands, and the processes that they start. Start at main.py."""

@@ -1,0 +1,34 @@
+"""All that askq keeps in Redis. Start at store.py; every write is a script in lua/.
+
+Every key begins with `askq:`. Times are milliseconds on Redis's clock, and money is in
+billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
+
+    format              string  the version of this layout
+    batches             zset    every batch, in the order of their ids, which is their age
+    open                zset    the batches that are running or paused, by when they were opened
+    expiry              zset    batches to delete, by when: drafts, and those with `keep_ms`
+    name:HASH           string  the batch that an idempotency key or a file's name stands for
+
+    batch_X             hash    state, settings, spend, and a count of the rows under each mark
+    batch_X:rows        hash    row -> JSON [question, the row's other cells, expected, history]
+    batch_X:marks       string  a letter for each row: its status and reason (see marks.py)
+    batch_X:ends        list    "time:row" for each run that has ended, in that order
+    batch_X:names       set     the `name:` keys that stand for this batch
+    run_X_ROW           hash    totals and, while a worker holds it, its token and reservations
+    run_X_ROW:log       list    its steps, as JSON
+
+    lane:LANE           zset    batches with runs to start; the lowest score has the fewest running
+    workers             zset    worker -> when its lease ends
+    worker:NAME         string  what the worker serves, as JSON
+    worker:NAME:held    zset    run -> when its delivery is overdue, or inf once it is claimed
+    worker:NAME:queue   list    the worker's Celery queue
+    fleet               hash    the time of the last beat, and `epoch`: it rises when runs are
+                                taken from workers, or workers come or go
+    gate:PROVIDER:MODEL hash    pacing and health; it is forgotten after an idle hour
+    totals              hash    counters for the metrics
+
+A change is announced on the channel of its key's name (`batch_X`, `batch_X:ends`, `run_X_ROW`),
+and new work on `work`.
+
+This file imports nothing, so that the HTTP client can use records.py without Redis.
+"""

@@ -1,0 +1,77 @@
+"""The entry of a worker's process and of the local model's. Orders come by the environment.
+
+A command line would show Redis's password, and the model's key, to every user of the machine.
+"""
+
+import gc
+import json
+import logging
+import os
+import resource
+import signal
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from ..agent.lifeline import Child, hold_on
+from ..store.errors import StoreError
+from ..workers.config import WorkerConfig
+from .local_model import LocalModelError, serve
+from .logs import start_logging
+from .terminal import tell
+
+_ORDERS = "ASKQ_CHILD_ORDERS"
+
+
+def start_child(
+    role: str, orders: Mapping[str, Any], env: Mapping[str, str] | None = None
+) -> Child:
+    env = {**(env or {}), _ORDERS: json.dumps(orders)}
+    # What a tool prints must not end up among the answers on standard output.
+    return Child(f"{__package__}.children", role, env=env, stdout=sys.__stderr__)
+
+
+def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
+    import asyncio
+
+    import uvloop
+
+    from ..workers.roster import open_roster
+    from ..workers.worker import Worker
+
+    settings = WorkerConfig.model_validate(config)
+    start_logging(name, log_json, logging.ERROR if settings.owner else logging.INFO)
+    with suppress(ValueError, OSError):  # Every call in flight is an open socket.
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 < most < 2**20 else 65_536, most))
+
+    async def work(worker: Worker) -> None:
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, worker.stop)
+        # A run leaves almost no cycles, and by default each collection walks every waiting run.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        await worker.serve()
+
+    with ExitStack() as stack:
+        try:
+            worker = Worker(name, url, settings, stack.enter_context(open_roster(settings)))
+        except ValueError as error:
+            raise _CannotStart(error) from None
+        uvloop.run(work(worker))
+
+
+class _CannotStart(Exception):
+    pass
+
+
+if __name__ == "__main__":
+    hold_on()
+    code = 0
+    try:
+        {"worker": _work, "model": serve}[sys.argv[1]](**json.loads(os.environ.pop(_ORDERS)))
+    except (_CannotStart, LocalModelError, StoreError) as error:
+        tell(f"askq: {error}")
+        code = os.EX_CONFIG
+    sys.stdout.flush()
+    os._exit(code)  # A tool's own threads must not keep the process alive.

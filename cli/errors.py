@@ -1,0 +1,15 @@
+"""How a command ends."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    SOME_FAILED = 1
+    REFUSED = 2
+    PAUSED = 3
+    INTERRUPTED = 130
+
+
+class Refusal(Exception):
+    """Bad usage or input. The message says what happened, where, and what to do next."""

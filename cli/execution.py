@@ -1,0 +1,31 @@
+"""Runs a command's coroutine, and turns whatever it refuses into a message and an exit code."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Coroutine
+from typing import Any
+
+from ..sheets import SheetError
+from ..store.errors import StoreError
+from .errors import Exit, Refusal
+from .local_model import LocalModelError
+from .terminal import tell
+
+
+def execute(command: Coroutine[Any, Any, Exit | None]) -> int:
+    code = None
+    try:
+        code = asyncio.run(command)
+        sys.stdout.flush()
+    except* BrokenPipeError:  # As with `askq results … | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except* (Refusal, SheetError, StoreError, LocalModelError, OSError) as errors:
+        error: BaseException = errors
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]  # pyright: ignore[reportUnknownVariableType]
+        tell(f"askq: {error}")
+        code = Exit.REFUSED
+    except* KeyboardInterrupt:
+        code = Exit.INTERRUPTED
+    return code or Exit.OK

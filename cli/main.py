@@ -1,0 +1,223 @@
+"""The commands and their options. Each imports its work only when it runs, so --help is quick."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from dotenv import load_dotenv
+
+from .flags import argument, flag, with_groups
+from .options import Columns, Json, KeepDays, Limits, LogJson, Out, OwnModel, Place, Recipe, Work
+
+app = typer.Typer(
+    help="A file of questions in, a file of answers out.",
+    epilog="Every option is also a variable, in the environment or .env: --max-cost is"
+    " ASKQ_MAX_COST. The provider is set by OPENAI_API_KEY and OPENAI_BASE_URL.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+File = Annotated[str, argument("CSV, TSV, xlsx, JSON, JSON Lines or text; - is stdin.", "FILE")]
+Id = Annotated[str, argument("The id of a batch or a run.", "ID")]
+BatchId = Annotated[str, argument("The id of a batch.", "BATCH")]
+
+
+def command(define: Callable[..., Any]) -> None:
+    """`define` returns the coroutine that does the work, whose result is the exit code."""
+    gather = with_groups(define)
+
+    def invoke(**given: Any) -> None:
+        from .execution import execute
+
+        raise typer.Exit(execute(gather(**given)))
+
+    vars(invoke).update(vars(gather))
+    invoke.__annotations__ = gather.__annotations__
+    app.command(define.__name__, help=define.__doc__)(invoke)
+
+
+@command
+def run(
+    file: File,
+    columns: Columns,
+    recipe: Recipe,
+    limits: Limits,
+    work: Work,
+    place: Place,
+    out: Out = None,
+    sample: Annotated[
+        int | None, flag("Answer only N rows, and project the cost of all.", "N", min=1, max=5000)
+    ] = None,
+    fresh: Annotated[bool, flag("Use no earlier answers.", None, "--fresh")] = False,
+    keep_days: KeepDays = None,
+) -> Any:
+    """Answer a file of questions. The same command again resumes."""
+    from .run import RunCommand
+
+    return RunCommand(file, out, columns, recipe, limits, work, place, keep_days).run(sample, fresh)
+
+
+@command
+def ask(
+    question: Annotated[str, argument("The question.", "QUESTION")],
+    recipe: Recipe,
+    limits: Limits,
+    work: Work,
+    place: Place,
+    keep_days: KeepDays = None,
+) -> Any:
+    """Answer one question, and show its steps as they happen."""
+    from .ask import converse
+
+    return converse(question, recipe, limits, work, place, keep_days)
+
+
+@command
+def chat(
+    recipe: Recipe, limits: Limits, work: Work, place: Place, keep_days: KeepDays = None
+) -> Any:
+    """Have a conversation. Each question is sent with the last 20 turns."""
+    from .ask import converse
+
+    return converse(None, recipe, limits, work, place, keep_days)
+
+
+@command
+def submit(
+    file: File,
+    columns: Columns,
+    recipe: Recipe,
+    limits: Limits,
+    place: Place,
+    keep_days: KeepDays = None,
+) -> Any:
+    """Queue a file for the workers, and print the batch's id."""
+    from .submit import submit
+
+    return submit(file, columns, recipe, limits, place, keep_days)
+
+
+@command
+def status(
+    place: Place,
+    id: Annotated[str | None, argument("A batch or a run. Default: the latest.", "[ID]")] = None,
+    json: Json = False,
+) -> Any:
+    """Show how batches, or one batch or run, are doing."""
+    from .looking import status
+
+    return status(id, json, place)
+
+
+@command
+def logs(
+    run: Annotated[str, argument("The id of a run.", "RUN")],
+    place: Place,
+    follow: Annotated[bool, flag("Go on until the run ends.", None, "--follow", "-f")] = False,
+    json: Json = False,
+) -> Any:
+    """Show every step of a run."""
+    from .looking import logs
+
+    return logs(run, follow, json, place)
+
+
+@command
+def results(batch: BatchId, place: Place, out: Out = None, json: Json = False) -> Any:
+    """Write a batch's rows and answers, as they stand, to OUT or standard output."""
+    from .looking import results
+
+    return results(batch, out, json, place)
+
+
+@command
+def pause(batch: BatchId, place: Place) -> Any:
+    """Start no more calls. Those in flight land, and are kept."""
+    from .steering import pause
+
+    return pause(batch, place)
+
+
+@command
+def resume(batch: BatchId, limits: Limits, work: Work, place: Place) -> Any:
+    """Go on with a paused batch, with new limits if given."""
+    from .steering import go_on
+
+    return go_on(batch, None, limits, work, place)
+
+
+@command
+def retry(
+    id: Id,
+    limits: Limits,
+    work: Work,
+    place: Place,
+    reason: Annotated[list[str] | None, flag("Only runs with this reason.", "REASON")] = None,
+) -> Any:
+    """Continue runs that did not succeed from their last step, with new limits if given."""
+    from .steering import go_on
+
+    return go_on(id, reason or [], limits, work, place)
+
+
+@command
+def cancel(id: Id, place: Place) -> Any:
+    """End a run, or a batch's unfinished runs. Answers so far are kept."""
+    from .steering import cancel
+
+    return cancel(id, place)
+
+
+@command
+def delete(id: Id, place: Place) -> Any:
+    """Delete a batch, with its answers and logs."""
+    from .steering import delete
+
+    return delete(id, place)
+
+
+@command
+def worker(
+    work: Work,
+    place: Place,
+    model: OwnModel = None,
+    keep_days: KeepDays = None,
+    log_json: LogJson = False,
+) -> Any:
+    """Answer queued questions until stopped."""
+    from .worker import worker
+
+    return worker(work, place, model, keep_days, log_json)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"askq {version('askq')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, flag("Show the version.", None, "--version", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        load_dotenv(Path(".env"), encoding="utf-8-sig")
+    except (OSError, ValueError):
+        typer.echo("askq: .env cannot be read. Save it as UTF-8 text.", err=True)
+        raise SystemExit(2) from None
+    for name in [name for name, value in os.environ.items() if name[:5] == "ASKQ_" and not value]:
+        del os.environ[name]  # A template's `ASKQ_RPM=` means that it is not set.
+    app(prog_name="askq")

@@ -1,0 +1,48 @@
+"""The process that runs a home's own Redis for as long as any command holds `users.lock`.
+
+It imports nothing of askq's but the locks, so that it starts in a moment.
+"""
+
+import ctypes
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from .locks import try_lock
+
+SETTINGS = {
+    "port": "0",
+    "unixsocketperm": "700",
+    "tcp-backlog": "128",
+    "appendonly": "yes",
+    "appendfsync": "everysec",
+    "aof-use-rdb-preamble": "no",  # Plain commands, which any later or earlier Redis can load.
+    "save": "",
+    "maxmemory-policy": "noeviction",
+}
+
+
+def _end_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(1, signal.SIGTERM)  # PR_SET_PDEATHSIG
+
+
+def keep(server: str, socket: str, keeper_lock: int) -> None:
+    options = [word for name, value in SETTINGS.items() for word in (f"--{name}", value)]
+    # Redis holds the keeper's lock too, so that no second one ever opens the same files.
+    redis = subprocess.Popen(
+        [server, "--unixsocket", socket, *options],
+        pass_fds=[keeper_lock],
+        preexec_fn=_end_with_parent,
+    )
+    with Path("users.lock").open() as users, open(keeper_lock):
+        while redis.poll() is None and not try_lock(users):
+            time.sleep(0.02)
+        redis.terminate()
+        redis.wait()
+
+
+if __name__ == "__main__":
+    keep(sys.argv[1], sys.argv[2], int(sys.argv[3]))

@@ -1,0 +1,46 @@
+"""A command's way to Redis: the fleet's, or the home's own."""
+
+import math
+import os
+import shlex
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import NamedTuple
+
+from ..store.store import Store
+from .embedded_redis import embedded_redis
+from .errors import Refusal
+from .options import Place
+from .terminal import tell
+
+
+class Session(NamedTuple):
+    store: Store
+    url: str
+    place: Place
+
+    def command(self, words: str) -> str:
+        """What to type, for the same store."""
+        if self.place.redis and "ASKQ_REDIS" not in os.environ:
+            words += f" --redis {'URL' if '@' in self.url else shlex.quote(self.url)}"
+        elif self.place.home != Place().home and "ASKQ_HOME" not in os.environ:
+            words += f" --home {shlex.quote(str(self.place.home))}"
+        return f"askq {words}"
+
+
+@asynccontextmanager
+async def session(place: Place, *, starts_work: bool = False) -> AsyncGenerator[Session]:
+    """A wrong address is refused at once. After that, a Redis that is away is waited for."""
+    if not (place.redis or starts_work or (place.home / "redis").exists()):
+        raise Refusal(
+            f"There are no batches in {place.home.resolve()}. Go to the folder where you ran askq,"
+            " or give --home or --redis."
+        )
+    async with AsyncExitStack() as stack:
+        url = place.redis or await stack.enter_async_context(embedded_redis(place.home))
+        store = await stack.enter_async_context(Store(url))
+        await store.ping()
+        store.link.patience_s = math.inf
+        for warning in await store.warnings() if starts_work else ():
+            tell(f"Warning: {warning}")
+        yield Session(store, url, place)

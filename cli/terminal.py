@@ -1,0 +1,42 @@
+"""Everything that a command prints passes here, so that no text can steer the terminal."""
+
+import sys
+from contextlib import suppress
+
+from ..agent.transcript import printable
+
+
+def show(text: str = "") -> None:
+    """The result, on standard output."""
+    print(_fit(text, sys.stdout.encoding), flush=True)
+
+
+def tell(text: str = "") -> None:
+    """Progress and advice, on standard error. A closed terminal must not stop the work."""
+    with suppress(OSError):
+        print(_fit(text, sys.stderr.encoding), file=sys.stderr, flush=True)
+
+
+def _fit(text: str, encoding: str) -> str:
+    return printable(text).encode(encoding, errors="replace").decode(encoding)
+
+
+def clip(text: str, width: int) -> str:
+    line = " ".join(text[: width * 4].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.{int(seconds < 10)}f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 100 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,226 @@
+"""Reading batches, and what a person can do to one: pause, resume, cancel, retry, delete."""
+
+import asyncio
+import hashlib
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple, get_args
+
+from pydantic_core import from_json, to_json
+
+from ..agent.settings import Settings
+from . import marks
+from .bells import Bells
+from .errors import Conflict, NotFound
+from .ids import batch_key, id_in, locate
+from .link import Argument, Link, pairs
+from .money import cost_in, nanos, usd
+from .records import Batch, Page, RunStatus
+
+CHANGEABLE = frozenset(Settings.model_fields) - {
+    "system",
+    "answer_schema",
+    "fields",
+    "tools",
+    "critique",
+}
+"""The settings that a started batch can take: the others are already part of its runs' logs."""
+
+
+class Details(NamedTuple):
+    """What a batch holds for askq's own use."""
+
+    layout: str
+    """How the file of questions was laid out, if there was one."""
+    owner: str | None
+    origin: str
+    """For a batch with an owner, how to start its worker again."""
+    graded: bool
+    fields: list[str]
+    """The fields of a typed answer."""
+    cites: bool
+    gate: str
+
+
+class Batches:
+    def __init__(self, link: Link, bells: Bells) -> None:
+        self._link, self._bells = link, bells
+
+    async def get(self, id: str) -> Batch:
+        if not (found := await self._link.script("read_batch", batch_key(id))):
+            raise NotFound(id)
+        return _batch(id, *found)
+
+    async def page(self, cursor: str | None = None, limit: int = 50) -> Page[Batch]:
+        """The newest first."""
+        start = f"({batch_key(cursor)}" if cursor else "+"
+        keys = await self._link.call(
+            "ZRANGE", "askq:batches", start, "-", "BYLEX", "REV", "LIMIT", 0, limit + 1
+        )
+        found = await asyncio.gather(*(self._link.script("read_batch", k) for k in keys[:limit]))
+        items = [_batch(id_in(key), *each) for key, each in zip(keys, found, strict=False) if each]
+        return Page[Batch](items=items, next=id_in(keys[limit - 1]) if keys[limit:] else None)
+
+    async def wait(self, id: str, timeout_s: float | None = None) -> Batch:
+        """The batch, once it is not running or the time is up."""
+        loop = asyncio.get_running_loop()
+        deadline = None if timeout_s is None else loop.time() + timeout_s
+        with self._bells.on(id) as bell:
+            while (batch := await self.get(id)).status == "running":
+                if not await bell.wait(deadline and deadline - loop.time()):
+                    return await self.get(id)
+            return batch
+
+    async def details(self, id: str) -> Details:
+        names = ("state", "layout", "owner", "origin", "graded", "shape", "settings")
+        state, layout, owner, origin, graded, shape, settings = await self._link.call(
+            "HMGET", batch_key(id), *names
+        )
+        if state in (None, b"draft", b"deleting"):
+            raise NotFound(id)
+        if shape:
+            fields, cites, gate = from_json(shape)
+        else:  # No worker has seen it yet.
+            answer_type = Settings.model_validate_json(settings).answer_type()
+            fields, cites, gate = answer_type.fields if answer_type else [], False, ""
+        return Details(
+            layout.decode(),
+            owner.decode() or None,
+            (origin or b"").decode(),
+            graded == b"1",
+            fields,
+            cites,
+            gate,
+        )
+
+    async def progress(self, id: str, points: int = 60) -> list[tuple[float, int]]:
+        """How many runs had ended by when, as Unix times, from the batch's creation on."""
+        batch, ends = await self.get(id), f"{batch_key(id)}:ends"
+        length: int = await self._link.call("LLEN", ends)
+        counts = sorted({-(-length * point // points) for point in range(1, points + 1)} - {0})
+        found = await asyncio.gather(*(self._link.call("LINDEX", ends, n - 1) for n in counts))
+        times = [int(entry.split(b":")[0]) / 1000 for entry in found if entry]
+        return [(batch.created_at.timestamp(), 0), *zip(times, counts, strict=False)]
+
+    async def named(self, name: str) -> str | None:
+        key = await self._link.call("GET", name_key(name))
+        return key and id_in(key)
+
+    async def name(self, id: str, *names: str) -> None:
+        await self._link.script("name", batch_key(id), *map(name_key, names))
+
+    async def pause(self, id: str) -> None:
+        """Calls in flight land, and are kept."""
+        await self._steer(id, "pause", "user", "")
+
+    async def resume(self, id: str) -> None:
+        await self._steer(id, "resume")
+
+    async def sample(self, id: str, rows: Sequence[int]) -> None:
+        """Resume, but hold back every queued row except these."""
+        await self._steer(id, "sample", *rows)
+
+    async def cancel(self, id: str) -> int:
+        """Cancel a batch's unfinished runs, or one run. Returns how many that was."""
+        return await self._steer(id, "cancel")
+
+    async def retry(self, id: str, reasons: Collection[str] = ()) -> int:
+        """Queue again the runs of a batch, or the one run, that did not succeed."""
+        if unknown := sorted(set(reasons) - {*marks.REASONS, "cancelled"}):
+            known = ", ".join(marks.REASONS)
+            raise Conflict(f"{unknown[0]!r} is not a reason. The reasons are: {known}, cancelled.")
+        return await self._steer(id, "retry", marks.matching(marks.RETRYABLE, reasons))
+
+    async def configure(self, id: str, changes: Settings) -> None:
+        """Give a batch, or the batch of a run, new limits. Those left out stay as they are."""
+        batch = await self.get(locate(id)[0])
+        merged = batch.settings | changes.given()
+        if merged == batch.settings:
+            return
+        changed = {name for name in merged if merged[name] != batch.settings.get(name)}
+        if fixed := sorted(changed - CHANGEABLE):
+            raise Conflict(f"A batch cannot change its {fixed[0]}. Submit a new batch.")
+        await self._steer(batch.id, "configure", *stored(Settings.model_validate(merged)))
+
+    async def set_origin(self, id: str, origin: str) -> None:
+        await self._steer(id, "annotate", "origin", origin)
+
+    async def delete(self, id: str) -> None:
+        """Takes a batch, or the run of a batch of one."""
+        batch_id, row = locate(id)
+        batch = await self.get(batch_id)
+        if row > batch.total:
+            raise NotFound(id)
+        if row and batch.total > 1:
+            raise Conflict(f"{id} is one row of {batch.id}. Only a whole batch can be deleted.")
+        await purge(self._link, batch_key(batch.id))
+
+    async def _steer(self, id: str, action: str, *arguments: Argument) -> int:
+        batch_id, row = locate(id)
+        if row and row > (await self.get(batch_id)).total:
+            raise NotFound(id)
+        moved = await self._link.script("steer", batch_key(batch_id), action, row, *arguments)
+        if moved is None:
+            raise NotFound(id)
+        return moved
+
+
+async def purge(link: Link, key: str | bytes, *, only_if_expired: bool = False) -> None:
+    while await link.script("purge", key, int(only_if_expired)):
+        pass
+
+
+def name_key(name: str) -> str:
+    return f"askq:name:{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:32]}"
+
+
+def stored(settings: Settings) -> list[Argument]:
+    """The fields of a batch's hash that hold its settings."""
+    return ["settings", to_json(settings.given()), "cap", nanos(settings.max_cost or 0)]
+
+
+def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Batch:
+    fields = pairs(flat)
+
+    def text(name: str) -> str:
+        return fields.get(name, b"").decode()
+
+    def number(name: str) -> int:
+        return int(fields.get(name, 0))
+
+    def moment(name: str) -> datetime:
+        return datetime.fromtimestamp(number(name) / 1000, UTC)
+
+    counts: dict[RunStatus, int] = dict.fromkeys(get_args(RunStatus), 0)
+    reasons: dict[str, int] = {}
+    for mark, (status, reason) in marks.MARKS.items():
+        counts[status] += number(mark)
+        if reason and number(mark):
+            reasons[reason] = number(mark)
+    settings = from_json(fields["settings"])
+    running = text("state") == "running"
+    rate = 1000 * lately_ended / max(lately_ms, 1) if running and lately_ended else None
+    return Batch.model_validate(
+        {
+            "id": id,
+            "name": text("name"),
+            "agent": text("agent"),
+            "settings": settings,
+            "status": text("state"),
+            "reason": text("reason") or None,
+            "message": text("message") or None,
+            "total": number("total"),
+            "counts": counts,
+            "reasons": reasons,
+            "correct": number(marks.CORRECT),
+            "graded": number(marks.CORRECT) + number(marks.INCORRECT),
+            "tokens": number("tokens"),
+            "cost_usd": cost_in(fields),
+            "lost_usd": usd(number("lost")),
+            "max_cost": settings.get("max_cost"),
+            "runs_per_s": rate,
+            "seconds_left": rate and (number(marks.QUEUED) + counts["running"]) / rate,
+            "created_at": moment("created_at"),
+            "ended_at": moment("ended_at") if "ended_at" in fields else None,
+        }
+    )

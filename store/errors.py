@@ -1,0 +1,22 @@
+"""What the store refuses. Each message is fit to show to a user."""
+
+
+class StoreError(Exception):
+    pass
+
+
+class NotFound(StoreError):
+    def __init__(self, id: str) -> None:
+        super().__init__(f"There is no run or batch {id[:100]!r}. It may have been deleted.")
+
+
+class Conflict(StoreError):
+    """It cannot be done as things stand."""
+
+
+class Unavailable(StoreError):
+    """Redis cannot be reached."""
+
+
+class Full(StoreError):
+    """Redis has no room for a submission."""

@@ -1,0 +1,85 @@
+"""The workers as a whole: who is there, what they have done, and what is waiting for them."""
+
+import asyncio
+from typing import NamedTuple
+
+from . import marks
+from .link import Link, pairs
+from .records import RunStatus, Worker
+
+LATENCY_BUCKETS_S = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 120, float("inf"))
+
+
+class Totals(NamedTuple):
+    """Counts since this Redis was first used. A killed worker loses its last second of calls."""
+
+    backlog: int
+    backlog_age_s: float
+    """How long the oldest running batch with queued runs has been open."""
+    runs: dict[tuple[RunStatus, str | None], int]
+    """Endings by status and reason."""
+    calls_by_latency: dict[float, int]
+    """By the bucket's upper bound; not cumulative."""
+    call_seconds: float
+    tokens: int
+    cost_usd: float
+    throttled: int
+    recoveries: int
+
+
+class Fleet:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    async def workers(self, *, lapsed_too: bool = False) -> list[Worker]:
+        call = self._link.call
+        since = "-inf" if lapsed_too else await self._now_ms()
+        names: list[bytes] = await call("ZRANGE", "askq:workers", since, "inf", "BYSCORE")
+        keys = [b"askq:worker:" + name for name in sorted(names)]
+        abouts = await asyncio.gather(*(call("GET", key) for key in keys))
+        counts = await asyncio.gather(*(call("ZCARD", key + b":held") for key in keys))
+        return [
+            Worker.model_validate_json(about).model_copy(update={"running": running})
+            for about, running in zip(abouts, counts, strict=True)
+            if about
+        ]
+
+    async def evict(self, *names: str) -> None:
+        """Put back at once the runs of workers that are known to be dead."""
+        while names and (await self._link.script("sweep", "", *names))[0]:
+            pass
+
+    async def stated_limits(self, gate: str) -> tuple[int | None, int | None]:
+        """The requests and tokens a minute that the provider's headers allow."""
+        rpm, tpm = await self._link.call("HMGET", f"askq:gate:{gate}", "rpm", "tpm")
+        return int(rpm or 0) or None, int(tpm or 0) or None
+
+    async def totals(self) -> Totals:
+        call = self._link.call
+        counters = {k: float(v) for k, v in pairs(await call("HGETALL", "askq:totals")).items()}
+        opened = pairs(await call("ZRANGE", "askq:open", 0, -1, "WITHSCORES"))
+        found = await asyncio.gather(*(call("HMGET", k, "state", marks.QUEUED) for k in opened))
+        waiting = [
+            (float(since), int(queued))
+            for since, (state, queued) in zip(opened.values(), found, strict=True)
+            if state == b"running" and int(queued or 0)
+        ]
+        runs: dict[tuple[RunStatus, str | None], int] = {}
+        for mark, ending in marks.MARKS.items():
+            if ending[0] not in ("queued", "running"):
+                runs[ending] = runs.get(ending, 0) + int(counters.get(f"runs:{mark}", 0))
+        return Totals(
+            backlog=sum(queued for _, queued in waiting),
+            backlog_age_s=(await self._now_ms() - min(waiting)[0]) / 1000 if waiting else 0,
+            runs=runs,
+            calls_by_latency={s: int(counters.get(f"calls:{s}", 0)) for s in LATENCY_BUCKETS_S},
+            call_seconds=counters.get("call_seconds", 0),
+            tokens=int(counters.get("tokens", 0)),
+            cost_usd=counters.get("cost_usd", 0),
+            throttled=int(counters.get("throttled", 0)),
+            recoveries=int(counters.get("recoveries", 0)),
+        )
+
+    async def _now_ms(self) -> int:
+        seconds, microseconds = await self._link.call("TIME")
+        return int(seconds) * 1000 + int(microseconds) // 1000

@@ -1,0 +1,39 @@
+"""Carries the runs of an earlier batch over to the rows of a new one that ask the same."""
+
+import hashlib
+from collections import defaultdict
+
+from . import marks
+from .batches import Batches
+from .ids import batch_key, run_id
+from .link import Argument, Link
+from .runs import Runs
+
+
+async def inherit(link: Link, batches: Batches, runs: Runs, id: str, earlier_id: str) -> None:
+    """Neither batch may be running. Rows that the new one has already started are left alone."""
+    fields = (await batches.details(earlier_id)).fields
+    started: defaultdict[bytes, list[tuple[int, str]]] = defaultdict(list)
+    async for page in runs.all(earlier_id):
+        for run, _ in page:
+            ended = run.ended and run.status != "cancelled"
+            if ended or run.iterations:
+                mark = marks.ending(run.reason, None) if ended else marks.QUEUED
+                started[_digest(run.question)].append((run.row, mark))
+    for rows in started.values():
+        rows.reverse()
+
+    async for page in runs.all(id):
+        copies: list[Argument] = []
+        for run, question in page:
+            if rows := started.get(_digest(run.question)):
+                row, mark = rows.pop()
+                if mark == marks.UNGRADED and question.expected:
+                    answer = (await runs.get(run_id(earlier_id, row))).answer
+                    mark = marks.ending(None, question.grade(answer, fields))
+                copies += [run.row, row, mark]
+        await link.script("inherit", batch_key(id), batch_key(earlier_id), *copies)
+
+
+def _digest(question: str) -> bytes:
+    return hashlib.blake2b(question.encode(), digest_size=16).digest()

@@ -1,0 +1,21 @@
+-- Renews a worker's lease. Returns the epoch and, if that is news, the runs that it may go on with.
+local worker, about, lease_ms, known_epoch = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local SILENCE_MS = 2500
+
+-- If nobody could reach Redis, nobody could renew: all get one lease's time before any sweep.
+if now - read('askq:fleet', 'beat_at').beat_at > SILENCE_MS then
+  call('HSET', 'askq:fleet', 'sweep_from', now + lease_ms)
+end
+call('HSET', 'askq:fleet', 'beat_at', now)
+if call('ZADD', 'askq:workers', now + lease_ms, worker) == 1 then
+  call('SET', 'askq:worker:' .. worker, about)
+  tell_workers()
+end
+for i = 5, #ARGV, 2 do call('HINCRBYFLOAT', 'askq:totals', ARGV[i], ARGV[i + 1]) end
+
+local epoch, kept = read('askq:fleet', 'epoch').epoch, {}
+if epoch == known_epoch then return {epoch, false} end
+for _, id in ipairs(call('ZRANGE', held_by(worker), 0, -1)) do
+  if mark_of(run_named(id)) == 'r' then kept[#kept + 1] = id end
+end
+return {epoch, kept}

@@ -1,0 +1,12 @@
+-- Takes a run that was sent to this worker. A second message for it finds another token.
+local run, token, worker = run_named(ARGV[1]), ARGV[2], ARGV[3]
+local r = read(run.key, 'worker', 'token')
+if r.worker ~= worker or (r.token ~= 0 and r.token ~= token) then return false end
+local batch = read(run.batch, 'state', 'version')
+if batch.state ~= 'running' or mark_of(run) ~= 'r' then
+  put_back(run, 'paused')
+  return false
+end
+call('HSET', run.key, 'token', token)
+call('ZADD', held_by(worker), 'inf', run.id)
+return {batch.version, call('HGET', run.batch .. ':rows', run.row), call('LRANGE', run.log, 0, -1)}

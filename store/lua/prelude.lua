@@ -1,0 +1,171 @@
+#!lua flags=allow-oom
+-- This stands before every script. A script may be sent twice, so each is safe to repeat.
+-- They run even when Redis is full: work that was accepted must be able to finish.
+
+local call = redis.call
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local ZERO_IF_MISSING = {__index = function() return 0 end}
+
+local function read(key, ...)
+  local names, found = {...}, {}
+  for i, value in ipairs(call('HMGET', key, ...)) do
+    if value then found[names[i]] = tonumber(value) or value end
+  end
+  return setmetatable(found, ZERO_IF_MISSING)
+end
+
+local function run_at(batch, row)
+  local id = 'run_' .. batch:sub(#'askq:batch_' + 1) .. '_' .. row
+  return {id = id, key = 'askq:' .. id, log = 'askq:' .. id .. ':log', batch = batch, row = row}
+end
+
+local function run_named(id)
+  local stem, row = id:match('^run_(%w+)_(%d+)$')
+  return run_at('askq:batch_' .. stem, tonumber(row))
+end
+
+local function held_by(worker) return 'askq:worker:' .. worker .. ':held' end
+
+local function mark_of(run)
+  return call('GETRANGE', run.batch .. ':marks', run.row - 1, run.row - 1)
+end
+
+local function move(run, from, to)
+  call('SETRANGE', run.batch .. ':marks', run.row - 1, to)
+  call('HINCRBY', run.batch, from, -1)
+  call('HINCRBY', run.batch, to, 1)
+  -- Runs are started from the cursor on, so one that comes back goes before the unstarted.
+  if to == 'q' and run.row < read(run.batch, 'cursor').cursor then
+    call('HSET', run.batch, 'cursor', run.row)
+  end
+  call('PUBLISH', run.key, '')
+end
+
+-- Gives every row with one of the marks `from` the mark `to`. Returns how many there were.
+local function move_all(batch, from, to)
+  local moved = 0
+  for mark in from:gmatch('.') do
+    moved = moved + read(batch, mark)[mark]
+    call('HDEL', batch, mark)
+  end
+  if moved > 0 then
+    local marks = call('GET', batch .. ':marks'):gsub('[' .. from .. ']', to)
+    call('SET', batch .. ':marks', marks)
+    call('HINCRBY', batch, to, moved)
+    call('HSET', batch, 'cursor', 1)
+    call('PUBLISH', batch, '')
+  end
+  return moved
+end
+
+local function set_state(batch, state, reason, message)
+  call('HSET', batch, 'state', state, 'reason', reason or '', 'message', message or '')
+  if state == 'running' or state == 'paused' then
+    call('ZADD', 'askq:open', 'NX', now, batch)
+    call('ZREM', 'askq:expiry', batch)
+    call('HDEL', batch, 'ended_at')
+  else
+    local keep_ms = read(batch, 'keep_ms').keep_ms
+    if keep_ms > 0 then call('ZADD', 'askq:expiry', now + keep_ms, batch) end
+    call('ZREM', 'askq:open', batch)
+    call('HSET', batch, 'ended_at', now)
+  end
+  if state == 'running' then
+    call('HSET', batch, 'started_at', now, 'ends_before', call('LLEN', batch .. ':ends'))
+    call('HDEL', batch, 'warm', 'cold_at', 'cold_calls')
+  end
+  call('PUBLISH', batch, '')
+end
+
+-- Brings the batch's place in its lane, and its state, in line with its counts.
+local function settle(batch)
+  local b = read(batch, 'state', 'lane', 'total', 'q', 'r', 'h', 'c')
+  if b.state == 'running' and b.q > 0 then
+    -- Among batches with as many running, the one that has waited longest is next.
+    if call('ZADD', 'askq:lane:' .. b.lane, b.r + now % 1e10 / 1e10, batch) == 1 then
+      call('PUBLISH', 'askq:work', '')
+    end
+    return
+  end
+  call('ZREM', 'askq:lane:' .. b.lane, batch)
+  if b.q + b.r > 0 or (b.state ~= 'running' and b.state ~= 'paused') then return end
+  if b.h == 0 then
+    set_state(batch, b.c == b.total and 'cancelled' or 'finished')
+  elseif b.state == 'running' then
+    set_state(batch, 'paused', 'user', 'The sample is done. The other rows have not been started.')
+  end
+end
+
+local function pause(batch, reason, message)
+  if read(batch, 'state').state == 'running' then
+    set_state(batch, 'paused', reason, message)
+    settle(batch)
+  end
+end
+
+local function charge(run, field, amount)
+  call('HINCRBY', run.key, field, amount)
+  call('HINCRBY', run.batch, field, amount)
+end
+
+-- Frees what a call had reserved. If its reply is `lost`, that much counts as spent.
+local function unreserve(run, ticket, lost)
+  local amount = tonumber(call('HGET', run.key, ticket))
+  if not amount then return end
+  call('HDEL', run.key, ticket)
+  call('HINCRBY', run.batch, 'reserved', 0 - amount)
+  if lost then
+    charge(run, 'cost', amount)
+    charge(run, 'lost', amount)
+  end
+end
+
+-- Takes the run from its worker, whose token then writes nothing.
+local function unhold(run, worker)
+  for _, field in ipairs(call('HKEYS', run.key)) do
+    if field:find('^ticket') then unreserve(run, field, true) end
+  end
+  call('HDEL', run.key, 'token', 'worker')
+  call('ZREM', held_by(worker), run.id)
+end
+
+local function put_back(run, cause)
+  local r = read(run.key, 'token', 'worker', 'iterations', 'seconds')
+  local last = call('LINDEX', run.log, -1)
+  local progressed = last and not last:find('^{"kind":"interruption"')
+  if r.token ~= 0 and (progressed or cause == 'worker_lost') then
+    local step = '{"kind":"interruption","cause":"%s","worker":%s,"iteration":%d,"elapsed_s":%s}'
+    call('RPUSH', run.log, step:format(cause, cjson.encode(r.worker), r.iterations, r.seconds))
+  end
+  unhold(run, r.worker)
+  if mark_of(run) == 'r' then
+    move(run, 'r', 'q')
+    settle(run.batch)
+  end
+end
+
+local function note_end(run, mark)
+  call('RPUSH', run.batch .. ':ends', now .. ':' .. run.row)
+  call('HINCRBY', 'askq:totals', 'runs:' .. mark, 1)
+  call('PUBLISH', run.batch .. ':ends', '')
+end
+
+local function tell_workers() call('HINCRBY', 'askq:fleet', 'epoch', 1) end
+
+local function is_sealed(batch)
+  local state = read(batch, 'state').state
+  return state ~= 0 and state ~= 'draft' and state ~= 'deleting'
+end
+
+local GATE_IDLE_MS, FAILURES_IN_AN_OUTAGE = 3600000, 4
+
+-- How many calls the gate has let through in the last second.
+local function calls_lately(gate)
+  local age = math.floor(now / 1000) - gate.second
+  local this = age == 0 and gate.this_second or 0
+  local last = age == 0 and gate.last_second or age == 1 and gate.this_second or 0
+  return this + last * (1 - now % 1000 / 1000), this, last
+end
+

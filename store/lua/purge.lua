@@ -1,0 +1,30 @@
+-- Deletes the next few rows of a batch, and at last the batch. Returns 1 while more is left.
+local batch, only_if_expired, ROWS = ARGV[1], ARGV[2] == '1', 500
+if only_if_expired and (tonumber(call('ZSCORE', 'askq:expiry', batch)) or math.huge) > now then
+  return 0
+end
+local b = read(batch, 'state', 'lane', 'total', 'purged')
+if b.state ~= 'deleting' then
+  call('HSET', batch, 'state', 'deleting')
+  call('ZADD', 'askq:expiry', now, batch) -- So that a sweeper finishes, if the caller does not.
+  for _, index in ipairs({'batches', 'open', 'lane:' .. b.lane}) do
+    call('ZREM', 'askq:' .. index, batch)
+  end
+  for _, name in ipairs(call('SMEMBERS', batch .. ':names')) do
+    if call('GET', name) == batch then call('DEL', name) end
+  end
+  call('PUBLISH', batch, '')
+end
+for row = b.purged + 1, math.min(b.purged + ROWS, b.total) do
+  local run = run_at(batch, row)
+  local worker = call('HGET', run.key, 'worker')
+  if worker then
+    call('ZREM', held_by(worker), run.id)
+    tell_workers()
+  end
+  call('UNLINK', run.key, run.log)
+end
+if call('HINCRBY', batch, 'purged', ROWS) < b.total then return 1 end
+call('UNLINK', batch, batch .. ':rows', batch .. ':marks', batch .. ':ends', batch .. ':names')
+call('ZREM', 'askq:expiry', batch)
+return 0

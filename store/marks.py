@@ -1,0 +1,54 @@
+"""One letter for each state of a row. The letters are stored: add to them, but never change one.
+
+A batch's letters form one string, so a million rows are filtered, cancelled or retried in one
+short call. The scripts know `q`, `h`, `r` and `c`.
+"""
+
+from collections.abc import Collection
+
+from .records import RunStatus
+
+QUEUED, CORRECT, INCORRECT, UNGRADED = "q", "y", "n", "s"
+
+MARKS: dict[str, tuple[RunStatus, str | None]] = {
+    QUEUED: ("queued", None),
+    "h": ("queued", None),  # Held back while a sample is answered.
+    "r": ("running", None),
+    "c": ("cancelled", None),
+    UNGRADED: ("succeeded", None),
+    CORRECT: ("succeeded", None),
+    INCORRECT: ("succeeded", None),
+    "I": ("stopped", "max_iterations"),
+    "B": ("stopped", "token_budget"),
+    "T": ("stopped", "timeout"),
+    "R": ("stopped", "repeating"),
+    "L": ("stopped", "truncated"),
+    "O": ("failed", "context_overflow"),
+    "G": ("failed", "request_too_large"),
+    "F": ("failed", "refused"),
+    "E": ("failed", "empty_reply"),
+    "P": ("failed", "provider_error"),
+    "Q": ("failed", "empty_question"),
+    "C": ("failed", "crashed"),
+    "V": ("failed", "invalid_answer"),
+    "U": ("failed", "unparsed_tool_call"),
+}
+
+_BY_REASON = {reason: mark for mark, (_, reason) in MARKS.items() if reason}
+REASONS = tuple(_BY_REASON)
+RETRYABLE: tuple[RunStatus, ...] = ("stopped", "failed", "cancelled")
+
+
+def ending(reason: str | None, correct: bool | None) -> str:
+    if reason:
+        return _BY_REASON[reason]
+    return UNGRADED if correct is None else CORRECT if correct else INCORRECT
+
+
+def matching(statuses: Collection[str], reasons: Collection[str]) -> str:
+    """An empty collection matches all. A cancelled run has its status as its reason."""
+    return "".join(
+        mark
+        for mark, (status, reason) in MARKS.items()
+        if (not statuses or status in statuses) and (not reasons or (reason or status) in reasons)
+    )

@@ -1,0 +1,16 @@
+"""Redis adds up money in billionths of a dollar, as integers, so that sums are exact."""
+
+from collections.abc import Mapping
+
+
+def nanos(usd: float) -> int:
+    return round(usd * 1e9)
+
+
+def usd(nanos: bytes | int) -> float:
+    return int(nanos) / 1e9
+
+
+def cost_in(fields: Mapping[str, bytes]) -> float | None:
+    """The cost of a run or batch: unknown if that of any of its calls is."""
+    return None if int(fields.get("unpriced", 0)) else usd(fields.get("cost", 0))

@@ -1,0 +1,30 @@
+"""A row of a batch, as it is submitted and stored."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from pydantic_core import from_json, to_json
+
+from ..agent.scoring import is_correct
+from ..agent.state import Turn
+
+
+class Question(NamedTuple):
+    text: str
+    cells: str = ""
+    """The row's other values, which only `sheets` reads."""
+    expected: str | None = None
+    history: Sequence[Turn] = ()
+
+    def dumps(self) -> bytes:
+        return to_json(tuple(self))
+
+    @classmethod
+    def loads(cls, stored: bytes) -> Self:
+        return cls(*from_json(stored))
+
+    def grade(self, answer: str | None, fields: Sequence[str]) -> bool | None:
+        """Whether a successful run's answer is the expected one, if one is expected."""
+        if answer is None or not (self.expected or "").strip():
+            return None
+        return is_correct(answer, self.expected or "", fields)

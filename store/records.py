@@ -1,0 +1,96 @@
+"""Runs, batches and workers, as the commands, the service and its client see them."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from ..agent.steps import Record
+
+RunStatus = Literal["queued", "running", "succeeded", "stopped", "failed", "cancelled"]
+BatchStatus = Literal["running", "paused", "finished", "cancelled"]
+
+T = TypeVar("T")
+
+
+class Page(Record, Generic[T]):
+    items: list[T]
+    next: str | None
+    """The cursor for the next page, if there is one."""
+
+
+class Run(Record):
+    id: str
+    batch_id: str
+    row: int
+    """Its place in the batch, from 1."""
+    status: RunStatus
+    reason: str | None
+    question: str
+    answer: str | None
+    """For a typed answer, JSON. For a stopped run, a summary of what it had found."""
+    error: str | None
+    sources: list[str]
+    correct: bool | None
+    iterations: int
+    tokens: int
+    cost_usd: float | None
+    seconds: float
+    worker: str | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class Batch(Record):
+    id: str
+    name: str
+    """The file that it came from, or its first question."""
+    agent: str
+    settings: dict[str, Any]
+    status: BatchStatus
+    reason: str | None
+    message: str | None
+    """Why it is paused, or what it is waiting for, in words."""
+    total: int
+    counts: dict[RunStatus, int]
+    reasons: dict[str, int]
+    """How many runs stopped or failed, for each reason."""
+    correct: int
+    graded: int
+    """How many answers were compared with an expected one."""
+    tokens: int
+    cost_usd: float | None
+    lost_usd: float
+    """The part of the cost that stands for calls whose replies never came, at their worst case."""
+    max_cost: float | None
+    runs_per_s: float | None
+    seconds_left: float | None
+    created_at: datetime
+    ended_at: datetime | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ("finished", "cancelled")
+
+    @property
+    def done(self) -> int:
+        return self.total - self.counts["queued"] - self.counts["running"]
+
+
+class AgentInfo(Record):
+    name: str
+    model: str
+    tools: list[str]
+
+
+class Worker(Record):
+    name: str
+    agents: list[AgentInfo]
+    owner: str | None = None
+    """Set for a worker that a command has started for itself: it takes only that owner's runs."""
+    concurrency: int
+    running: int = 0
+    provider: str
+    """A hash of its provider's address. Workers with the same one share their limits."""
+    rpm: int | None = None
+    tpm: int | None = None

@@ -1,0 +1,163 @@
+"""Reading runs and their logs."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Collection
+from typing import Any
+
+from ..agent.state import MAX_TURNS, Turn
+from ..agent.steps import End, Step, load_step
+from . import marks
+from .bells import Bells
+from .errors import Conflict, NotFound
+from .ids import batch_key, locate_run, run_id
+from .link import Link, pairs
+from .money import cost_in
+from .questions import Question
+from .records import Page, Run
+
+PAGE_ROWS = 500
+
+_NO_END = End.model_construct(status="failed", sources=[])
+
+
+class Runs:
+    def __init__(self, link: Link, bells: Bells) -> None:
+        self._link, self._bells = link, bells
+
+    async def get(self, id: str) -> Run:
+        return (await self._one(id))[0]
+
+    async def wait(self, id: str, timeout_s: float | None = None) -> Run:
+        """The run, once it has ended or the time is up."""
+        loop = asyncio.get_running_loop()
+        deadline = None if timeout_s is None else loop.time() + timeout_s
+        with self._bells.on(id, locate_run(id)[0]) as bell:
+            while not (run := await self.get(id)).ended:
+                if not await bell.wait(deadline and deadline - loop.time()):
+                    return await self.get(id)
+            return run
+
+    async def page(
+        self,
+        batch_id: str,
+        first_row: int = 1,
+        limit: int = 100,
+        statuses: Collection[str] = (),
+        reasons: Collection[str] = (),
+    ) -> Page[Run]:
+        """In input order. The cursor is the next row. A page of very long rows may be short."""
+        pattern = f"[-{marks.matching(statuses, reasons)}]" if statuses or reasons else "."
+        while True:
+            first_row, found = await self._read(batch_id, first_row, limit, pattern)
+            if found or not first_row:
+                items = [run for run, _ in found]
+                return Page[Run](items=items, next=str(first_row) if first_row else None)
+
+    async def all(self, batch_id: str) -> AsyncGenerator[list[tuple[Run, Question]]]:
+        """Every row in input order, some at a time."""
+        row = 1
+        while row:
+            row, found = await self._read(batch_id, row, PAGE_ROWS, ".")
+            yield found
+
+    async def ended(
+        self, batch_id: str, start: int = 0, limit: int = 100, wait_s: float = 0
+    ) -> Page[Run]:
+        """Runs in the order in which they ended, from the `start`th on, waiting for one if asked.
+
+        The cursor is None once the batch has ended and all have been seen. A retried run can
+        come twice, and the runs that a batch's cancellation ended do not come.
+        """
+        key, clock = batch_key(batch_id), asyncio.get_running_loop().time
+        deadline = clock() + wait_s
+        with self._bells.on(batch_id, f"{batch_id}:ends") as bell:
+            while True:
+                state, entries = await asyncio.gather(
+                    self._link.call("HGET", key, "state"),
+                    self._link.call("LRANGE", f"{key}:ends", start, start + limit - 1),
+                )
+                if state in (None, b"draft", b"deleting"):
+                    raise NotFound(batch_id)
+                if entries or state != b"running" or not await bell.wait(deadline - clock()):
+                    break
+        ids = [run_id(batch_id, int(entry.split(b":")[1])) for entry in entries]
+        runs = [run for run in await asyncio.gather(*map(self.get, ids)) if run.ended]
+        is_last = state in (b"finished", b"cancelled") and len(entries) < limit
+        return Page[Run](items=runs, next=None if is_last else str(start + len(entries)))
+
+    async def steps(self, id: str, start: int = 0, limit: int = 200) -> Page[Step]:
+        """The cursor is the index of the next step."""
+        await self.get(id)
+        found = await self._link.call("LRANGE", f"askq:{id}:log", start, start + limit)
+        items = [load_step(each) for each in found[:limit]]
+        return Page[Step](items=items, next=str(start + limit) if found[limit:] else None)
+
+    async def follow(
+        self, id: str, start: int = 0, idle_s: float | None = None
+    ) -> AsyncGenerator[tuple[int, Step] | Run | None]:
+        """Each step with its index as it is taken, and last the ended run.
+
+        With `idle_s`, None is yielded whenever that long has passed in silence.
+        """
+        with self._bells.on(id, locate_run(id)[0]) as bell:
+            while True:
+                run = await self.get(id)
+                page = await self.steps(id, start)
+                for step in page.items:
+                    yield start, step
+                    start += 1
+                if page.next:
+                    continue
+                if run.ended:
+                    yield run
+                    return
+                if not await bell.wait(idle_s):
+                    yield None
+
+    async def history_after(self, id: str) -> list[Turn]:
+        """The conversation up to and with this run. A run with no answer adds nothing to it."""
+        run, question = await self._one(id)
+        if not run.ended:
+            raise Conflict(f"{id} has not ended yet. Wait for it, and then continue from it.")
+        turn = [(run.question, run.answer)] if run.answer else []
+        return [*question.history, *turn][-MAX_TURNS:]
+
+    async def _one(self, id: str) -> tuple[Run, Question]:
+        batch_id, row = locate_run(id)
+        found = await self._link.script("read_runs", batch_key(batch_id), row, 1, ".")
+        if not found or not found[1]:
+            raise NotFound(id)
+        return _run(batch_id, found[1][0])
+
+    async def _read(
+        self, batch_id: str, row: int, limit: int, pattern: str
+    ) -> tuple[int, list[tuple[Run, Question]]]:
+        found = await self._link.script("read_runs", batch_key(batch_id), row, limit, pattern)
+        if not found:
+            raise NotFound(batch_id)
+        return found[0], [_run(batch_id, each) for each in found[1]]
+
+
+def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
+    row, mark, fields = found[0], found[1].decode(), pairs(found[4])
+    question = Question.loads(found[2])
+    end = End.model_validate_json(found[3]) if found[3] else _NO_END
+    status, reason = marks.MARKS[mark]
+    run = Run(
+        id=run_id(batch_id, row),
+        batch_id=batch_id,
+        row=row,
+        status=status,
+        reason=reason,
+        question=question.text,
+        answer=end.answer,
+        error=end.error,
+        sources=end.sources,
+        correct={marks.CORRECT: True, marks.INCORRECT: False}.get(mark),
+        iterations=int(fields.get("iterations", 0)),
+        tokens=int(fields.get("tokens", 0)),
+        cost_usd=cost_in(fields),
+        seconds=float(fields.get("seconds", 0)),
+        worker=fields.get("worker", b"").decode() or None,
+    )
+    return run, question

@@ -1,0 +1,53 @@
+"""The store as the commands and the service use it. A worker's side is in seat.py."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from . import health
+from .batches import Batches
+from .bells import Bells
+from .fleet import Fleet
+from .inheriting import inherit
+from .link import Link
+from .questions import Question
+from .records import Batch, Worker
+from .runs import Runs
+from .submitting import Submission, submit
+
+
+class Store:
+    """Use with `async with`. It holds two connections at most, and opens them when needed."""
+
+    def __init__(self, url: str, *, patience_s: float = 0, reply_s: float = 10) -> None:
+        self.link, self.bells = Link(url, patience_s=patience_s, reply_s=reply_s), Bells(url)
+        self.batches = Batches(self.link, self.bells)
+        self.runs = Runs(self.link, self.bells)
+        self.fleet = Fleet(self.link)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.bells.close()
+        await self.link.close()
+
+    async def submit(self, questions: Iterable[Question], submission: Submission) -> Batch:
+        return await self.batches.get(await submit(self.link, questions, submission))
+
+    async def inherit(self, batch_id: str, earlier_id: str) -> None:
+        await inherit(self.link, self.batches, self.runs, batch_id, earlier_id)
+
+    async def workers_for(self, batch: Batch) -> list[Worker]:
+        """The living workers that would take this batch's runs."""
+        owner = (await self.batches.details(batch.id)).owner
+        return [
+            worker
+            for worker in await self.fleet.workers()
+            if worker.owner == owner and any(agent.name == batch.agent for agent in worker.agents)
+        ]
+
+    async def ping(self) -> None:
+        await self.link.call("PING")
+
+    async def warnings(self) -> list[str]:
+        return await health.warnings(self.link)

@@ -1,0 +1,87 @@
+"""Writing a batch: in chunks, so that no call delays a lease, and then sealed, all or nothing."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ..agent.settings import Settings
+from . import health
+from .batches import name_key, purge, stored
+from .errors import Conflict, StoreError
+from .ids import batch_key, id_in, new_batch_id
+from .link import Argument, Link
+from .questions import Question
+
+CHUNK_ROWS, CHUNK_BYTES = 2000, 2**20
+RUN_BYTES = 2000
+"""About what the log of a short run takes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    agent: str = "default"
+    settings: Settings = field(default_factory=Settings)
+    name: str = ""
+    layout: str = ""
+    graded: bool = False
+    """The questions come with expected answers."""
+    owner: str | None = None
+    """If set, only the workers with this owner take its runs."""
+    paused: bool = False
+    keep_days: float | None = None
+    idempotency_key: str | None = None
+
+
+def lane(agent: str, owner: str | None) -> str:
+    return f"owner:{owner}" if owner else f"agent:{agent}"
+
+
+async def submit(link: Link, questions: Iterable[Question], submission: Submission) -> str:
+    """The id of the new batch, or of the one that was submitted under the same key."""
+    id, s = new_batch_id(), submission
+    key, name = batch_key(id), name_key(f"key {s.idempotency_key}") if s.idempotency_key else ""
+    fields = ["agent", s.agent, "layout", s.layout, "graded", int(s.graded), *stored(s.settings)]
+    fingerprint = hashlib.sha256(repr(fields).encode())
+    fields += ["name", s.name[:200].encode(errors="replace"), "owner", s.owner or ""]
+    fields += ["lane", lane(s.agent, s.owner)]
+    fields += ["keep_ms", max(round(s.keep_days * 86_400_000), 1)] if s.keep_days else []
+    # A request that is sent again is only compared with the first, and needs no room.
+    sealed: bytes = await link.call("GET", name) if name else b""
+    total = 0
+    try:
+        if not sealed:
+            await link.script("draft", key, *fields)
+        for chunk in _chunks(questions):
+            fingerprint.update(b"".join(chunk))
+            if not sealed:
+                await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
+                rows: list[Argument] = [x for pair in enumerate(chunk, total + 1) for x in pair]
+                await link.call("HSET", f"{key}:rows", *rows)
+            total += len(chunk)
+        if not total:
+            raise Conflict("There are no questions to answer.")
+        state = "paused" if s.paused else "running"
+        sealed = sealed or await link.script("seal", key, total, state, fingerprint.digest(), name)
+    finally:
+        if sealed != key.encode():
+            with suppress(StoreError):  # Then a sweeper deletes the draft.
+                await purge(link, key)
+    if sealed != key.encode() and (
+        await link.call("HGET", sealed, "fingerprint") != fingerprint.digest()
+    ):
+        raise Conflict("That idempotency key was already used for a different submission.")
+    return id_in(sealed)
+
+
+def _chunks(questions: Iterable[Question]) -> Iterator[list[bytes]]:
+    chunk: list[bytes] = []
+    size = 0
+    for question in questions:
+        chunk.append(question.dumps())
+        size += len(chunk[-1])
+        if len(chunk) == CHUNK_ROWS or size > CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

@@ -1,0 +1,114 @@
+"""One attempt at a run: claim it, go on from its log, and end it or hand it back."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+from ..agent.gate import Suspended
+from ..agent.loop import Run
+from ..agent.state import AgentState
+from ..agent.steps import End
+from ..store.gate import FleetGate
+from ..store.lease import Claim, Lease
+from ..store.seat import Seat
+from .jobs import Job, Jobs
+
+log = logging.getLogger("askq.worker")
+
+
+class Outcome(NamedTuple):
+    status: Literal["succeeded", "stopped", "failed", "cancelled", "handed back", "skipped"]
+    reason: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.reason}" if self.reason else self.status
+
+
+class Attempts:
+    def __init__(self, seat: Seat, jobs: Jobs, on_change: Callable[[], None]) -> None:
+        self._seat, self._jobs, self._on_change = seat, jobs, on_change
+        self.working: dict[Lease, asyncio.Task[object]] = {}
+        self._unreleased = 0
+        self._closed = False
+
+    async def attempt(self, run_id: str) -> Outcome:
+        if self._closed:
+            return Outcome("skipped")
+        lease = self._seat.lease(run_id)
+        self._unreleased += 1
+        try:
+            claim = await lease.claim(self._seat.worker.name)
+            self._on_change()
+            outcome = await self._hold(lease, claim) if claim else Outcome("skipped")
+        finally:
+            self._unreleased -= 1
+            self._on_change()
+        level = logging.WARNING if outcome.status == "failed" else logging.INFO
+        log.log(level, "%s", outcome, extra={"run": run_id, "batch": lease.batch_id})
+        return outcome
+
+    def abort(self, leases: Iterable[Lease], cause: str) -> None:
+        """Without waiting for the calls in flight."""
+        for lease in leases:
+            if task := self.working.pop(lease, None):
+                lease.halt = cause
+                task.cancel()
+
+    async def drain(self, grace_s: float) -> None:
+        """Take no more, let the calls in flight land, and hand every run back."""
+        self._closed = True
+        for lease in self.working:
+            lease.leave("shutdown")
+        for line in self._jobs.lines.values():
+            line.wake(len(line))
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + grace_s
+        while self._unreleased:
+            if clock() >= deadline:
+                self.abort(list(self.working), "shutdown")
+            await asyncio.sleep(0.01)
+
+    async def _hold(self, lease: Lease, claim: Claim) -> Outcome:
+        task = asyncio.current_task()
+        assert task
+        self.working[lease] = task
+        if self._closed:
+            lease.leave("shutdown")
+        try:
+            async with self._jobs.using(lease.batch_id, claim.settings_version) as job:
+                if not job:
+                    raise lease.leave("paused")
+                end = await self._work(lease, claim, job)
+            return Outcome(end.status, end.reason)
+        except (Suspended, asyncio.CancelledError):
+            pass
+        except Exception:
+            log.exception("The store failed", extra={"run": lease.run_id, "batch": lease.batch_id})
+            await asyncio.sleep(1)  # Or the run would come straight back, and fail again.
+        finally:
+            self.working.pop(lease, None)
+        await lease.release()
+        if lease.halt == "cancelled":
+            return Outcome("cancelled")
+        return Outcome("handed back", lease.halt)
+
+    async def _work(self, lease: Lease, claim: Claim, job: Job) -> End:
+        question = claim.question
+
+        def grade(end: End) -> bool | None:
+            return question.grade(end.answer, job.fields) if end.status == "succeeded" else None
+
+        gate = FleetGate(
+            self._seat, lease, job.line, claim.settings_version, job.capped, not claim.steps, grade
+        )
+        state = AgentState(job.plan.system, question.text, question.history, claim.steps)
+        run = Run(job.plan, state, gate)
+        try:
+            await run.finish()
+        except Exception as error:
+            log.exception("The run crashed", extra={"run": lease.run_id, "batch": lease.batch_id})
+            said = job.plan.model.provider.redact(ascii(error))[:1000]
+            await run.journal.record(End(status="failed", reason="crashed", error=said))
+        assert state.attempt.end
+        return state.attempt.end

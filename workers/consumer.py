@@ -1,0 +1,82 @@
+"""Celery's worker, in a thread: it delivers runs, reports to Flower, and takes Flower's orders."""
+
+# pyright: reportMissingTypeStubs=false
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from celery.worker import state
+from celery.worker.consumer import Consumer
+from kombu.entity import Exchange, Queue
+
+from ..store.link import RECONNECT_S
+from ..store.seat import Seat
+from .attempts import Outcome
+from .celery_app import TASK, celery_app, message_for
+from .pool import AsyncioPool
+
+
+class PromptConsumer(Consumer):
+    def ensure_connected(self, conn: Any) -> Any:
+        """Celery would back off to half a minute, and leave every slot empty meanwhile."""
+        return conn.ensure_connection(
+            callback=state.maybe_shutdown, interval_start=RECONNECT_S, interval_step=0
+        )
+
+    def on_send_event_buffered(self) -> None:
+        """The pool's timer sends events, many at a time."""
+
+
+class CeleryThread:
+    def __init__(
+        self,
+        redis_url: str,
+        seat: Seat,
+        attempt: Callable[[str], Coroutine[Any, Any, Outcome]],
+        cancel: Callable[[str], Coroutine[Any, Any, None]],
+    ) -> None:
+        self.message = message_for(seat.queue)
+        self.ready = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        app = celery_app(redis_url)
+        # On the nameless exchange, a queue leaves no binding behind in Redis.
+        app.conf.task_queues = [Queue(seat.queue, Exchange(""), seat.queue, no_declare=True)]
+        app.conf.task_default_queue = seat.queue
+        app.task(name=TASK, lazy=False, shared=False)(attempt)
+        self._controller = app.WorkController(
+            hostname=seat.worker.name,
+            concurrency=seat.worker.concurrency,
+            pool_cls=AsyncioPool,
+            consumer_cls=PromptConsumer,
+            without_mingle=True,
+            without_gossip=True,
+            ready_callback=self._on_ready,
+        )
+        pool: AsyncioPool = self._controller.pool
+        pool.loop, pool.attempt, pool.cancel = self._loop, attempt, cancel
+        pool.flush_events = self._controller.consumer._flush_events
+        self._exited = asyncio.Event()
+
+    def start(self, on_exit: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                self._controller.start()
+            finally:
+                for tell in (on_exit, self._exited.set):
+                    self._loop.call_soon_threadsafe(tell)
+
+        threading.Thread(target=run, name="celery", daemon=True).start()
+
+    async def stop(self) -> None:
+        def finish() -> None:
+            self._controller.pool.report()
+            state.should_stop = 0
+
+        if self.ready.is_set():
+            self._controller.hub.call_soon(finish)
+            await asyncio.wait([asyncio.ensure_future(self._exited.wait())], timeout=2)
+
+    def _on_ready(self, _consumer: object) -> None:
+        self._loop.call_soon_threadsafe(self.ready.set)

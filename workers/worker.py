@@ -1,0 +1,127 @@
+"""A worker process: runs as coroutines, with a heartbeat, a feeder and a sweeper beside them."""
+
+import asyncio
+import faulthandler
+import logging
+import math
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+
+from ..agent import Agent, threads
+from ..store.errors import NotFound
+from ..store.link import Link
+from ..store.records import AgentInfo
+from ..store.records import Worker as About
+from ..store.seat import BEAT_S, LEASE_S, Seat
+from ..store.store import Store
+from .attempts import Attempts
+from .config import WorkerConfig
+from .consumer import CeleryThread
+from .jobs import Jobs
+
+log = logging.getLogger("askq.worker")
+
+STUCK_S = 2 * LEASE_S
+MAX_ABANDONED_THREADS = 100
+LONG_LINE = 8
+"""A batch with this many runs waiting at the gate is given no more slots here."""
+LEAST_DEPTH, GREATEST_DEPTH = 16, 256
+
+
+class Worker:
+    def __init__(
+        self, name: str, redis_url: str, config: WorkerConfig, agents: Mapping[str, Agent]
+    ) -> None:
+        self._url, self._config = redis_url, config
+        plans = {agent_name: agent.plan() for agent_name, agent in agents.items()}
+        self._providers = {plan.model.provider for plan in plans.values()}
+        about = About(
+            name=name,
+            agents=[
+                AgentInfo(name=n, model=p.model_name, tools=[*p.tools]) for n, p in plans.items()
+            ],
+            owner=config.owner,
+            concurrency=config.concurrency,
+            provider=plans["default"].model.provider.name,
+            rpm=config.rpm,
+            tpm=config.tpm,
+        )
+        self._store = Store(redis_url, patience_s=math.inf, reply_s=30)
+        self._beat_link = Link(redis_url, patience_s=math.inf, reply_s=LEASE_S / 2)
+        self._seat = Seat(about, self._store.link, self._beat_link)
+        self._jobs = Jobs(self._seat, agents, config.keep_days)
+        self._stopping = asyncio.Event()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    async def serve(self) -> None:
+        """Work until told to stop."""
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(self._store)
+            stack.push_async_callback(self._beat_link.close)
+            for provider in self._providers:
+                await stack.enter_async_context(provider.connected())
+            self._work_bell = stack.enter_context(self._store.bells.on("work"))
+            self._attempts = Attempts(self._seat, self._jobs, self._work_bell.ring)
+            self._celery = CeleryThread(self._url, self._seat, self._attempts.attempt, self._cancel)
+            stack.push_async_callback(self._celery.stop)
+            await self._seat.beat()
+            self._celery.start(on_exit=self.stop)
+            await self._work()
+            await self._seat.leave()
+
+    async def _work(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            duties = [group.create_task(d) for d in (self._beat(), self._sweep(), self._watch())]
+            feeding = group.create_task(self._feed())
+            log.info("Ready for %d runs at once", self._config.concurrency)
+            await self._stopping.wait()
+            feeding.cancel()
+            log.info("Stopping, when the calls of %d runs land", len(self._attempts.working))
+            await self._attempts.drain(self._config.grace)
+            for duty in duties:
+                duty.cancel()
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(BEAT_S)
+            leases = list(self._attempts.working)
+            if (kept := await self._seat.beat()) is not None:
+                self._attempts.abort([x for x in leases if x.run_id not in kept], "cancelled")
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(BEAT_S)
+            await self._seat.sweep()
+
+    async def _feed(self) -> None:
+        await self._celery.ready.wait()
+        while True:
+            lines = self._jobs.lines
+            held_up = [batch for (batch, _), line in lines.items() if len(line) >= LONG_LINE]
+            moving = len(self._attempts.working) - sum(map(len, lines.values()))
+            # The queue is as deep as there are runs under way, so their number doubles until
+            # the gate holds them up.
+            depth = min(max(moving, LEAST_DEPTH), GREATEST_DEPTH)
+            await self._seat.feed(self._celery.message, depth, held_up)
+            await self._work_bell.wait(0.02 if held_up else BEAT_S)
+
+    async def _watch(self) -> None:
+        """End this process if a tool has wedged it. Its supervisor starts another."""
+        try:
+            while True:
+                # A C thread, which needs no GIL. Its traceback shows the tool that held it.
+                faulthandler.dump_traceback_later(STUCK_S, exit=True)
+                if len(threads.abandoned) > MAX_ABANDONED_THREADS and not self._stopping.is_set():
+                    log.warning("Too many tool calls never returned. Replacing this process.")
+                    self.stop()
+                await asyncio.sleep(1)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+    async def _cancel(self, run_id: str) -> None:
+        try:
+            await self._store.batches.cancel(run_id)
+        except NotFound:
+            log.info("Nothing to cancel", extra={"run": run_id})
