@@ -1,6 +1,12 @@
 import pytest
 
+from askq.store.store import Store
 from tests.model_server import ModelServer
+from tests.stack import Askq, RedisServer
+
+pytest.register_assert_rewrite("tests.invariants")
+
+from tests.invariants import check_store  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +20,32 @@ def model(_model_server):
     """The model server, as good as new."""
     _model_server.reset()
     return _model_server
+
+
+@pytest.fixture
+def redis(tmp_path):
+    """A Redis of the test's own. Afterwards, what it holds must add up."""
+    with RedisServer(tmp_path / "redis") as server:
+        yield server
+        if server.process.poll() is None:
+            check_store(server.client)
+
+
+@pytest.fixture
+async def store(redis):
+    async with Store(redis.url, patience_s=30) as store:
+        yield store
+
+
+@pytest.fixture
+def askq(tmp_path, model):
+    """The commands, with a Redis of their own under the test's folder."""
+    with Askq(tmp_path, **model.env) as askq:
+        yield askq
+
+
+@pytest.fixture
+def fleet(tmp_path, model, redis):
+    """The commands, on the `redis` fixture."""
+    with Askq(tmp_path, **model.env, ASKQ_REDIS=redis.url) as askq:
+        yield askq

@@ -1,0 +1,78 @@
+"""What must hold in Redis whatever has happened. The keys are listed in store/__init__.py."""
+
+import json
+from collections import Counter
+
+from askq.store.marks import MARKS
+
+
+def check_store(client, *, at_rest=False):
+    """`at_rest`: no worker holds anything. Nothing may write meanwhile."""
+    held = {
+        run.decode(): key.decode().split(":")[2]
+        for key in client.scan_iter("askq:worker:*:held", count=10_000)
+        for run in client.zrange(key, 0, -1)
+    }
+    assert not (at_rest and held), f"leases are left: {held}"
+    batches = [key.decode() for key in client.zrange("askq:batches", 0, -1)]
+    holders = {}
+    for batch in batches:
+        holders |= _check_batch(client, batch)
+    assert holders == held
+
+    stems = {batch.removeprefix("askq:batch_") for batch in batches}
+    stems |= {k.decode().removeprefix("askq:batch_") for k in client.zrange("askq:expiry", 0, -1)}
+    for pattern in ("askq:batch_*", "askq:run_*"):
+        for key in client.scan_iter(pattern, count=10_000):
+            assert key.decode().split(":")[1].split("_")[1] in stems, f"{key} has leaked"
+    for name in client.scan_iter("askq:name:*", count=10_000):
+        assert client.get(name).decode() in batches, f"{name} has leaked"
+
+
+def _check_batch(client, key):
+    batch, marks = _fields(client.hgetall(key)), client.get(f"{key}:marks").decode()
+    assert len(marks) == batch["total"] == client.hlen(f"{key}:rows")
+    assert Counter(marks) == Counter({mark: batch[mark] for mark in MARKS if batch[mark]})
+    assert "q" not in marks[: batch["cursor"] - 1], "a queued row is behind the cursor"
+    is_open = any(mark in marks for mark in "qhr")
+    assert is_open == (batch["state"] in ("running", "paused"))
+    assert is_open == (client.zscore("askq:open", key) is not None)
+    in_lane = client.zscore(f"askq:lane:{batch['lane']}", key) is not None
+    assert in_lane == (batch["state"] == "running" and "q" in marks)
+
+    ids = [f"run_{key.removeprefix('askq:batch_')}_{row + 1}" for row in range(len(marks))]
+    pipeline = client.pipeline(transaction=False)
+    for id in ids:
+        pipeline.hgetall(f"askq:{id}").lrange(f"askq:{id}:log", 0, -1)
+    found, sums, holders = iter(pipeline.execute()), Counter(), {}
+    for id, mark in zip(ids, marks, strict=True):
+        run, steps = _fields(next(found)), [json.loads(step) for step in next(found)]
+        _check_run(id, mark, run, steps)
+        sums.update({name: run[name] for name in ("tokens", "cost", "lost")})
+        sums["reserved"] += sum(v for name, v in run.items() if name.startswith("ticket"))
+        holders |= {id: run["worker"]} if run["worker"] else {}
+    assert sums == Counter({name: batch[name] for name in sums})
+    return holders
+
+
+def _check_run(id, mark, run, steps):
+    replies = [step for step in steps if step["kind"] == "reply"]
+    tokens = sum(r.get("input_tokens", 0) + r.get("output_tokens", 0) for r in replies)
+    assert run["tokens"] == tokens, id
+    assert run["cost"] - run["lost"] == sum(round(r.get("cost_usd", 0) * 1e9) for r in replies), id
+    kinds = [step["kind"] for step in steps if step["kind"] in ("end", "reopened")]
+    assert "end end" not in " ".join(kinds), f"{id} has ended twice"
+    status, reason = MARKS[mark]
+    if status in ("succeeded", "stopped", "failed"):
+        assert (steps[-1].get("status"), steps[-1].get("reason")) == (status, reason), id
+        assert not run["worker"], id
+    assert run["worker"] or mark != "r", f"{id} is running nowhere"
+    if not run["worker"]:
+        assert not [name for name in run if name.startswith("ticket")], id
+        assert not run["token"], id
+
+
+def _fields(stored):
+    """Numbers as numbers, and 0 for what is missing."""
+    texts = {name.decode(): value.decode(errors="replace") for name, value in stored.items()}
+    return Counter({k: int(v) if v.lstrip("-").isdecimal() else v for k, v in texts.items()})

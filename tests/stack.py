@@ -1,0 +1,162 @@
+"""The real parts that tests run on: a Redis, and askq's own commands as processes."""
+
+import csv
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from redis import Redis, RedisError
+
+from askq.cli.embedded_redis import find_server
+from tests.model_server import standard_question
+
+ASKQ = str(Path(sys.executable).with_name("askq"))
+
+
+def until(condition, timeout_s=40):
+    """The condition's first true value."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"not true after {timeout_s} s: {condition}"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class RedisServer:
+    def __init__(self, folder, **settings):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = Redis(port=self.port, host="127.0.0.1", decode_responses=False, retry=None)
+        settings = {"bind": "127.0.0.1", "appendonly": "yes", "save": "", **settings}
+        settings |= {"port": self.port, "dir": folder}
+        words = [word for name, value in settings.items() for word in (f"--{name}", str(value))]
+        self._command = [find_server(), *words]
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        until(self._answers)
+
+    def kill(self):
+        self.client.close()
+        self.process.kill()
+        self.process.wait()
+
+    def _answers(self):
+        assert self.process.poll() is None, "redis-server has exited"
+        with suppress(RedisError):
+            return self.client.ping()
+
+
+class Command:
+    """An askq command in the background. Its two streams go to one file."""
+
+    def __init__(self, words, folder, env, log, **options):
+        self._log = log
+        options.setdefault("stdin", subprocess.DEVNULL)
+        with log.open("wb") as file:
+            self.process = subprocess.Popen(
+                words, cwd=folder, env=env, stdout=file, stderr=file, **options
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def descendants(self):
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(self.process.pid).children(recursive=True)
+        return []
+
+    def workers(self):
+        """The processes that hold runs."""
+        found = []
+        for child in self.descendants():
+            with suppress(psutil.Error):
+                found += [child] if child.cmdline()[-2:] == ["askq.cli.children", "worker"] else []
+        return found
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def wait(self, timeout_s=60):
+        return self.process.wait(timeout_s)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Askq:
+    """Runs askq as a user would, in a folder of their own."""
+
+    def __init__(self, folder, **env):
+        self.folder = folder
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("ASKQ_", "OPENAI_"))}
+        self.env = kept | env
+        self._started = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for command in self._started:
+            command.kill()
+
+    def __call__(self, *words, code=0, input="", timeout_s=120):
+        done = subprocess.run(
+            [ASKQ, *map(str, words)],
+            cwd=self.folder,
+            env=self.env,
+            input=input,
+            capture_output=True,
+            text=True,
+            timeout=timeout_s,
+        )
+        done.output = done.stdout + done.stderr
+        assert done.returncode == code, done.output
+        assert code != 2 or "Traceback" not in done.output, done.output
+        return done
+
+    def json(self, *words):
+        return json.loads(self(*words, "--json").stdout)
+
+    def start(self, *words, **options):
+        log = self.folder / f"command-{len(self._started)}.log"
+        command = Command([ASKQ, *map(str, words)], self.folder, self.env, log, **options)
+        self._started.append(command)
+        return command
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return name
+
+    def questions(self, questions, name="q.csv"):
+        """A file of these questions, or of so many standard ones."""
+        if isinstance(questions, int):
+            questions = map(standard_question, range(questions))
+        with (self.folder / name).open("w", newline="") as file:
+            csv.writer(file).writerows([["id", "question"], *enumerate(questions)])
+        return name
+
+    def rows(self, name="q.answers.csv"):
+        with (self.folder / name).open(newline="", encoding="utf-8-sig") as file:
+            return list(csv.DictReader(file))
