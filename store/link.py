@@ -50,7 +50,7 @@ def connection_to(url: str) -> AbstractConnection:
 
 
 @cache
-def _scripts() -> dict[str, tuple[str, str]]:
+def scripts() -> dict[str, tuple[str, str]]:
     """The digest and the source of each script, by name."""
     folder = files(__package__ or "") / "lua"
     sources = {file.name.removesuffix(".lua"): file.read_text() for file in folder.iterdir()}
@@ -76,7 +76,7 @@ class Link:
         return reply
 
     def script(self, name: str, *arguments: Argument) -> asyncio.Future[Any]:
-        return self.call("EVALSHA", _scripts()[name][0], 0, *arguments)
+        return self.call("EVALSHA", scripts()[name][0], 0, *arguments)
 
     async def close(self) -> None:
         if self._sender:
@@ -110,9 +110,9 @@ class Link:
         return None
 
     async def _connect(self) -> None:
-        connection, scripts = self._connection, _scripts()
-        commands: list[Command] = [("SCRIPT", "LOAD", source) for _, source in scripts.values()]
-        commands.append(("EVALSHA", scripts["hello"][0], "0", str(FORMAT)))
+        connection = self._connection
+        commands: list[Command] = [("SCRIPT", "LOAD", source) for _, source in scripts().values()]
+        commands.append(("EVALSHA", scripts()["hello"][0], "0", str(FORMAT)))
         try:
             await connection.connect()
             await connection.send_packed_command(b"".join(map(pack, commands)))

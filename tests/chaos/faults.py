@@ -1,0 +1,124 @@
+"""What can go wrong. Each fault is done to real processes, and returns when it is over."""
+
+import json
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from askq.store.seat import LEASE_S
+from tests.model_server import error
+from tests.stack import until
+
+TOOLS = Path(__file__).with_name("tools.py")
+
+
+class Faults:
+    def __init__(self, askq, redis, model, random, concurrency):
+        self._askq, self._redis, self._model, self._random = askq, redis, model, random
+        self._options = ("--concurrency", concurrency, "--tools", TOOLS)
+        self.commands = [askq.start("worker", *self._options) for _ in range(3)]
+        self.batch = None
+        self.victims = set()
+        """The workers that were killed or frozen: no other may lose a run."""
+        self.kills = []
+        """When a worker was killed with its supervisor, and the runs that it held."""
+
+    def kill_machine(self):
+        command, process, name = self._pick()
+        command.kill()
+        killed_at = time.time()
+        until(lambda: _is_gone(process))
+        self.victims.add(name)
+        self.kills.append((killed_at, [run.decode() for run in self._held(name)]))
+        self._replace(command)
+        until(lambda: not self._held(name))
+        self._linger(2)  # So that the next fault is no part of this one's recovery time.
+
+    def kill_process(self):
+        _, process, name = self._pick()
+        self.victims.add(name)
+        process.kill()
+        until(lambda: not self._held(name))
+
+    def freeze(self):
+        _, process, name = self._pick()
+        self.victims.add(name)
+        process.suspend()
+        until(lambda: not self._held(name))
+        self._linger(1)
+        process.resume()
+
+    def deploy(self):
+        command, _, _ = self._pick()
+        command.signal(signal.SIGTERM)
+        assert command.wait() == 0, command.output
+        self._replace(command)
+
+    def restart_redis(self):
+        self._redis.kill()
+        self._linger(self._random.choice([0, 1, LEASE_S + 1]))
+        self._redis.start()
+
+    def drop_connections(self):
+        for kind in ("normal", "pubsub"):
+            self._redis.client.client_kill_filter(_type=kind, skipme=True)
+
+    def lose_messages(self):
+        self._intercept(copies=0)
+
+    def double_messages(self):
+        self._intercept(copies=2)
+
+    def provider_outage(self):
+        self._model.configure(fail=error(503))
+        self._linger(2)
+        self._model.configure(fail=None)
+
+    def pause(self):
+        self._askq("pause", self.batch)
+        self._askq("resume", self.batch)
+
+    def _intercept(self, copies):
+        """Stand at a worker's queue beside Celery, and take every other message."""
+        queue, client = f"askq:worker:{self._pick()[2]}:queue", self._redis.client
+        for _ in range(5):
+            if (taken := client.brpop([queue], 1)) and copies:
+                client.lpush(queue, *[taken[1]] * copies)
+
+    def _pick(self):
+        command = self._random.choice(self.commands)
+        return command, *until(lambda: self._serving(command))
+
+    def _serving(self, command):
+        for process in command.workers():
+            with suppress(psutil.Error, KeyError):
+                name = json.loads(process.environ()["ASKQ_CHILD_ORDERS"])["name"]
+                if self._redis.client.zscore("askq:workers", name):
+                    return process, name
+        return None
+
+    def _held(self, name):
+        return self._redis.client.zrange(f"askq:worker:{name}:held", 0, -1)
+
+    def _replace(self, command):
+        self.commands[self.commands.index(command)] = self._askq.start("worker", *self._options)
+
+    @staticmethod
+    def _linger(seconds):
+        """This is the fault's length, and not a wait for something."""
+        time.sleep(seconds)
+
+
+KINDS = (
+    *("kill_machine", "kill_process", "freeze", "deploy", "restart_redis", "drop_connections"),
+    *("lose_messages", "double_messages", "provider_outage", "pause"),
+)
+
+
+def _is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True

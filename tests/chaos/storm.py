@@ -1,0 +1,58 @@
+"""One batch, from its submission through the faults to its audit."""
+
+import itertools
+import signal
+import time
+from collections import Counter
+from random import Random
+
+from tests.invariants import check_store
+from tests.model_server import ModelServer
+from tests.stack import Askq, RedisServer, until
+
+from .audit import PRICE, audit
+from .faults import Faults
+
+
+def storm(folder, *, questions, concurrency, seed, kinds, rounds=None, break_fence=False):
+    """Deals the faults in shuffled rounds: so many, or until the batch ends."""
+    random, dealt = Random(seed), Counter()
+    with (
+        ModelServer(latency_s=0.3, jitter_s=0.4) as model,
+        RedisServer(folder / "redis") as redis,
+        Askq(folder, **model.env, ASKQ_REDIS=redis.url, BREAK_FENCE="1" * break_fence) as askq,
+    ):
+        faults = Faults(askq, redis, model, random, concurrency)
+        limits = ("--max-cost", 1000, "--price", "{},{}".format(*PRICE), "--max-output-tokens", 50)
+        batch = faults.batch = askq("submit", askq.questions(questions), *limits).stdout.strip()
+
+        def is_open():
+            return redis.client.zscore("askq:open", f"askq:{batch}") is not None
+
+        until(lambda: model.stats().calls > 3 * concurrency)
+        numbers = range(rounds) if rounds else itertools.count()
+        for kind in (kind for _ in numbers for kind in random.sample(kinds, len(kinds))):
+            if not is_open():
+                break
+            getattr(faults, kind)()
+            dealt[kind] += 1
+            time.sleep(random.uniform(0, 1.5))
+        if not break_fence:
+            until(lambda: not is_open(), 60 + questions / 10)
+        for command in faults.commands:
+            command.signal(signal.SIGTERM)
+        for command in faults.commands:
+            command.wait()
+
+        askq("results", batch, "-o", "out.csv")
+        wrong, figures = audit(
+            askq.rows("out.csv"),
+            askq.json("status", batch),
+            redis.client,
+            model.ledger(),
+            (folder / "tool-calls").read_text().split(),
+            faults,
+        )
+        if not any(wrong.values()):
+            check_store(redis.client, at_rest=True)
+        return dealt, wrong, figures

@@ -1,0 +1,24 @@
+from .faults import KINDS
+from .storm import storm
+
+
+def test_a_batch_survives_every_kind_of_fault(tmp_path):
+    dealt, wrong, figures = storm(
+        tmp_path, questions=600, concurrency=6, seed=1, kinds=KINDS, rounds=1
+    )
+    assert set(dealt) == set(KINDS)
+    assert wrong == dict.fromkeys(wrong, 0)
+    assert figures["runs moved from a dead worker"] > 0
+
+
+def test_the_audit_fails_when_the_fence_is_broken(tmp_path):
+    _, wrong, _ = storm(
+        tmp_path,
+        questions=400,
+        concurrency=10,
+        seed=1,
+        kinds=["freeze"],
+        rounds=1,
+        break_fence=True,
+    )
+    assert wrong["steps recorded twice"] > 0

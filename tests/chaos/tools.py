@@ -1,0 +1,28 @@
+"""The workers' --tools file: a calculator that keeps a ledger of its own."""
+
+import os
+
+from askq.agent import Context
+from askq.agent.arithmetic import evaluate
+from askq.store import link
+
+
+def calculate(expression: str, context: Context) -> str:
+    """Work out an arithmetic expression."""
+    with open("tool-calls", "a") as ledger:  # noqa: PTH123
+        ledger.write(f"{context.key}\n")
+    return evaluate(expression)
+
+
+def _break_fence():
+    """Let any worker append, whatever its token and wherever the log stands."""
+    _, source = link.scripts()["append"]
+    for check in ("r.token ~= token or index > length", "cancelled and mark ~= ''"):
+        assert check in source
+        source = source.replace(check, "false")
+    source = source.replace("index == length", "true")
+    link.scripts()["append"] = link.hashlib.sha1(source.encode()).hexdigest(), source
+
+
+if os.environ.get("BREAK_FENCE"):
+    _break_fence()

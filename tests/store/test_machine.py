@@ -1,0 +1,288 @@
+"""The store's scripts on a real Redis, against a model of what they should do."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from askq.agent.failures import Failure
+from askq.agent.gate import Bid, Receipt, Suspended
+from askq.agent.settings import Settings
+from askq.agent.steps import End, Reopened, Reply
+from askq.store.gate import FleetGate
+from askq.store.ids import run_id
+from askq.store.line import Line
+from askq.store.questions import Question
+from askq.store.records import AgentInfo, Worker
+from askq.store.seat import Seat
+from askq.store.store import Store
+from askq.store.submitting import Submission
+from tests.invariants import check_store
+
+SLOTS, WORST_USD, COST_USD, CAP_USD = 3, 2, 1, 9
+ENDED = ("succeeded", "failed", "cancelled")
+
+any_of = st.integers(0, 1000)
+
+
+@dataclass(eq=False)
+class Row:
+    id: str
+    batch: "Batch"
+    status: str = "queued"
+    worker: str | None = None
+    holder: "Attempt | None" = None
+    spent: int = 0
+    has_end: bool = False
+
+
+@dataclass(eq=False)
+class Batch:
+    id: str
+    status: str = "running"
+    rows: list = field(default_factory=list)
+
+    @property
+    def committed(self):
+        """Spent, and reserved."""
+        return sum(r.spent + WORST_USD * bool(r.holder and r.holder.ticket) for r in self.rows)
+
+    def settle(self):
+        statuses = {row.status for row in self.rows}
+        if self.status in ("running", "paused") and statuses <= set(ENDED):
+            self.status = "cancelled" if statuses == {"cancelled"} else "finished"
+
+
+@dataclass(eq=False)
+class Attempt:
+    row: Row
+    gate: FleetGate
+    ticket: object = None
+
+    @property
+    def holds(self):
+        return self.row.holder is self
+
+
+class Impatient(Line):
+    """Knocks until the gate's pacing lets it pass, but does not wait for money."""
+
+    async def get_through(self, knock, **_):
+        for _ in range(2):
+            if not (wait_s := await knock()):
+                return True
+            await asyncio.sleep(wait_s)
+        return False
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, redis):
+        super().__init__()
+        redis.client.flushall()
+        redis.client.hset("askq:gate:model", mapping={"warm": 1, "calls": 10**6})
+        self.client, self.runner = redis.client, asyncio.Runner()
+        self.store = Store(redis.url)
+        self.batches, self.attempts, self.messages = [], [], []
+        self.seats = [self._seat(name) for name in "ab"]
+
+    def teardown(self):
+        self.do(self.store.__aexit__())
+        self.runner.close()
+
+    def do(self, coroutine):
+        return self.runner.run(coroutine)
+
+    def _seat(self, name):
+        agents = [AgentInfo(name="default", model="model", tools=[])]
+        worker = Worker(name=name, agents=agents, concurrency=SLOTS, provider="")
+        return Seat(worker, self.store.link, self.store.link)
+
+    @property
+    def rows(self):
+        return [row for batch in self.batches for row in batch.rows]
+
+    def _take_back(self, row):
+        row.spent += WORST_USD * bool(row.holder and row.holder.ticket)
+        row.worker = row.holder = None
+        row.status = "queued" if row.status == "running" else row.status
+
+    @precondition(lambda self: len(self.batches) < 2)
+    @rule(size=st.integers(1, 4))
+    def submit(self, size):
+        submission = Submission(settings=Settings(max_cost=CAP_USD))
+        batch = Batch(self.do(self.store.submit([Question("?")] * size, submission)).id)
+        batch.rows = [Row(run_id(batch.id, row + 1), batch) for row in range(size)]
+        self.batches.append(batch)
+
+    @precondition(lambda self: self.batches)
+    @rule(pick=any_of, lost=st.sampled_from([False, False, True]))
+    def feed(self, pick, lost):
+        seat = self.seats[pick % 2]
+        room = SLOTS - sum(row.worker == seat.worker.name for row in self.rows)
+        ready = {r.id: r for r in self.rows if (r.status, r.batch.status) == ("queued", "running")}
+        self.do(seat.beat())
+        assert self.do(seat.feed("<run>", 100)) == min(room, len(ready))
+        while message := self.client.rpop(seat.queue):
+            row = ready.pop(message.decode())
+            self._take_back(row)
+            row.status, row.worker = "running", seat.worker.name
+            self.messages.append((seat, row))
+            if not lost:
+                self.deliver(len(self.messages) - 1)
+
+    @precondition(lambda self: self.messages)
+    @rule(pick=any_of)
+    def deliver(self, pick):
+        """Any message that was ever sent, for the first time or again."""
+        seat, row = self.messages[pick % len(self.messages)]
+        lease = seat.lease(row.id)
+        claim = self.do(lease.claim(seat.worker.name))
+        is_sent_here = row.worker == seat.worker.name and not row.holder
+        assert bool(claim) == (is_sent_here and row.status == row.batch.status == "running")
+        if claim:
+            gate = FleetGate(seat, lease, Impatient(), 0, True, False, lambda _: None)
+            row.holder = Attempt(row, gate)
+            self.attempts.append(row.holder)
+            if row.has_end:
+                self.do(gate.record(Reopened()))
+                row.has_end = False
+        elif is_sent_here:
+            self._take_back(row)
+
+    def _attempt(self, pick):
+        attempt = self.attempts[-1 - pick % min(len(self.attempts), 4)]
+        attempt.gate.lease.halt = None  # A worker that takes no hint: only Redis can stop it.
+        return attempt
+
+    @precondition(lambda self: self.attempts)
+    @rule(pick=any_of, outcome=st.sampled_from(["flies", "lands", "lands", "refused", "lost"]))
+    def call(self, pick, outcome):
+        attempt = self._attempt(pick)
+        if not attempt.ticket:
+            self._admit(attempt)
+        if not attempt.ticket or outcome == "flies":
+            return
+        ticket, attempt.ticket = attempt.ticket, None
+        if outcome == "lands":
+            reply = Reply(cost_usd=COST_USD, input_tokens=5)
+            assert self._goes(attempt.gate.record(reply, Receipt(ticket, 1, 0, 0))) == attempt.holds
+        else:
+            self.do(attempt.gate.should_retry(ticket, Failure("end", "", "", 0, outcome == "lost")))
+        if attempt.holds:
+            attempt.row.spent += {"lands": COST_USD, "refused": 0, "lost": WORST_USD}[outcome]
+
+    def _admit(self, attempt):
+        batch = attempt.row.batch
+        may = attempt.holds and attempt.row.status == batch.status == "running"
+        fits = batch.committed + WORST_USD <= CAP_USD
+        if may and not fits and batch.committed == sum(row.spent for row in batch.rows):
+            batch.status = "paused"
+        with suppress(Suspended):
+            attempt.ticket = self.do(attempt.gate.admit(Bid("model", 1, WORST_USD)))
+        assert bool(attempt.ticket) == (may and fits)
+
+    def _goes(self, coroutine):
+        with suppress(Suspended):
+            self.do(coroutine)
+            return True
+        return False
+
+    @precondition(lambda self: self.attempts)
+    @rule(pick=any_of, reason=st.sampled_from([None, "refused"]))
+    def end(self, pick, reason):
+        attempt, status = self._attempt(pick), "failed" if reason else "succeeded"
+        may = attempt.holds and attempt.row.status == "running"
+        assert self._goes(attempt.gate.record(End(status=status, reason=reason))) == may
+        if may:
+            self._take_back(attempt.row)
+            attempt.row.status, attempt.row.has_end = status, True
+            attempt.row.batch.settle()
+        else:  # As a worker does, whose step was refused.
+            self.release(pick)
+
+    @precondition(lambda self: self.attempts)
+    @rule(pick=any_of)
+    def release(self, pick):
+        attempt = self._attempt(pick)
+        self.do(attempt.gate.lease.release())
+        if attempt.holds:
+            self._take_back(attempt.row)
+
+    @precondition(lambda self: self.messages)
+    @rule(pick=any_of)
+    def lapse(self, pick):
+        dead, living = self.seats[pick % 2], self.seats[1 - pick % 2]
+        self.do(living.beat())
+        self.client.zadd("askq:workers", {dead.worker.name: 0})
+        self.client.hset("askq:fleet", "sweep_from", 0)
+        self.do(living.sweep())
+        for row in self.rows:
+            if row.worker == dead.worker.name:
+                self._take_back(row)
+
+    @precondition(lambda self: self.batches)
+    @rule(pick=any_of, action=st.sampled_from(["pause", "resume", "resume"]))
+    def pause_or_resume(self, pick, action):
+        batch = self.batches[pick % len(self.batches)]
+        self.do(getattr(self.store.batches, action)(batch.id))
+        if batch.status in ("running", "paused"):
+            batch.status = "paused" if action == "pause" else "running"
+
+    @precondition(lambda self: self.messages and self.rows)
+    @rule(pick=any_of, whole=st.booleans(), action=st.sampled_from(["cancel", "retry", "retry"]))
+    def cancel_or_retry(self, pick, whole, action):
+        row = self.rows[pick % len(self.rows)]
+        batch, takes = row.batch, ("queued", "running") if action == "cancel" else ENDED[1:]
+        moved = [each for each in (batch.rows if whole else [row]) if each.status in takes]
+        id = batch.id if whole else row.id
+        assert self.do(getattr(self.store.batches, action)(id)) == len(moved)
+        for each in moved:
+            each.status = "cancelled" if action == "cancel" else "queued"
+        if moved and action == "cancel" and whole:
+            batch.status = "cancelled"
+        elif moved and batch.status != "paused":
+            batch.status = "running"
+        batch.settle()
+
+    @precondition(lambda self: len(self.batches) == 2 and self.attempts)
+    @rule()
+    def delete(self):
+        batch = self.batches.pop(0)
+        self.do(self.store.batches.delete(batch.id))
+        for row in batch.rows:
+            row.worker = row.holder = None
+
+    @invariant()
+    def agrees_with_the_model(self):
+        for batch in self.batches:
+            stored = self.do(self.store.batches.get(batch.id))
+            runs = self.do(self.store.runs.page(batch.id)).items
+            assert stored.status == batch.status
+            assert stored.cost_usd <= CAP_USD
+            assert [(run.status, run.worker, run.cost_usd) for run in runs] == [
+                (row.status, row.worker, row.spent) for row in batch.rows
+            ]
+        check_store(self.client)
+
+
+@pytest.mark.timeout(300)
+def test_the_store_follows_its_model(redis):
+    options = settings(
+        max_examples=40,
+        stateful_step_count=60,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Machine(redis), settings=options)
