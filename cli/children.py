@@ -1,4 +1,4 @@
-"""The entry of a worker's process and of the local model's. Orders come by the environment.
+"""The entry of every process that a command keeps running. Orders come by the environment.
 
 A command line would show Redis's password, and the model's key, to every user of the machine.
 """
@@ -9,6 +9,7 @@ import logging
 import os
 import resource
 import signal
+import socket
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -25,11 +26,11 @@ _ORDERS = "ASKQ_CHILD_ORDERS"
 
 
 def start_child(
-    role: str, orders: Mapping[str, Any], env: Mapping[str, str] | None = None
+    role: str, orders: Mapping[str, Any], env: Mapping[str, str] | None = None, **options: Any
 ) -> Child:
     env = {**(env or {}), _ORDERS: json.dumps(orders)}
     # What a tool prints must not end up among the answers on standard output.
-    return Child(f"{__package__}.children", role, env=env, stdout=sys.__stderr__)
+    return Child(f"{__package__}.children", role, env=env, stdout=sys.__stderr__, **options)
 
 
 def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
@@ -42,9 +43,7 @@ def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
 
     settings = WorkerConfig.model_validate(config)
     start_logging(name, log_json, logging.ERROR if settings.owner else logging.INFO)
-    with suppress(ValueError, OSError):  # Every call in flight is an open socket.
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 < most < 2**20 else 65_536, most))
+    _allow_many_sockets()
 
     async def work(worker: Worker) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, worker.stop)
@@ -61,6 +60,34 @@ def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
         uvloop.run(work(worker))
 
 
+def _serve(fd: int, url: str, config: dict[str, Any], log_json: bool) -> None:
+    import uvloop
+
+    from ..api import server
+    from ..api.config import ServiceConfig
+
+    start_logging("service", log_json)
+    _allow_many_sockets()
+    uvloop.run(server.serve(socket.socket(fileno=fd), url, ServiceConfig.model_validate(config)))
+
+
+def _flower(fd: int, url: str, password: str, log_json: bool) -> None:
+    from ..workers import flower
+
+    start_logging("flower", log_json)
+    try:
+        flower.serve(socket.socket(fileno=fd), url, password)
+    except ValueError as error:
+        raise _CannotStart(error) from None
+
+
+def _allow_many_sockets() -> None:
+    """Every call in flight is one, and so is every waiting client."""
+    with suppress(ValueError, OSError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 < most < 2**20 else 65_536, most))
+
+
 class _CannotStart(Exception):
     pass
 
@@ -69,7 +96,8 @@ if __name__ == "__main__":
     hold_on()
     code = 0
     try:
-        {"worker": _work, "model": serve}[sys.argv[1]](**json.loads(os.environ.pop(_ORDERS)))
+        roles = {"worker": _work, "model": serve, "service": _serve, "flower": _flower}
+        roles[sys.argv[1]](**json.loads(os.environ.pop(_ORDERS)))
     except (_CannotStart, LocalModelError, StoreError) as error:
         tell(f"askq: {error}")
         code = os.EX_CONFIG

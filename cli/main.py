@@ -10,6 +10,7 @@ from dotenv import load_dotenv
 
 from .flags import argument, flag, with_groups
 from .options import Columns, Json, KeepDays, Limits, LogJson, Out, OwnModel, Place, Recipe, Work
+from .service_options import Door, FlowerPort, Serving
 
 app = typer.Typer(
     help="A file of questions in, a file of answers out.",
@@ -193,6 +194,47 @@ def worker(
     from .worker import worker
 
     return worker(work, place, model, keep_days, log_json)
+
+
+@command
+def serve(
+    serving: Serving,
+    door: Door,
+    place: Place,
+    keep_days: KeepDays = None,
+    log_json: LogJson = False,
+) -> Any:
+    """Serve the HTTP API and its page. Workers are started apart."""
+    from .serve import serve
+
+    return serve(door, serving, place, keep_days, log_json)
+
+
+@command
+def flower(
+    door: Door, place: Place, flower_port: FlowerPort = 5555, log_json: LogJson = False
+) -> Any:
+    """Serve Flower, Celery's view of the workers, behind the token."""
+    from .serve import flower
+
+    return flower(door, flower_port, place, log_json)
+
+
+@command
+def up(
+    serving: Serving,
+    door: Door,
+    work: Work,
+    place: Place,
+    flower_port: FlowerPort = 5555,
+    model: OwnModel = None,
+    keep_days: KeepDays = None,
+    log_json: LogJson = False,
+) -> Any:
+    """Run Redis, a worker, the service and Flower together, until Ctrl-C."""
+    from .serve import up
+
+    return up(door, serving, flower_port, work, place, model, keep_days, log_json)
 
 
 def _show_version(wanted: bool) -> None:

@@ -81,6 +81,8 @@ class AgentInfo(Record):
     name: str
     model: str
     tools: list[str]
+    settings: dict[str, Any] = {}  # noqa: RUF012
+    """Its own limits, and its price if it has one."""
 
 
 class Worker(Record):

@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
+from typing import Any
 
 from ..agent import Agent, threads
 from ..store.errors import NotFound
@@ -38,7 +39,8 @@ class Worker:
         about = About(
             name=name,
             agents=[
-                AgentInfo(name=n, model=p.model_name, tools=[*p.tools]) for n, p in plans.items()
+                AgentInfo(name=n, model=p.model_name, tools=[*p.tools], settings=_limits(agents[n]))
+                for n, p in plans.items()
             ],
             owner=config.owner,
             concurrency=config.concurrency,
@@ -125,3 +127,9 @@ class Worker:
             await self._store.batches.cancel(run_id)
         except NotFound:
             log.info("Nothing to cancel", extra={"run": run_id})
+
+
+def _limits(agent: Agent) -> dict[str, Any]:
+    """Its prompt and parameters are the operator's, and stay out of Redis."""
+    left_out = {"model", "system", "params"}
+    return agent.settings().model_dump(mode="json", exclude_none=True, exclude=left_out)

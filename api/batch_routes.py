@@ -1,0 +1,162 @@
+"""/api/batches."""
+
+from itertools import zip_longest
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BeforeValidator
+
+from ..agent.steps import Record
+from ..sheets import Format
+from ..store.questions import Question
+from ..store.records import Batch, Page, Run, RunStatus
+from .bodies import Changes, NewBatch, Reason, Retry, Upload, split
+from .download import MEDIA_TYPES, download
+from .openapi import gives, takes
+from .reading import is_upload, read_json, read_upload
+from .service import Cursor, Here, IdempotencyKey, Limit, Service, Wait, log
+from .tables import layout_of, questions_in
+
+router = APIRouter(prefix="/api/batches", tags=["batches"])
+
+
+class ServedBatch(Batch):
+    """A batch, and whether a living worker would take its runs."""
+
+    served: bool
+
+
+class Point(Record):
+    """How many runs had ended by a Unix time."""
+
+    time: float
+    ended: int
+
+
+@router.post("", status_code=202, openapi_extra=takes(NewBatch, form=Upload))
+async def submit_batch(
+    here: Here, request: Request, response: Response, idempotency_key: IdempotencyKey = None
+) -> ServedBatch:
+    """Queue a list or a file of questions: all of them or, if one is bad, none."""
+    if is_upload(request):
+        given, sheet = await read_upload(request)
+        questions, name, layout = questions_in(sheet), given.file, sheet.layout.dumps()
+    else:
+        given = await read_json(request, NewBatch)
+        pairs = zip_longest(given.questions, given.expected or ())
+        questions = (Question(text, "", expected) for text, expected in pairs)
+        name, layout = given.questions[0], ""
+    batch = await here.submit(questions, given, idempotency_key, name, layout, bool(given.expected))
+    response.headers["Location"] = f"{router.prefix}/{batch.id}"
+    return await _served(here, batch)
+
+
+@router.get("")
+async def list_batches(
+    here: Here,
+    cursor: Annotated[str, Query(pattern="^(batch_[0-9a-f]{1,32})?$")] = "",
+    limit: Limit = 50,
+) -> Page[Batch]:
+    """The newest first."""
+    return await here.store.batches.page(cursor, limit)
+
+
+@router.get("/{id}")
+async def get_batch(here: Here, id: str, wait: Wait = 0) -> ServedBatch:
+    """With `wait`, the reply comes when the batch has ended or paused, or the time is up."""
+    batches = here.store.batches
+    return await _served(here, await (batches.wait(id, wait) if wait else batches.get(id)))
+
+
+@router.get("/{id}/runs")
+async def list_runs(
+    here: Here,
+    id: str,
+    status: Annotated[tuple[RunStatus, ...], Query(), BeforeValidator(split)] = (),
+    reason: Annotated[tuple[Reason, ...], Query(), BeforeValidator(split)] = (),
+    cursor: Cursor = "",
+    limit: Limit = 100,
+) -> Page[Run]:
+    """In input order. A page of very long rows may be short."""
+    return await here.store.runs.page(id, max(int(cursor or 1), 1), limit, status, reason)
+
+
+@router.get("/{id}/ended")
+async def list_ended_runs(
+    here: Here, id: str, cursor: Cursor = "", limit: Limit = 100, wait: Wait = 0
+) -> Page[Run]:
+    """Runs as they finish. `next` is null once the batch has ended and all have been given.
+
+    A retried run can come twice. Those that were cancelled with their batch do not come.
+    """
+    return await here.store.runs.ended(id, int(cursor or 0), limit, wait)
+
+
+@router.get("/{id}/progress")
+async def get_progress(here: Here, id: str) -> Page[Point]:
+    """Up to 61 points, from the batch's creation on."""
+    points = await here.store.batches.progress(id)
+    return Page[Point](items=[Point(time=time, ended=n) for time, n in points], next=None)
+
+
+@router.get("/{id}/results", response_class=Response, responses=gives(*MEDIA_TYPES.values()))
+async def export_results(here: Here, id: str, format: Format | None = None) -> Response:
+    """The rows with their answers so far. By default, in the format that they came in."""
+    details = await here.store.batches.details(id)
+    format = format or layout_of(details).format
+    return StreamingResponse(
+        download(here.store, id, format),
+        media_type=MEDIA_TYPES[format],
+        headers={"Content-Disposition": f'attachment; filename="{id}.{format}"'},
+    )
+
+
+@router.post("/{id}/pause")
+async def pause_batch(here: Here, id: str) -> ServedBatch:
+    """Start no more calls. Those in flight land, and are kept."""
+    await here.store.batches.get(id)
+    await here.store.batches.pause(id)
+    return await _steered(here, id, "Paused")
+
+
+@router.post("/{id}/resume", openapi_extra=takes(Changes, required=False))
+async def resume_batch(here: Here, id: str, request: Request) -> ServedBatch:
+    """Go on, with new limits if given."""
+    await here.configure(id, await read_json(request, Changes))
+    await here.store.batches.resume(id)
+    return await _steered(here, id, "Resumed")
+
+
+@router.post("/{id}/cancel")
+async def cancel_batch(here: Here, id: str) -> ServedBatch:
+    """End the unfinished runs. Answers so far are kept."""
+    await here.store.batches.get(id)
+    await here.store.batches.cancel(id)
+    return await _steered(here, id, "Cancelled")
+
+
+@router.post("/{id}/retry", openapi_extra=takes(Retry, required=False))
+async def retry_batch(here: Here, id: str, request: Request) -> ServedBatch:
+    """Continue the runs that did not succeed. A paused batch stays paused."""
+    given = await read_json(request, Retry)
+    await here.configure(id, given)
+    await here.store.batches.retry(id, given.reason or ())
+    return await _steered(here, id, "Retried")
+
+
+@router.delete("/{id}", status_code=204)
+async def delete_batch(here: Here, id: str) -> None:
+    """With its answers and logs."""
+    await here.store.batches.get(id)
+    await here.store.batches.delete(id)
+    log.info("Deleted", extra={"batch": id})
+
+
+async def _steered(here: Service, id: str, how: str) -> ServedBatch:
+    log.info(how, extra={"batch": id})
+    return await _served(here, await here.store.batches.get(id))
+
+
+async def _served(here: Service, batch: Batch) -> ServedBatch:
+    return ServedBatch(**dict(batch), served=bool(await here.store.workers_for(batch)))

@@ -1,0 +1,144 @@
+"""What a request may say."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import from_json, to_json
+
+from ..agent.settings import Settings
+from ..sheets import MAX_QUESTION_BYTES, MAX_ROWS
+from ..store import marks
+from .schemas import check_bounded
+
+# A gateway may read others as its own orders: another address, key, model or price tier.
+PARAMS = (
+    *("temperature", "top_p", "top_k", "min_p", "seed", "stop", "logit_bias"),
+    *("frequency_penalty", "presence_penalty", "repetition_penalty"),
+    *("reasoning_effort", "reasoning", "verbosity", "tool_choice", "parallel_tool_calls"),
+)
+MAX_PARAMS_BYTES = 10_000
+REASONS = (*marks.REASONS, "cancelled")
+
+
+def _check_question(text: str) -> str:
+    if not text or text.isspace():
+        raise ValueError("the question is empty")
+    if len(text.encode()) > MAX_QUESTION_BYTES:
+        raise ValueError(f"the question is over the limit of {MAX_QUESTION_BYTES:,} bytes")
+    return text
+
+
+def _check_reason(reason: str) -> str:
+    if reason not in REASONS:
+        raise ValueError(f"the reasons are {', '.join(REASONS)}")
+    return reason
+
+
+def split(given: Any) -> Any:
+    """Takes "a,b" and ["a,b"] for ["a", "b"], and "" for none."""
+    words: Any = [given] if isinstance(given, str) else given
+    try:
+        return [word for word in ",".join(words).split(",") if word]
+    except TypeError:
+        return given
+
+
+Text = Annotated[str, Field(max_length=MAX_QUESTION_BYTES)]
+QuestionText = Annotated[str, AfterValidator(_check_question)]
+Reason = Annotated[
+    str, AfterValidator(_check_reason), Field(json_schema_extra={"enum": [*REASONS]})
+]
+
+
+class Changes(Settings):
+    """Settings. Those left out stay as they are."""
+
+    model_config = ConfigDict(validate_by_name=False)
+
+    @field_validator("params")
+    @classmethod
+    def _only_sampling(cls, params: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
+        if others := sorted({*(params or ())} - {*PARAMS}):
+            raise ValueError(
+                f"{others[0][:100]} can be set only in the worker's --agents file."
+                f" A request may set {', '.join(PARAMS)}"
+            )
+        if len(to_json(params)) > MAX_PARAMS_BYTES:
+            raise ValueError(f"they are over the limit of {MAX_PARAMS_BYTES:,} bytes")
+        return params
+
+    @field_validator("answer_schema")
+    @classmethod
+    def _only_bounded(cls, schema: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
+        check_bounded(schema or {})
+        return schema
+
+    def settings(self) -> Settings:
+        return Settings.model_construct(**{n: getattr(self, n) for n in Settings.model_fields})
+
+
+class Retry(Changes):
+    """New limits and, to retry only some runs, their reasons."""
+
+    reason: Annotated[
+        list[Reason] | None,
+        BeforeValidator(split, json_schema_input_type=Reason | list[Reason] | None),
+    ] = None
+
+
+class New(Changes):
+    agent: Annotated[str, Field(min_length=1, max_length=200)] = "default"
+
+
+class NewRun(New):
+    """A question. With previous_run_id, it continues that run's conversation."""
+
+    question: QuestionText
+    previous_run_id: Annotated[str, Field(max_length=100)] | None = None
+
+
+class NewBatch(New):
+    """Questions and, to score the answers, the one that is expected for each."""
+
+    questions: Annotated[
+        list[QuestionText], Field(min_length=1, max_length=MAX_ROWS, fail_fast=True)
+    ]
+    expected: Annotated[list[Text | None], Field(fail_fast=True)] | None = None
+
+    @field_validator("expected", mode="before")
+    @classmethod
+    def _as_text(cls, given: JsonValue) -> JsonValue:
+        if not isinstance(given, list):
+            return given
+        return [x if x is None or isinstance(x, str) else to_json(x).decode() for x in given]
+
+    @model_validator(mode="after")
+    def _one_each(self) -> Self:
+        if self.expected is not None and len(self.expected) != len(self.questions):
+            raise ValueError("expected must be as long as questions. Use null where none is known")
+        return self
+
+
+class Upload(New):
+    """A file in any format that `askq run` reads. tools, params and schema are JSON text."""
+
+    file: Annotated[str, Field(json_schema_extra={"format": "binary"})]
+    column: Text | None = None
+    template: Text | None = None
+    expected: Text | None = None
+
+    @field_validator("tools", "params", "answer_schema", "critique", mode="before")
+    @classmethod
+    def _from_text(cls, text: str) -> Any:
+        try:
+            return from_json(text, allow_inf_nan=False)
+        except ValueError as error:
+            raise ValueError(f"it must be JSON text: {error}") from None

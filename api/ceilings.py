@@ -1,0 +1,78 @@
+"""The most that a request may ask for, whether it names a setting or leaves it out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..agent import Agent
+from ..agent.settings import Settings
+from ..agent.steps import Record
+from ..store.records import AgentInfo
+
+LIMITS = (
+    "max_cost",
+    "max_iterations",
+    "token_budget",
+    "max_output_tokens",
+    "timeout",
+    "tool_timeout",
+)
+
+
+class AboveCeiling(Exception):
+    """The message is fit to show to a user."""
+
+
+class Ceilings(Record):
+    models: list[str] | None = None
+    max_cost: float | None = None
+    max_iterations: int | None = None
+    token_budget: int | None = None
+    max_output_tokens: int | None = None
+    timeout: float | None = None
+    tool_timeout: float | None = None
+
+    @property
+    def any(self) -> bool:
+        return any(value is not None for _, value in self)
+
+    def hold(self, asked: Settings, agent: AgentInfo | None, batch: Mapping[str, Any]) -> Settings:
+        """Refuse what is asked for above a ceiling, and lower to it what is left out.
+
+        A setting that is left out is the batch's, or else the agent's. `agent` is None if no
+        worker serves it now.
+        """
+        own = {"model": agent.model, **agent.settings} if agent else Agent().settings().given()
+        own |= batch
+        held = {name: self._limit(name, getattr(asked, name), own.get(name)) for name in LIMITS}
+        if self.max_cost is not None:
+            self._keep_price(asked, own["model"], priced="price" in own or not agent)
+        return asked.model_copy(update=held | {"model": self._model(asked.model, own["model"])})
+
+    def _limit(self, name: str, asked: float | None, own: float | None) -> float | None:
+        if (ceiling := getattr(self, name)) is None:
+            return asked
+        if asked is None:
+            return ceiling if own is None else min(own, ceiling)
+        if asked > ceiling:
+            raise AboveCeiling(f"{name} may be at most {ceiling} on this service, not {asked}.")
+        return asked
+
+    def _model(self, asked: str | None, own: str) -> str | None:
+        if not self.models:
+            return asked
+        if asked is None:
+            return own if own in self.models else self.models[0]
+        if asked not in self.models:
+            allowed = ", ".join(self.models)
+            raise AboveCeiling(f"This service does not allow {asked!r}. Its models: {allowed}.")
+        return asked
+
+    def _keep_price(self, asked: Settings, own_model: str, priced: bool) -> None:
+        """A price that is too low, or meant for a cheaper model, would stretch the cap."""
+        if asked.price:
+            raise AboveCeiling("This service has a ceiling on cost, so a request sets no price.")
+        if priced and not self.models and asked.model not in (None, own_model):
+            raise AboveCeiling(
+                f"This service has a ceiling on cost, and cannot be sure what {asked.model!r}"
+                " would cost with this agent. Leave the model out.",
+            )

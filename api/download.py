@@ -1,0 +1,71 @@
+"""A batch's results as a stream. They are written in a thread: a workbook can take a minute."""
+
+import asyncio
+import copy
+from collections.abc import AsyncGenerator
+from concurrent.futures import ThreadPoolExecutor
+from tempfile import TemporaryFile
+from typing import Any
+
+from ..sheets import Format
+from ..store.batches import Batches
+from ..store.link import Argument, Link
+from ..store.runs import Runs
+from ..store.store import Store
+from .tables import export
+
+PIECE_BYTES = 2**18
+MEDIA_TYPES: dict[Format, str] = {
+    "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
+    "json": "application/json",
+    "jsonl": "application/jsonl",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+async def download(store: Store, batch_id: str, format: Format) -> AsyncGenerator[bytes]:
+    """Rows are read only as fast as the client takes them."""
+    pieces = _pieces(_lent(store), batch_id, format)
+    thread, runner = ThreadPoolExecutor(1, "download"), asyncio.Runner()
+
+    async def next_piece() -> bytes | None:
+        return await anext(pieces, None)
+
+    try:
+        while (
+            piece := await asyncio.wrap_future(thread.submit(lambda: runner.run(next_piece())))
+        ) is not None:
+            yield piece
+    finally:
+        thread.submit(runner.close)
+        thread.shutdown(wait=False)
+
+
+async def _pieces(store: Store, batch_id: str, format: Format) -> AsyncGenerator[bytes]:
+    with TemporaryFile() as file:
+        async for _ in export(store, batch_id, file, format):
+            file.seek(0)
+            yield file.read(PIECE_BYTES)  # Even if empty, so that a client's leaving is noticed.
+            while piece := file.read(PIECE_BYTES):
+                yield piece
+            file.seek(0)
+            file.truncate()
+
+
+def _lent(store: Store) -> Store:
+    """The store, for reading from another thread's loop over this loop's connection."""
+    lent, link = copy.copy(store), _LentLink(store.link)
+    lent.batches, lent.runs = Batches(link, store.bells), Runs(link, store.bells)
+    return lent
+
+
+class _LentLink(Link):
+    def __init__(self, link: Link) -> None:  # pyright: ignore[reportMissingSuperCall]
+        self._link, self._loop = link, asyncio.get_running_loop()
+
+    def call(self, *command: Argument) -> asyncio.Future[Any]:
+        async def call() -> Any:
+            return await self._link.call(*command)
+
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call(), self._loop))

@@ -1,0 +1,47 @@
+// The workers, and the way to Flower.
+
+import { get } from "./api.js";
+import { h } from "./dom.js";
+import { compact, number } from "./format.js";
+import { bar, empty, heading, table } from "./parts.js";
+
+const COLUMNS = [
+  ["Worker", "name"],
+  ["Agents", "agents"],
+  ["Load", "progress"],
+];
+
+export function workersScreen() {
+  const render = ([{ items }, { flower_url, version }]) => [
+    heading({ title: "Workers", below: [`askq ${version}`], actions: flower(flower_url) }),
+    h(
+      "section.card",
+      items.length
+        ? table("workers", COLUMNS, items.map(row))
+        : empty("No workers", ["Start one with ", h("code", "askq worker"), "."]),
+    ),
+  ];
+  return { load: () => Promise.all([get("/workers"), get("/service")]), render, isLive: () => true };
+}
+
+function flower(href) {
+  return href && h("a.button", { href, target: "_blank", rel: "noreferrer" }, "Open Flower ↗");
+}
+
+function row({ name, owner, agents, running, concurrency, rpm, tpm }) {
+  const load = `${number(running)} of ${number(concurrency)} slots in use`;
+  const notes = [
+    owner && "Serves one command only",
+    rpm && `${compact(rpm)} requests a minute`,
+    tpm && `${compact(tpm)} tokens a minute`,
+  ];
+  const cells = [
+    [h("strong", name), h("small", notes.filter(Boolean).join(" · "))],
+    agents.map(agent),
+    [bar(load, concurrency, [["running", running]]), h("small", load)],
+  ];
+  return { key: name, cells };
+}
+
+const agent = ({ name, model, tools }) =>
+  h("div", name, h("span.muted", ` · ${model}`), h("small", tools.join(", ") || "No tools"));

@@ -1,0 +1,57 @@
+"""Every refusal, as an RFC 9457 problem document."""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from ..agent.steps import Record
+from ..sheets import SheetError
+from ..store.errors import Conflict, Full, NotFound, StoreError, Unavailable
+from .ceilings import AboveCeiling
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES: dict[type, int] = {
+    AboveCeiling: 403,
+    NotFound: 404,
+    Conflict: 409,
+    SheetError: 422,
+    Full: 507,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+class ProblemDocument(Record):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+class Problem(HTTPException):
+    """The detail says what happened, where, and what to do next."""
+
+
+def invalid(errors: Sequence[Any]) -> Problem:
+    """For pydantic's errors, whose own text would repeat the input."""
+    said: list[str] = []
+    for error in errors[:5]:
+        place = ".".join(str(part)[:100] for part in error["loc"])
+        message = error["msg"].removeprefix("Value error, ")[:1000]
+        message = "there is no such field" if error["type"] == "extra_forbidden" else message
+        said.append(f"{place}: {message}" if place else message)
+    return Problem(422, "; ".join(said))
+
+
+def response_to(error: Exception) -> Response:
+    status, detail, headers = _STATUSES.get(type(error), 503), str(error), None
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, Unavailable):  # Its own words give away Redis's address.
+        detail = "The service cannot reach Redis. Try again in a moment."
+    detail = detail.encode(errors="replace").decode()
+    document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    return Response(document.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)

@@ -1,0 +1,98 @@
+"""Reading a request's body: refused as soon as it is too much, and parsed off the event loop."""
+
+import asyncio
+from itertools import accumulate
+from pathlib import PureWindowsPath
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import PydanticSerializationError, from_json, to_json
+from starlette.datastructures import UploadFile
+from starlette.requests import Request
+
+from ..sheets import MAX_ROWS, Sheet, read_sheet
+from .bodies import Upload
+from .problems import Problem, invalid
+
+MAX_NESTING = 64
+MAX_VALUES = 2 * MAX_ROWS + 10_000
+"""Room for the questions and expected answers of the largest batch."""
+INLINE_BYTES = 2000
+"""A body this small is parsed sooner than it is handed to a thread."""
+
+Body = TypeVar("Body", bound=BaseModel)
+
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+class Shape:
+    """Measures JSON as it arrives, in pieces that may end anywhere."""
+
+    def __init__(self) -> None:
+        self._depth = self._values = self._quotes = 0
+        self._escape = b""
+
+    def check(self, piece: bytes) -> None:
+        text = (self._escape + piece).replace(b"\\\\", b"").replace(b'\\"', b"")
+        self._escape = b"\\" if text.endswith(b"\\") else b""
+        parts = text.split(b'"')
+        bare = b"".join(parts[self._quotes % 2 :: 2])
+        self._quotes += len(parts) - 1
+        brackets = bare.translate(None, _NOT_BRACKETS)
+        depths = [*accumulate((1 if b in b"[{" else -1 for b in brackets), initial=self._depth)]
+        self._depth = depths[-1]
+        self._values += bare.count(b",") + len(brackets)
+        if max(depths) > MAX_NESTING:
+            raise Problem(422, f"The JSON is nested more than {MAX_NESTING} levels deep.")
+        if self._values > MAX_VALUES:
+            raise Problem(413, f"A batch may hold at most {MAX_ROWS:,} questions. Split it.")
+
+
+def is_upload(request: Request) -> bool:
+    return request.headers.get("content-type", "").startswith("multipart/form-data")
+
+
+async def read_json(request: Request, kind: type[Body]) -> Body:
+    """Whatever its Content-Type says, as curl calls JSON a form. No body counts as {}."""
+    body, shape = bytearray(), Shape()
+    async for piece in request.stream():
+        shape.check(piece)
+        body += piece
+
+    def parse() -> Body:
+        try:
+            fields = from_json(body or b"{}", allow_inf_nan=False, cache_strings="keys")
+        except ValueError as error:
+            raise Problem(400, f"The body is not JSON, or its text not Unicode: {error}.") from None
+        if not isinstance(fields, dict):
+            raise Problem(422, "The body must be a JSON object.")
+        return _validated(kind, fields)
+
+    return parse() if len(body) < INLINE_BYTES else await asyncio.to_thread(parse)
+
+
+async def read_upload(request: Request) -> tuple[Upload, Sheet]:
+    """The form's fields, with the file's name as `file`, and the rows, checked to the last."""
+    async with request.form(max_files=1, max_fields=50, max_part_size=4 * 10**6) as form:
+        if not isinstance(file := form.get("file"), UploadFile):
+            raise Problem(422, "file: the form must have a file under this name.")
+        fields = {name: value for name, value in form.items() if value}
+        fields["file"] = PureWindowsPath(file.filename or "").name[-200:] or "upload"
+
+        def parse() -> tuple[Upload, Sheet]:
+            try:
+                to_json(fields)  # A form may name a charset that decodes to half a character.
+            except (PydanticSerializationError, UnicodeError):
+                raise Problem(400, "The form's text is not Unicode. Send it as UTF-8.") from None
+            given = _validated(Upload, fields)
+            columns = given.model_dump(include={"column", "template", "expected"})
+            return given, read_sheet(file.file, given.file, **columns)
+
+        return await asyncio.to_thread(parse)
+
+
+def _validated(kind: type[Body], fields: Any) -> Body:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise invalid(error.errors(include_url=False, include_input=False)) from None

@@ -1,0 +1,88 @@
+"""What the routes share: the store, and the operator's rules for starting work in it."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Query, Request
+from pydantic import AfterValidator
+
+from ..agent.settings import Settings
+from ..store.questions import Question
+from ..store.records import AgentInfo, Batch
+from ..store.store import Store
+from ..store.submitting import Submission
+from .access import Access
+from .bodies import Changes, New
+from .config import ServiceConfig
+
+log = logging.getLogger("askq.service")
+
+MAX_WAIT_S = 300
+
+
+@dataclass
+class Service:
+    store: Store
+    config: ServiceConfig
+    access: Access
+
+    async def submit(
+        self,
+        questions: Iterable[Question],
+        given: New,
+        key: str | None,
+        name: str,
+        layout: str = "",
+        graded: bool = False,
+    ) -> Batch:
+        submission = Submission(
+            agent=given.agent,
+            settings=await self._held(given, given.agent, {}),
+            name=name,
+            layout=layout,
+            graded=graded,
+            keep_days=self.config.keep_days,
+            idempotency_key=key,
+        )
+        batch = await self.store.submit(questions, submission)
+        log.info("Accepted, with %d to answer", batch.total, extra={"batch": batch.id})
+        return batch
+
+    async def configure(self, batch_id: str, given: Changes) -> None:
+        batch = await self.store.batches.get(batch_id)
+        changes = await self._held(given, batch.agent, batch.settings)
+        await self.store.batches.configure(batch_id, changes)
+
+    async def agents(self) -> dict[str, AgentInfo]:
+        """Those that a submission can reach: a command's own worker serves that command alone."""
+        workers = await self.store.fleet.workers()
+        return {agent.name: agent for w in workers if not w.owner for agent in w.agents}
+
+    async def _held(self, given: Changes, agent: str, batch: Mapping[str, Any]) -> Settings:
+        if not self.config.ceilings.any:
+            return given.settings()
+        return self.config.ceilings.hold(given.settings(), (await self.agents()).get(agent), batch)
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+def _shortened(wait_s: float) -> float:
+    return min(wait_s, MAX_WAIT_S)
+
+
+Here = Annotated[Service, Depends(_service)]
+Wait = Annotated[
+    float,
+    Query(ge=0, description=f"Seconds to wait. More than {MAX_WAIT_S} counts as that."),
+    AfterValidator(_shortened),
+]
+Cursor = Annotated[str, Query(pattern="^[0-9]{0,9}$", description="The last page's `next`.")]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=255, description="The same key and request again give the first result."),
+]

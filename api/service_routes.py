@@ -1,0 +1,87 @@
+"""The routes about the service itself: its fleet, its health, its page and the page's session."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from ..agent.steps import Record
+from ..store.records import AgentInfo, Page, Worker
+from .ceilings import Ceilings
+from .metrics import exposition
+from .openapi import gives
+from .problems import Problem
+from .service import Here
+
+VERSION = version("askq")
+
+_PAGE = Path(__file__).with_name("page")
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}  # The system's list may be wrong.
+
+router = APIRouter(tags=["service"])
+
+
+class About(Record):
+    version: str
+    flower_url: str | None
+    ceilings: Ceilings
+
+
+class Health(Record):
+    status: str
+
+
+@router.get("/api/service")
+async def get_service(here: Here) -> About:
+    return About(version=VERSION, flower_url=here.config.flower_url, ceilings=here.config.ceilings)
+
+
+@router.get("/api/agents")
+async def list_agents(here: Here) -> Page[AgentInfo]:
+    """The agents that living workers serve."""
+    return Page[AgentInfo](items=[*(await here.agents()).values()], next=None)
+
+
+@router.get("/api/workers")
+async def list_workers(here: Here) -> Page[Worker]:
+    return Page[Worker](items=await here.store.fleet.workers(), next=None)
+
+
+@router.get("/metrics", response_class=Response, responses=gives("text/plain"))
+async def get_metrics(here: Here) -> Response:
+    """The whole fleet's, for Prometheus."""
+    text = exposition(await here.store.fleet.totals(), await here.store.fleet.workers())
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/healthz", openapi_extra={"security": []})
+async def get_health(here: Here) -> Health:
+    """503 while Redis is away."""
+    await here.store.ping()
+    return Health(status="ok")
+
+
+@router.post("/api/session", status_code=204)
+async def sign_in(here: Here, request: Request, response: Response) -> None:
+    """For the page: trade the token for a cookie."""
+    here.access.sign_in(request, response)
+
+
+@router.delete("/api/session", status_code=204)
+async def sign_out(here: Here, response: Response) -> None:
+    here.access.sign_out(response)
+
+
+@router.get("/", include_in_schema=False)
+async def get_page() -> Response:
+    return await get_page_file("index.html")
+
+
+@router.get("/page/{name}", include_in_schema=False)
+async def get_page_file(name: str) -> Response:
+    for file in _PAGE.glob("*.*"):
+        if file.name == name:
+            return FileResponse(file, media_type=_MEDIA_TYPES.get(file.suffix))
+    raise Problem(404, "The page has no such file.")

@@ -1,0 +1,125 @@
+"""`askq serve`, `askq flower`, and `askq up`, which is both and a worker."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Coroutine
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..agent.settings import Settings
+from ..api.ceilings import LIMITS, Ceilings
+from ..api.config import ServiceConfig
+from .children import start_child
+from .crew import run_workers
+from .door import address_of, listen, sign_in_link, token_for
+from .errors import Refusal
+from .logs import start_logging
+from .options import Place, Work
+from .service_options import Door, Serving
+from .session import session
+from .supervisor import Stop, keep_running, stop_on_signals
+from .terminal import show
+from .worker import fleet_config
+
+STOP_S = 5
+
+
+async def serve(
+    door: Door, serving: Serving, place: Place, keep_days: float | None, log_json: bool
+) -> None:
+    config = _service_config(door, serving, place, keep_days)
+    start_logging("supervisor", log_json)
+    with listen(door.host, serving.port, "--port") as listener:
+        async with session(place, starts_work=True) as here:
+            with stop_on_signals() as stop:
+                await _run_service(listener, here.url, door, config, stop, log_json)
+
+
+async def flower(door: Door, port: int, place: Place, log_json: bool) -> None:
+    token = token_for(door, place.home)
+    start_logging("supervisor", log_json)
+    with listen(door.host, port, "--flower-port") as listener:
+        async with session(place, starts_work=True) as here:
+            with stop_on_signals() as stop:
+                await _run_flower(listener, here.url, token, stop, log_json)
+
+
+async def up(
+    door: Door,
+    serving: Serving,
+    flower_port: int,
+    work: Work,
+    place: Place,
+    model: str | None,
+    keep_days: float | None,
+    log_json: bool,
+) -> None:
+    workers = fleet_config(work, place, model, keep_days)
+    config = _service_config(door, serving, place, keep_days)
+    start_logging("supervisor", log_json)
+    with (
+        listen(door.host, serving.port, "--port") as listener,
+        listen(door.host, flower_port, "--flower-port") as flowers,
+    ):
+        config.flower_url = config.flower_url or address_of(flowers)
+        async with session(place, starts_work=True) as here:
+            with stop_on_signals() as stop:
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(
+                        _run_service(listener, here.url, door, config, stop, log_json)
+                    )
+                    group.create_task(_run_flower(flowers, here.url, config.token, stop, log_json))
+                    group.create_task(run_workers(here, workers, stop, log_json))
+
+
+def _run_service(
+    listener: socket.socket, url: str, door: Door, config: ServiceConfig, stop: Stop, log_json: bool
+) -> Coroutine[Any, Any, None]:
+    show(f"askq:   {sign_in_link(address_of(listener), door, config.token)}")
+    return _run("service", listener, stop, url=url, config=config.model_dump(), log_json=log_json)
+
+
+def _run_flower(
+    listener: socket.socket, url: str, token: str, stop: Stop, log_json: bool
+) -> Coroutine[Any, Any, None]:
+    own = os.environ.get("FLOWER_BASIC_AUTH")
+    sign_in = "as FLOWER_BASIC_AUTH says" if own else "as askq, with the token for a password"
+    show(f"Flower: {address_of(listener)} (sign in {sign_in})")
+    return _run("flower", listener, stop, url=url, password=token, log_json=log_json)
+
+
+async def _run(role: str, listener: socket.socket, stop: Stop, **orders: Any) -> None:
+    orders["fd"] = fd = listener.fileno()
+    await keep_running(role, lambda: start_child(role, orders, pass_fds=[fd]), stop, STOP_S)
+
+
+def _service_config(
+    door: Door, serving: Serving, place: Place, keep_days: float | None
+) -> ServiceConfig:
+    if serving.flower_url and not serving.flower_url.startswith(("http://", "https://", "/")):
+        raise Refusal("--flower-url must begin with http://, https:// or /.")
+    return ServiceConfig(
+        ceilings=_ceilings(serving),
+        token=token_for(door, place.home),
+        max_body_mb=serving.max_body_mb,
+        keep_days=keep_days,
+        flower_url=serving.flower_url,
+    )
+
+
+def _ceilings(serving: Serving) -> Ceilings:
+    limits: dict[str, str] = {}
+    for pair in ",".join(serving.ceiling or ()).replace(",", " ").split():
+        name, _, value = pair.partition("=")
+        if (name := name.replace("-", "_")) not in LIMITS:
+            raise Refusal(f"--ceiling takes NAME=VALUE, not {pair!r}. Names: {', '.join(LIMITS)}.")
+        limits[name] = value
+    try:
+        checked = Settings.model_validate(limits).given()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refusal(f"--ceiling {first['loc'][0]}: {first['msg']}") from None
+    models = (serving.allow_models or "").replace(",", " ").split()
+    return Ceilings(models=models or None, **checked)

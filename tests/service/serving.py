@@ -1,0 +1,85 @@
+"""A real `askq serve` for tests. Import the `service` fixture, or call `serve` for other options."""
+
+import re
+from dataclasses import dataclass
+
+import httpx2
+import pytest
+
+from tests.stack import Command, until
+
+TOKEN = "test-token-0123456789abcdef"
+
+
+@dataclass
+class Service:
+    url: str
+    token: str
+    command: Command
+    worker: Command | None = None
+
+    def __enter__(self):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        self.http = httpx2.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+
+    @property
+    def link(self):
+        return f"{self.url}/#token={self.token}"
+
+    def call(self, method, path, status, **options):
+        """The reply's JSON. An error must be a problem document."""
+        reply = self.http.request(method, path, **options)
+        assert reply.status_code == status, reply.text
+        if status >= 400:
+            assert reply.headers["content-type"] == "application/problem+json"
+            assert reply.json()["status"] == status
+        return reply.json() if reply.content else None
+
+    def get(self, path, status=200, **params):
+        return self.call("GET", path, status, params=params)
+
+    def post(self, path, status=200, **body):
+        return self.call("POST", path, status, json=body or None)
+
+    def ask(self, question, **settings):
+        return self.post("/api/runs", 202, question=question, **settings)
+
+    def submit(self, questions, **settings):
+        return self.post("/api/batches", 202, questions=questions, **settings)
+
+    def wait(self, record):
+        """The run once it has ended, or the batch once it is not running."""
+        kind = "runs" if "row" in record else "batches"
+        found = self.get(f"/api/{kind}/{record['id']}", wait=50)
+        assert found["status"] not in ("queued", "running"), found
+        return found
+
+
+def printed(command, pattern):
+    """The first group of the pattern, once the command has printed it."""
+
+    def search():
+        assert command.process.poll() is None, command.output
+        return re.search(pattern, command.output)
+
+    return until(search)[1]
+
+
+def serve(askq, *options):
+    """Use with `with`. The port is open at once, and the first request waits for the server."""
+    command = askq.start("serve", "--port", 0, "--token", TOKEN, *options)
+    return Service(printed(command, r"askq: +(http://\S+)/#"), TOKEN, command)
+
+
+@pytest.fixture
+def service(fleet):
+    """The service and one worker, both ready."""
+    worker = fleet.start("worker")
+    with serve(fleet) as service:
+        service.worker = worker
+        until(lambda: service.get("/api/workers")["items"])
+        yield service
