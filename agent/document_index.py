@@ -136,7 +136,7 @@ def _read(document: Document) -> tuple[list[Passage], str]:
     try:
         passages = read_passages(document.path, Path(document.name).suffix.lower())
     except ImportError:
-        message = f"Reading {document.name} needs an extra: pip install 'askq[docs]'"
+        message = f"Reading {document.name} needs an extra. In askq's folder: pip install '.[docs]'"
         raise ValueError(message) from None
     except UnicodeDecodeError:
         return [], "it is not UTF-8 text"

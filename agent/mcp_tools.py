@@ -24,7 +24,7 @@ def mcp_tools(config: str | Path) -> Generator[list[Tool]]:
     The connections live on a thread of their own, so the tools work from any event loop.
     """
     if not find_spec("mcp"):
-        raise ValueError("MCP servers need an extra: pip install 'askq[mcp]'")
+        raise ValueError("MCP servers need an extra. In askq's folder: pip install '.[mcp]'")
     from anyio.from_thread import start_blocking_portal
 
     from .mcp_config import read_servers

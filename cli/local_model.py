@@ -31,7 +31,9 @@ def is_local(model: str) -> bool:
 def model_file(model: str) -> Path:
     """The GGUF file that `model` names. The demo model is downloaded and converted on first use."""
     if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
-        raise LocalModelError("--model local needs an extra: pip install 'askq[local]'")
+        raise LocalModelError(
+            "--model local needs an extra. In askq's folder: pip install '.[local]'"
+        )
     try:
         return _demo_file() if model == "local" else _own_file(model.removeprefix("local:"))
     except OSError as error:

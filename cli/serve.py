@@ -32,7 +32,7 @@ async def serve(
     config = _service_config(door, serving, place, keep_days)
     start_logging("supervisor", log_json)
     with listen(door.host, serving.port, "--port") as listener:
-        async with session(place, starts_work=True) as here:
+        async with session(place, is_daemon=True) as here:
             with stop_on_signals() as stop:
                 await _run_service(listener, here.url, door, config, stop, log_json)
 
@@ -41,7 +41,7 @@ async def flower(door: Door, port: int, place: Place, log_json: bool) -> None:
     token = token_for(door, place.home)
     start_logging("supervisor", log_json)
     with listen(door.host, port, "--flower-port") as listener:
-        async with session(place, starts_work=True) as here:
+        async with session(place, is_daemon=True) as here:
             with stop_on_signals() as stop:
                 await _run_flower(listener, here.url, token, stop, log_json)
 
@@ -64,7 +64,7 @@ async def up(
         listen(door.host, flower_port, "--flower-port") as flowers,
     ):
         config.flower_url = config.flower_url or address_of(flowers)
-        async with session(place, starts_work=True) as here:
+        async with session(place, is_daemon=True) as here:
             with stop_on_signals() as stop:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(

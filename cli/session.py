@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import NamedTuple
 
+from ..store.errors import Unavailable
 from ..store.store import Store
 from .embedded_redis import embedded_redis
 from .errors import Refusal
@@ -29,8 +30,11 @@ class Session(NamedTuple):
 
 
 @asynccontextmanager
-async def session(place: Place, *, starts_work: bool = False) -> AsyncGenerator[Session]:
-    """A wrong address is refused at once. After that, a Redis that is away is waited for."""
+async def session(
+    place: Place, *, starts_work: bool = False, is_daemon: bool = False
+) -> AsyncGenerator[Session]:
+    """A Redis that goes away is waited for. Only a daemon starts while it is away."""
+    starts_work |= is_daemon
     if not (place.redis or starts_work or (place.home / "redis").exists()):
         raise Refusal(
             f"There are no batches in {place.home.resolve()}. Go to the folder where you ran askq,"
@@ -39,8 +43,14 @@ async def session(place: Place, *, starts_work: bool = False) -> AsyncGenerator[
     async with AsyncExitStack() as stack:
         url = place.redis or await stack.enter_async_context(embedded_redis(place.home))
         store = await stack.enter_async_context(Store(url))
-        await store.ping()
-        store.link.patience_s = math.inf
-        for warning in await store.warnings() if starts_work else ():
+        try:
+            await store.ping()
+            warnings = await store.warnings() if starts_work else []
+        except Unavailable as error:
+            if not is_daemon:
+                raise
+            warnings = [f"{error} Waiting for it."]
+        for warning in warnings:
             tell(f"Warning: {warning}")
+        store.link.patience_s = math.inf
         yield Session(store, url, place)

@@ -22,6 +22,6 @@ async def worker(
 ) -> None:
     config = fleet_config(work, place, model, keep_days)
     start_logging("supervisor", log_json)
-    async with session(place, starts_work=True) as here:
+    async with session(place, is_daemon=True) as here:
         with stop_on_signals() as stop:
             await run_workers(here, config, stop, log_json)

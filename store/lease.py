@@ -50,7 +50,7 @@ class Lease:
         self.halt = self.halt or cause
         return Suspended(self.halt)
 
-    async def release(self) -> None:
-        await self.script(
-            "release", "cancelled" if self.halt == "fenced" else self.halt or "waiting"
-        )
+    async def release(self) -> bool:
+        """Hand the run back. True if it has been cancelled."""
+        cause = self.halt if self.halt and self.halt != "fenced" else "waiting"
+        return bool(await self.script("release", cause))

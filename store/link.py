@@ -60,9 +60,11 @@ def scripts() -> dict[str, tuple[str, str]]:
 
 
 class Link:
-    def __init__(self, url: str, *, patience_s: float, reply_s: float = 10) -> None:
+    def __init__(
+        self, url: str, *, patience_s: float, reply_s: float = 10, quiet: bool = False
+    ) -> None:
         """While Redis is away, commands wait for `patience_s` and then raise Unavailable."""
-        self.patience_s, self._reply_s = patience_s, reply_s
+        self.patience_s, self._reply_s, self._quiet = patience_s, reply_s, quiet
         self._connection = connection_to(url)
         self._waiting: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
         self._sender: asyncio.Task[None] | None = None
@@ -103,11 +105,15 @@ class Link:
                 cause = str(error) or "It does not answer."
                 if away_since is None:
                     away_since = time.monotonic()
-                    log.log(logging.WARNING * bool(self.patience_s), "Redis is away: %s", cause)
+                    self._on_away(cause)
                 if time.monotonic() - away_since >= self.patience_s:
                     return self._refuse_all(Unavailable(f"Cannot reach Redis. {cause}"))
                 await asyncio.sleep(RECONNECT_S)
         return None
+
+    def _on_away(self, cause: str) -> None:
+        if self.patience_s and not self._quiet:
+            log.warning("Redis is away, and is waited for: %s", cause)
 
     async def _connect(self) -> None:
         connection = self._connection

@@ -237,4 +237,4 @@ def test_importing_the_agent_loads_no_optional_library_and_a_missing_extra_is_na
         "askq.agent.mcp_tools('mcp.json').__enter__()"
     )
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert ended.stderr.endswith("pip install 'askq[mcp]'\n")
+    assert ended.stderr.endswith("pip install '.[mcp]'\n")

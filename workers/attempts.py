@@ -88,10 +88,7 @@ class Attempts:
             await asyncio.sleep(1)  # Or the run would come straight back, and fail again.
         finally:
             self.working.pop(lease, None)
-        await lease.release()
-        if lease.halt == "cancelled":
-            return Outcome("cancelled")
-        return Outcome("handed back", lease.halt)
+        return Outcome("cancelled") if await lease.release() else Outcome("handed back", lease.halt)
 
     async def _work(self, lease: Lease, claim: Claim, job: Job) -> End:
         question = claim.question

@@ -14,7 +14,9 @@ LOCAL_TIMEOUT_S, LOCAL_OUTPUT_TOKENS = 600.0, 512
 
 def load_roster(config: WorkerConfig, shared_tools: Sequence[Tool] = ()) -> dict[str, Agent]:
     """Raises ValueError for a mistake in the files."""
-    agents = {"default": Agent(tools=[calculate, get_current_date])}
+    # Offered a calculator as well, the local model seldom searches the documents.
+    built_in = [] if config.local and config.docs else [calculate, get_current_date]
+    agents = {"default": Agent(tools=built_in)}
     agents |= load_agents(config.agents) if config.agents else {}
     default = _with_tools(agents["default"], load_tools(config.tools) if config.tools else [])
     agents["default"] = replace(default, model=config.model or default.model)

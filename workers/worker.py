@@ -5,7 +5,7 @@ import faulthandler
 import logging
 import math
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from ..agent import Agent, threads
@@ -49,7 +49,7 @@ class Worker:
             tpm=config.tpm,
         )
         self._store = Store(redis_url, patience_s=math.inf, reply_s=30)
-        self._beat_link = Link(redis_url, patience_s=math.inf, reply_s=LEASE_S / 2)
+        self._beat_link = Link(redis_url, patience_s=math.inf, reply_s=LEASE_S / 2, quiet=True)
         self._seat = Seat(about, self._store.link, self._beat_link)
         self._jobs = Jobs(self._seat, agents, config.keep_days)
         self._stopping = asyncio.Event()
@@ -68,16 +68,15 @@ class Worker:
             self._attempts = Attempts(self._seat, self._jobs, self._work_bell.ring)
             self._celery = CeleryThread(self._url, self._seat, self._attempts.attempt, self._cancel)
             stack.push_async_callback(self._celery.stop)
-            await self._seat.beat()
             self._celery.start(on_exit=self.stop)
             await self._work()
-            await self._seat.leave()
+            with suppress(TimeoutError):  # Then its lease lapses.
+                await asyncio.wait_for(self._seat.leave(), LEASE_S)
 
     async def _work(self) -> None:
         async with asyncio.TaskGroup() as group:
             duties = [group.create_task(d) for d in (self._beat(), self._sweep(), self._watch())]
             feeding = group.create_task(self._feed())
-            log.info("Ready for %d runs at once", self._config.concurrency)
             await self._stopping.wait()
             feeding.cancel()
             log.info("Stopping, when the calls of %d runs land", len(self._attempts.working))
@@ -87,10 +86,11 @@ class Worker:
 
     async def _beat(self) -> None:
         while True:
-            await asyncio.sleep(BEAT_S)
             leases = list(self._attempts.working)
             if (kept := await self._seat.beat()) is not None:
-                self._attempts.abort([x for x in leases if x.run_id not in kept], "cancelled")
+                self._attempts.abort([x for x in leases if x.run_id not in kept], "fenced")
+                self._work_bell.ring()
+            await asyncio.sleep(BEAT_S)
 
     async def _sweep(self) -> None:
         while True:
@@ -99,6 +99,7 @@ class Worker:
 
     async def _feed(self) -> None:
         await self._celery.ready.wait()
+        log.info("Ready for %d runs at once", self._config.concurrency)
         while True:
             lines = self._jobs.lines
             held_up = [batch for (batch, _), line in lines.items() if len(line) >= LONG_LINE]

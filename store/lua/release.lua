@@ -1,3 +1,5 @@
--- Hands a run back, if this token still holds it.
+-- Hands a run back, if this token still holds it. Returns 1 if the run has been cancelled.
 local run, token, cause = run_named(ARGV[1]), ARGV[2], ARGV[3]
-if call('HGET', run.key, 'token') == token then put_back(run, cause) end
+local cancelled = mark_of(run) == 'c'
+if call('HGET', run.key, 'token') == token then put_back(run, cancelled and 'cancelled' or cause) end
+return cancelled

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-model lint chaos bench
+
+demo: .venv/local
+	$(BIN)/askq run examples/questions.csv -o answers.csv --model local
+
+# The tests mostly wait for processes, so there are more at once than a small machine has cores.
+test: .venv/dev
+	$(BIN)/pytest -q -n 3 --dist worksteal
+
+test-model: .venv/dev
+	$(BIN)/pytest -q -m model
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+chaos: .venv/dev
+	$(BIN)/python -m tests.chaos
+
+bench: .venv/dev
+	$(BIN)/python -m benchmarks.peers
+
+# Each of these files marks that its extra is installed.
+.venv/local .venv/dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$(@F)]'
+	touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
