@@ -41,6 +41,7 @@ class Ceilings(Record):
         A setting that is left out is the batch's, or else the agent's. `agent` is None if no
         worker serves it now.
         """
+        own: dict[str, Any]
         own = {"model": agent.model, **agent.settings} if agent else Agent().settings().given()
         own |= batch
         held = {name: self._limit(name, getattr(asked, name), own.get(name)) for name in LIMITS}

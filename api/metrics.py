@@ -9,7 +9,6 @@ from prometheus_client.core import CounterMetricFamily as Counter
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.core import HistogramMetricFamily as Histogram
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString  # pyright: ignore[reportUnknownVariableType]
 
 from ..store.fleet import Totals
 from ..store.records import Worker
@@ -41,7 +40,7 @@ class _Figures(Collector):
             runs.add_metric([status, reason or ""], count)
         yield runs
 
-        bounds = map(floatToGoString, totals.calls_by_latency)
+        bounds = (str(float(s)).replace("inf", "+Inf") for s in totals.calls_by_latency)
         buckets = [*zip(bounds, accumulate(totals.calls_by_latency.values()), strict=True)]
         yield Histogram(
             "askq_model_call_seconds", "How long replies took.", buckets, totals.call_seconds

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from ..agent.steps import Record
 from ..sheets import SheetError
-from ..store.errors import Conflict, Full, NotFound, StoreError, Unavailable
+from ..store.errors import Conflict, Full, NotFound, Unavailable
 from .ceilings import AboveCeiling
 
 MEDIA_TYPE = "application/problem+json"

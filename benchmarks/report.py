@@ -6,10 +6,26 @@ import platform
 import statistics
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 K = TypeVar("K")
 T = TypeVar("T")
+
+
+class Row(NamedTuple):
+    figure: str
+    measured: str
+    target: str = ""
+
+
+def report(description: str | None, parts: Iterable[Callable[[float, int], Iterable[Row]]]) -> None:
+    """A table for each part that the command line names. A part takes the scale and the rounds."""
+    known = {part.__name__.rstrip("_"): part for part in parts}
+    names, scale, rounds = chosen(description, known)
+    print_machine(rounds)
+    for name in names:
+        rows = known[name](scale, rounds)
+        print_table([{name: r.figure, "measured": r.measured, "target": r.target} for r in rows])
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:

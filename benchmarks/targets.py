@@ -14,15 +14,9 @@ from askq.store.seat import LEASE_S
 from askq.store.store import Store
 from tests.stack import Askq, RedisServer
 
-from .report import chosen, in_turn, print_machine, print_table, ratios, repeated, spread
+from .report import Row, in_turn, ratios, repeated, report, spread
 from .trial import Trial, new_redis, new_user, run_askq, run_contender, worker
 from .work import Work
-
-
-class Row(NamedTuple):
-    figure: str
-    measured: str
-    target: str = ""
 
 
 def wall(scale: float, rounds: int) -> Iterator[Row]:
@@ -159,12 +153,5 @@ def job(scale: float, rounds: int) -> Iterator[Row]:
     yield Row("peak RSS of all processes, MB", memory, "under 400")
 
 
-TARGETS = {f.__name__.rstrip("_"): f for f in (wall, wide, long, steps, bytes_, start, job)}
-
-
 if __name__ == "__main__":
-    names, scale, rounds = chosen(__doc__, TARGETS)
-    print_machine(rounds)
-    for name in names:
-        rows = TARGETS[name](scale, rounds)
-        print_table([{name: r.figure, "measured": r.measured, "target": r.target} for r in rows])
+    report(__doc__, [wall, wide, long, steps, bytes_, start, job])

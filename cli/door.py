@@ -32,7 +32,7 @@ def listen(host: str, port: int, option: str) -> socket.socket:
 
 def address_of(listener: socket.socket) -> str:
     host, port, *_ = listener.getsockname()
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host) or str(host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 

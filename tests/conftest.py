@@ -1,6 +1,7 @@
 import pytest
 
 from askq.store.store import Store
+from tests.crew import Crew
 from tests.model_server import ModelServer
 from tests.stack import Askq, RedisServer
 
@@ -49,3 +50,9 @@ def fleet(tmp_path, model, redis):
     """The commands, on the `redis` fixture."""
     with Askq(tmp_path, **model.env, ASKQ_REDIS=redis.url) as askq:
         yield askq
+
+
+@pytest.fixture
+def crew(fleet, redis):
+    with Crew(fleet, redis) as crew:
+        yield crew

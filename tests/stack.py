@@ -28,6 +28,12 @@ def until(condition, timeout_s=40):
     return value
 
 
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -112,13 +118,13 @@ class Askq:
         self.folder = folder
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("ASKQ_", "OPENAI_"))}
         self.env = kept | env
-        self._started = []
+        self.started = []
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        for command in self._started:
+        for command in self.started:
             command.kill()
 
     def __call__(self, *words, code=0, input="", timeout_s=120):
@@ -140,9 +146,9 @@ class Askq:
         return json.loads(self(*words, "--json").stdout)
 
     def start(self, *words, **options):
-        log = self.folder / f"command-{len(self._started)}.log"
+        log = self.folder / f"command-{len(self.started)}.log"
         command = Command([ASKQ, *map(str, words)], self.folder, self.env, log, **options)
-        self._started.append(command)
+        self.started.append(command)
         return command
 
     def write(self, name, text):

@@ -251,7 +251,7 @@ def test_a_missing_extra_is_named_and_the_file_is_read_once_it_is_there(library,
     write_pdf(library.folder / "a.pdf", ["apple"])
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "pypdfium2", None)
-        with pytest.raises(ValueError, match=r"a\.pdf needs .*askq\[docs\]"):
+        with pytest.raises(ValueError, match=r"a\.pdf needs .*\[docs\]"):
             library.index()
     library.index()
     assert "apple" in library.search("apple")

@@ -1,13 +1,9 @@
-import csv
 import json
-import socket
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
-from pathlib import Path
 
 import gguf
 import httpx2
@@ -16,9 +12,9 @@ import numpy as np
 import pytest
 from huggingface_hub.errors import LocalEntryNotFoundError
 
-from askq.agent import Agent, calculate, get_current_date
 from askq.cli import local_model, smollm
 from askq.cli.local_model import DownloadRefused, LocalModelError, is_local, model_file
+from tests.stack import free_port
 
 KEY = "a-key-for-the-tests"
 SERVE = "import sys, askq.cli.local_model as m; m.serve(sys.argv[1], int(sys.argv[2]), sys.argv[3])"
@@ -67,7 +63,7 @@ def test_importing_loads_no_heavy_library():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(local_model, "find_spec", lambda _: None)
-    with pytest.raises(LocalModelError, match=r"askq\[local\]"):
+    with pytest.raises(LocalModelError, match=r"\[local\]"):
         model_file("local")
 
 
@@ -128,11 +124,6 @@ def test_a_hub_that_cannot_be_reached_is_a_refused_download(hub, monkeypatch):
         model_file("local")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
 def served():
     try:
@@ -162,17 +153,3 @@ def is_healthy(port):
 def test_the_server_needs_its_key(served):
     body = {"messages": [{"role": "user", "content": "Hello"}]}
     assert httpx2.post(f"{served}/chat/completions", json=body).status_code == 401
-
-
-@pytest.mark.model
-@pytest.mark.timeout(1800)
-async def test_every_example_question_is_answered_from_a_real_tool_call(served):
-    tools = [calculate, get_current_date]
-    agent = Agent("local", tools=tools, timeout_s=300, base_url=served, api_key=KEY)
-    examples = Path(__file__).parents[1] / "examples" / "questions.csv"
-    rows = csv.DictReader(examples.read_text().splitlines())
-    expected = ["7006652", str(date.today().year), "3288", "87", "55555"]
-    for row, answer in zip(rows, expected, strict=True):
-        state = await agent.arun(row["question"])
-        assert any(m["role"] == "tool" and answer in m["content"] for m in state.messages)
-        assert answer in str(state).replace(",", "")

@@ -10,7 +10,7 @@ import psutil
 
 from askq.store.seat import LEASE_S
 from tests.model_server import error
-from tests.stack import until
+from tests.stack import is_gone, until
 
 TOOLS = Path(__file__).with_name("tools.py")
 
@@ -30,7 +30,7 @@ class Faults:
         command, process, name = self._pick()
         command.kill()
         killed_at = time.time()
-        until(lambda: _is_gone(process))
+        until(lambda: is_gone(process))
         self.victims.add(name)
         self.kills.append((killed_at, [run.decode() for run in self._held(name)]))
         self._replace(command)
@@ -116,9 +116,3 @@ KINDS = (
     *("kill_machine", "kill_process", "freeze", "deploy", "restart_redis", "drop_connections"),
     *("lose_messages", "double_messages", "provider_outage", "pause"),
 )
-
-
-def _is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True

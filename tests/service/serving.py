@@ -1,10 +1,10 @@
-"""A real `askq serve` for tests. Import the `service` fixture, or call `serve` for other options."""
+"""A real `askq serve`, and requests to it."""
 
+import json
 import re
 from dataclasses import dataclass
 
 import httpx2
-import pytest
 
 from tests.stack import Command, until
 
@@ -16,7 +16,6 @@ class Service:
     url: str
     token: str
     command: Command
-    worker: Command | None = None
 
     def __enter__(self):
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -59,6 +58,12 @@ class Service:
         return found
 
 
+def events_in(text):
+    """Each server-sent event as (name, id, data)."""
+    found = re.findall(r"^(?:id: (\d+)\n)?event: (\w+)\ndata: (.*)\n\n", text, re.MULTILINE)
+    return [(name, id, json.loads(data)) for id, name, data in found]
+
+
 def printed(command, pattern):
     """The first group of the pattern, once the command has printed it."""
 
@@ -73,13 +78,3 @@ def serve(askq, *options):
     """Use with `with`. The port is open at once, and the first request waits for the server."""
     command = askq.start("serve", "--port", 0, "--token", TOKEN, *options)
     return Service(printed(command, r"askq: +(http://\S+)/#"), TOKEN, command)
-
-
-@pytest.fixture
-def service(fleet):
-    """The service and one worker, both ready."""
-    worker = fleet.start("worker")
-    with serve(fleet) as service:
-        service.worker = worker
-        until(lambda: service.get("/api/workers")["items"])
-        yield service

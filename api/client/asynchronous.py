@@ -1,0 +1,196 @@
+"""The client for asyncio. blocking.py offers the same to other code."""
+
+import asyncio
+import json
+import os
+import secrets
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar, Unpack
+from urllib.parse import quote
+
+import httpx2
+from pydantic import BaseModel
+
+from ...agent.steps import Step, load_step
+from ...sheets import SheetError, format_of, replacing
+from ...store.records import Batch, Page, Run, RunStatus
+from .connection import Connection
+from .errors import AskqError, Paused
+from .options import BatchOptions, FileOptions, Limits, RunOptions
+
+Subject = TypeVar("Subject", Run, Batch)
+
+LOOK_AGAIN_S = 5
+"""How long a run is waited for before the client looks whether its batch has paused."""
+
+
+class AsyncClient:
+    """While the service is away, each call keeps trying for `patience_s`."""
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, *, patience_s: float = 60
+    ) -> None:
+        self._connection = Connection(url, token, patience_s)
+        self._call = self._connection.call
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._connection.http.aclose()
+
+    async def submit(self, question: str, **options: Unpack[RunOptions]) -> Run:
+        fields, headers = _submission(options)
+        body = fields | {"question": question}
+        return Run.model_validate(await self._call("POST", "runs", json=body, headers=headers))
+
+    async def submit_batch(
+        self, questions: Iterable[str], **options: Unpack[BatchOptions]
+    ) -> Batch:
+        if isinstance(questions, str):  # Each of its letters would be asked, and paid for.
+            raise TypeError("Give a list of questions. For one use submit, for a file submit_file.")
+        fields, headers = _submission(options)
+        body = fields | {"questions": list(questions)}
+        return Batch.model_validate(await self._call("POST", "batches", json=body, headers=headers))
+
+    async def submit_file(
+        self, path: str | os.PathLike[str], **options: Unpack[FileOptions]
+    ) -> Batch:
+        fields, headers = _submission(options)
+        if "price" in fields:
+            fields["price"] = ",".join(map(str, fields["price"]))
+        form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in fields.items()}
+        with Path(path).open("rb") as file:
+            files = {"file": (Path(path).name, file)}
+            found = await self._call("POST", "batches", data=form, files=files, headers=headers)
+        return Batch.model_validate(found)
+
+    async def get_run(self, id: str) -> Run:
+        return Run.model_validate(await self._call("GET", f"runs/{quote(id, safe='')}"))
+
+    async def get_batch(self, id: str) -> Batch:
+        return Batch.model_validate(await self._call("GET", f"batches/{quote(id, safe='')}"))
+
+    async def wait(self, subject: Subject, timeout_s: float | None = None) -> Subject:
+        """The run or batch, once it has ended. Raises Paused, or TimeoutError."""
+        async with asyncio.timeout(timeout_s):
+            while True:
+                found = await self._call("GET", _path(subject), params={"wait": LOOK_AGAIN_S})
+                if (subject := subject.model_validate(found)).ended:
+                    return subject
+                await self._refuse_if_paused(subject)
+
+    async def results(self, batch: Batch) -> AsyncGenerator[Run]:
+        """Each run as it ends, until the batch does. Raises Paused."""
+        cursor, cancelled = "0", set[str]()
+        while cursor:
+            query = {"cursor": cursor, "wait": LOOK_AGAIN_S}
+            page = await self._page(f"{_path(batch)}/ended", query)
+            for run in page.items:
+                cancelled |= {run.id} if run.status == "cancelled" else set()
+                yield run
+            if page.next == cursor:
+                await self._refuse_if_paused(batch)
+            cursor = page.next
+        async for run in self.runs(batch, status="cancelled"):
+            if run.id not in cancelled:
+                yield run
+
+    async def runs(
+        self, batch: Batch, *, status: RunStatus | None = None, reason: str | None = None
+    ) -> AsyncGenerator[Run]:
+        """The runs as they stand, in input order."""
+        cursor = "1"
+        while cursor:
+            query = {"cursor": cursor, "status": status or "", "reason": reason or ""}
+            page = await self._page(f"{_path(batch)}/runs", query)
+            for run in page.items:
+                yield run
+            cursor = page.next
+
+    async def steps(self, run: Run) -> AsyncGenerator[Step]:
+        """Each step as it is taken, from the first until the run ends. Raises Paused."""
+        last_id, timeout = "", httpx2.Timeout(LOOK_AGAIN_S, pool=None)
+        while True:
+            request = {"headers": {"Last-Event-ID": last_id}, "timeout": timeout}
+            stream = self._connection.stream("GET", f"{_path(run)}/events", whole=False, **request)
+            with suppress(httpx2.TransportError):
+                async with stream as response:
+                    async for event in httpx2.EventSource(response, max_event_size=None):
+                        if event.event == "end":
+                            return
+                        last_id = event.id
+                        yield load_step(event.data)
+            await self._refuse_if_paused(run)
+
+    async def export(self, batch: Batch, path: str | os.PathLike[str]) -> None:
+        """Write the rows and their answers so far, in the format of the path's extension."""
+        try:
+            query = {"format": format_of(os.fspath(path))}
+            results = f"{_path(batch)}/results"
+            with replacing(Path(path)) as file:
+                async with self._connection.stream(
+                    "GET", results, whole=False, params=query
+                ) as response:
+                    async for piece in response.aiter_bytes():
+                        file.write(piece)
+        except SheetError as error:
+            raise AskqError(str(error).replace(" with -o", "")) from None
+        except httpx2.TransportError as error:
+            raise AskqError(f"The download broke off, and {path} is as it was. {error}") from None
+
+    async def pause(self, batch: Batch) -> Batch:
+        return await self._steer(batch, "pause")
+
+    async def resume(self, batch: Batch, **limits: Unpack[Limits]) -> Batch:
+        return await self._steer(batch, "resume", json=limits)
+
+    async def cancel(self, subject: Subject) -> Subject:
+        return await self._steer(subject, "cancel")
+
+    async def retry(
+        self, subject: Subject, *, reason: str | None = None, **limits: Unpack[Limits]
+    ) -> Subject:
+        """Continue what did not succeed from its last step."""
+        # Sent twice, it would pay again for the runs that had failed again meanwhile.
+        body = {**limits, "reason": reason}
+        return await self._steer(subject, "retry", json=body, repeatable=False)
+
+    async def delete(self, batch: Batch) -> None:
+        try:
+            await self._call("DELETE", _path(batch))
+        except AskqError as error:
+            if error.status != 404:
+                raise
+
+    async def _steer(self, subject: Subject, action: str, **request: Any) -> Subject:
+        found = await self._call("POST", f"{_path(subject)}/{action}", **request)
+        return subject.model_validate(found)
+
+    async def _page(self, path: str, query: Mapping[str, Any]) -> Page[Run]:
+        found = await self._call("GET", path, params={**query, "limit": 500})
+        return Page[Run].model_validate(found)
+
+    async def _refuse_if_paused(self, subject: Run | Batch) -> None:
+        batch = await self.get_batch(subject.batch_id if isinstance(subject, Run) else subject.id)
+        if batch.status == "paused":
+            if not batch.counts["running"]:
+                raise Paused(batch)
+            await asyncio.sleep(0.2)  # Its last calls are landing.
+
+
+def _path(subject: Run | Batch) -> str:
+    return f"{'runs' if isinstance(subject, Run) else 'batches'}/{subject.id}"
+
+
+def _submission(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The fields, and the header that makes it safe to send them twice."""
+    fields = {name: value for name, value in options.items() if value is not None}
+    if isinstance(schema := fields.get("schema"), type) and issubclass(schema, BaseModel):
+        fields["schema"] = schema.model_json_schema()
+    return fields, {"Idempotency-Key": fields.pop("idempotency_key", secrets.token_hex(16))}

@@ -1,0 +1,105 @@
+"""The client for ordinary code: the asynchronous one, on an event loop in a thread of its own."""
+
+# pyright: reportPrivateUsage=false
+
+import asyncio
+import threading
+import weakref
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+
+from .asynchronous import AsyncClient, Subject
+from .options import Limits
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _blocking(
+    method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @wraps(method)
+    def call(self: "Client", /, *args: P.args, **options: P.kwargs) -> T:
+        return self._run(method(self._client, *args, **options))
+
+    return call
+
+
+def _iterating(
+    method: Callable[Concatenate[AsyncClient, P], AsyncGenerator[T]],
+) -> Callable[Concatenate["Client", P], Generator[T]]:
+    @wraps(method)
+    def iterate(self: "Client", /, *args: P.args, **options: P.kwargs) -> Generator[T]:
+        items = method(self._client, *args, **options)
+
+        async def take() -> T | None:
+            return await anext(items, None)
+
+        while (item := self._run(take())) is not None:
+            yield item
+
+    return iterate
+
+
+class Client:
+    """Threads may share it, and it works in a notebook. See AsyncClient for each method."""
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, *, patience_s: float = 60
+    ) -> None:
+        self._client = AsyncClient(url, token, patience_s=patience_s)
+        self._loop = loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=_serve, args=(loop, self._client), daemon=True)
+        self._thread.start()
+        self._stop = weakref.finalize(self, loop.call_soon_threadsafe, loop.stop)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stop()
+        self._thread.join()
+
+    submit = _blocking(AsyncClient.submit)
+    submit_batch = _blocking(AsyncClient.submit_batch)
+    submit_file = _blocking(AsyncClient.submit_file)
+    get_run = _blocking(AsyncClient.get_run)
+    get_batch = _blocking(AsyncClient.get_batch)
+    results = _iterating(AsyncClient.results)
+    runs = _iterating(AsyncClient.runs)
+    steps = _iterating(AsyncClient.steps)
+    export = _blocking(AsyncClient.export)
+    pause = _blocking(AsyncClient.pause)
+    resume = _blocking(AsyncClient.resume)
+    delete = _blocking(AsyncClient.delete)
+
+    def wait(self, subject: Subject, timeout_s: float | None = None) -> Subject:
+        return self._run(self._client.wait(subject, timeout_s))
+
+    def cancel(self, subject: Subject) -> Subject:
+        return self._run(self._client.cancel(subject))
+
+    def retry(
+        self, subject: Subject, *, reason: str | None = None, **limits: Unpack[Limits]
+    ) -> Subject:
+        return self._run(self._client.retry(subject, reason=reason, **limits))
+
+    def _run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        if not self._thread.is_alive():
+            coroutine.close()
+            raise RuntimeError("This Client was closed, or made before a fork. Make another.")
+        future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After Ctrl-C.
+
+
+def _serve(loop: asyncio.AbstractEventLoop, client: AsyncClient) -> None:
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        loop.run_forever()
+        runner.run(client.close())

@@ -1,0 +1,18 @@
+"""What the client raises."""
+
+from ...store.records import Batch
+
+
+class AskqError(Exception):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """The HTTP status, if the service refused the request."""
+
+
+class Paused(AskqError):
+    """What was waited for cannot come until someone resumes the batch."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(f"{batch.id} is paused ({batch.reason}). {batch.message or ''}".strip())
+        self.batch = batch

@@ -1,0 +1,46 @@
+"""The keyword arguments that the client passes on. docs/service.md explains each."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+
+class Limits(TypedDict, total=False):
+    """These can be changed by `resume` and `retry`."""
+
+    model: str
+    api: Literal["chat", "responses"]
+    params: Mapping[str, Any]
+    max_iterations: int
+    token_budget: int
+    max_output_tokens: int
+    timeout: float
+    tool_timeout: float
+    max_cost: float
+    price: tuple[float, float]
+
+
+class Options(Limits, total=False):
+    agent: str
+    system: str
+    tools: Sequence[str]
+    critique: bool | int
+    fields: str
+    schema: Any
+    """A JSON Schema, or a pydantic model."""
+    idempotency_key: str
+
+
+class RunOptions(Options, total=False):
+    previous_run_id: str
+
+
+class BatchOptions(Options, total=False):
+    expected: Sequence[Any]
+    """For each question, the answer to score it against, or None."""
+
+
+class FileOptions(Options, total=False):
+    column: str
+    template: str
+    expected: str
+    """The column of answers to score against."""

@@ -1,0 +1,92 @@
+# Copy .env.example to .env, fill it in, and then: docker compose up -d --scale worker=3
+
+x-askq: &askq
+  build: .
+  init: true
+  restart: unless-stopped
+  depends_on:
+    redis:
+      condition: service_healthy
+
+x-environment: &environment
+  ASKQ_REDIS: redis://:${REDIS_PASSWORD:?Set it in .env}@redis:6379/0
+  ASKQ_KEEP_DAYS: ${ASKQ_KEEP_DAYS:-}
+  ASKQ_LOG_JSON: "true"
+
+x-checks: &checks
+  interval: 15s
+  timeout: 10s
+  start_period: 30s
+
+services:
+  redis:
+    image: redis:8
+    restart: unless-stopped
+    command:
+      - redis-server
+      - --port
+      - "6379"
+      - --requirepass
+      - ${REDIS_PASSWORD:?Set it in .env}
+      - --appendonly
+      - "yes"
+      - --appendfsync
+      - ${REDIS_APPENDFSYNC:-everysec}
+      - --maxmemory
+      - ${REDIS_MAXMEMORY:-2gb}
+      - --maxmemory-policy
+      - noeviction
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?Set it in .env}
+    volumes:
+      - redis:/data
+    healthcheck:
+      <<: *checks
+      test: [CMD-SHELL, redis-cli -p 6379 ping | grep -q PONG]
+
+  worker:
+    <<: *askq
+    command: [askq, worker, --grace, "30"]
+    # The 30 s in which calls may land, and time to hand the runs back.
+    stop_grace_period: 40s
+    environment:
+      <<: *environment
+      OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+      OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
+      ASKQ_MODEL: ${ASKQ_MODEL:-}
+      ASKQ_CONCURRENCY: ${ASKQ_CONCURRENCY:-}
+      ASKQ_RPM: ${ASKQ_RPM:-}
+      ASKQ_TPM: ${ASKQ_TPM:-}
+    healthcheck:
+      <<: *checks
+      test: [CMD, python, -m, askq.cli.health]
+
+  api:
+    <<: *askq
+    command: [askq, serve, --host, 0.0.0.0, --port, "8000"]
+    environment:
+      <<: *environment
+      ASKQ_TOKEN: ${ASKQ_TOKEN:?Set it in .env}
+      ASKQ_CEILING: ${ASKQ_CEILING:-}
+      ASKQ_ALLOW_MODELS: ${ASKQ_ALLOW_MODELS:-}
+      ASKQ_FLOWER_URL: ${ASKQ_FLOWER_URL:-http://127.0.0.1:5555}
+    ports:
+      - 127.0.0.1:8000:8000
+    healthcheck:
+      <<: *checks
+      test: [CMD, python, -m, askq.cli.health, "http://127.0.0.1:8000/healthz"]
+
+  flower:
+    <<: *askq
+    command: [askq, flower, --host, 0.0.0.0, --flower-port, "5555"]
+    environment:
+      <<: *environment
+      ASKQ_TOKEN: ${ASKQ_TOKEN:?Set it in .env}
+    ports:
+      - 127.0.0.1:5555:5555
+    healthcheck:
+      <<: *checks
+      test: [CMD, python, -m, askq.cli.health, "http://127.0.0.1:5555/healthcheck"]
+
+volumes:
+  redis:

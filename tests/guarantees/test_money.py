@@ -1,0 +1,39 @@
+"""The model server's own count never passes the cap."""
+
+from askq.agent.settings import Settings
+from tests.stack import until
+
+MONEY = {"price": (1, 100), "max_output_tokens": 20}
+
+
+def bill(model):
+    stats = model.stats()
+    return (stats.input_tokens + 100 * stats.output_tokens) / 1e6
+
+
+def test_cap_is_usable_and_a_higher_one_resumes_with_nothing_repeated(crew, model):
+    crew.workers(3)
+    model.configure(latency_s=0.2)
+    batch = crew.wait(crew.submit(700, max_cost=1.5, **MONEY))
+    assert (batch.status, batch.reason) == ("paused", "spend_cap")
+    assert 0.9 * 1.5 <= bill(model) <= 1.5
+    assert round(batch.cost_usd, 6) == round(bill(model), 6)
+    crew.do(crew.store.batches.configure(batch.id, Settings(max_cost=10)))
+    crew.do(crew.store.batches.resume(batch.id))
+    crew.check_answered(batch.id)
+    assert model.stats().calls == 2100
+
+
+def test_cap_holds_with_500_calls_in_flight_and_kills_among_them(crew, model):
+    workers = crew.workers(3)
+    model.configure(output_tokens=20, hold=True, hold_from_turn=1)
+    batch = crew.submit(2000, max_cost=5, **MONEY)
+    for worker in workers[:2]:
+        until(lambda: model.stats().in_flight >= 500)
+        lost_before = crew.batch(batch).lost_usd
+        worker.workers()[0].kill()
+        until(lambda usd=lost_before: crew.batch(batch).lost_usd > usd)
+    model.configure(hold=False)
+    batch = crew.wait(batch)
+    assert batch.reason == "spend_cap"
+    assert bill(model) <= batch.cost_usd <= 5

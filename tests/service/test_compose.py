@@ -1,0 +1,89 @@
+"""docker-compose.yml: each service's own command line, environment and check, as local processes."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from askq.api import Client
+from tests.model_server import standard_answer, standard_question
+from tests.needs import need
+from tests.stack import Command, free_port, until
+
+ROOT = Path(__file__).parents[2]
+TOKEN = "0123456789abcdef0123"
+
+
+def config(env_file):
+    need(shutil.which("docker-compose"), "docker-compose")
+    words = ["docker-compose", "--env-file", env_file, "config", "--format", "json"]
+    env = {"PATH": os.environ["PATH"]}
+    return subprocess.run(words, cwd=ROOT, env=env, capture_output=True, text=True)
+
+
+@pytest.fixture
+def rendered(tmp_path, model):
+    filled = (ROOT / ".env.example").read_text()
+    for name, value in (model.env | {"ASKQ_TOKEN": TOKEN, "REDIS_PASSWORD": "secret"}).items():
+        filled = filled.replace(f"{name}=", f"{name}={value}")
+    (tmp_path / "filled.env").write_text(re.sub(r"# (?=[A-Z_]+=)", "", filled))
+    done = config(tmp_path / "filled.env")
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_nothing_starts_without_its_secrets():
+    assert "Set it in .env" in config(ROOT / ".env.example").stderr
+
+
+def test_redis_is_private_and_only_workers_have_the_key(rendered):
+    services = json.loads(rendered)["services"]
+    ports = {n: [p["host_ip"] for p in s["ports"]] for n, s in services.items() if "ports" in s}
+    assert ports == {"api": ["127.0.0.1"], "flower": ["127.0.0.1"]}
+    assert [n for n, s in services.items() if "OPENAI_API_KEY" in s["environment"]] == ["worker"]
+    worker = services["worker"]
+    assert int(worker["stop_grace_period"].removesuffix("s")) > int(worker["command"][-1]) + 3
+
+
+def test_services_become_healthy_and_answer_a_batch(rendered, tmp_path):
+    need(shutil.which("redis-cli"), "redis-server and redis-cli")
+    ports = {port: str(free_port()) for port in ("6379", "8000", "5555")}
+    local = re.sub(r"\b(6379|8000|5555)\b", lambda match: ports[match[0]], rendered)
+    local = local.replace("@redis:", "@127.0.0.1:").replace("0.0.0.0", "127.0.0.1")
+    services = json.loads(local)["services"]
+    services["redis"]["command"] += ["--bind", "127.0.0.1"]
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+
+    def env(name):
+        return {"PATH": path, **services[name]["environment"]}
+
+    def is_healthy(name):
+        kind, *words = services[name]["healthcheck"]["test"]
+        check = {"shell": kind == "CMD-SHELL", "env": env(name), "capture_output": True}
+        return subprocess.run(words, cwd=tmp_path, **check).returncode == 0
+
+    with ExitStack() as stack:
+        commands = {}
+        for name in ("redis", "worker", "api", "flower"):
+            assert not is_healthy(name)
+            commands[name] = Command(
+                services[name]["command"], tmp_path, env(name), tmp_path / name
+            )
+            stack.callback(commands[name].kill)
+            until(lambda name=name: is_healthy(name))
+        with Client(f"http://127.0.0.1:{ports['8000']}", TOKEN) as client:
+            batch = client.wait(client.submit_batch(map(standard_question, range(5))))
+            assert [run.answer for run in client.runs(batch)] == [*map(standard_answer, range(5))]
+        assert batch.max_cost == 50
+        for name in ("flower", "api", "worker"):
+            commands[name].signal(signal.SIGTERM)
+            assert commands[name].wait() == 0
+            assert TOKEN not in commands[name].output
+            assert "secret" not in commands[name].output
