@@ -81,4 +81,4 @@ def _higher_cap(batch: Batch) -> str:
     if batch.reason != "spend_cap":
         return ""
     projected = (batch.cost_usd or 0) * batch.total / batch.done if batch.done else 0
-    return f" --max-cost {max(projected * 1.2, (batch.max_cost or 0) * 1.5) + 0.05:.2f}"
+    return f" --max-cost {max(projected * 1.2, (batch.max_cost or 0) * 2) + 0.05:.2f}"

@@ -116,8 +116,8 @@ class Askq:
 
     def __init__(self, folder, **env):
         self.folder = folder
-        kept = {k: v for k, v in os.environ.items() if not k.startswith(("ASKQ_", "OPENAI_"))}
-        self.env = kept | env
+        left_out = ("ASKQ_", "OPENAI_", "PYTHONDONTWRITEBYTECODE")
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(left_out)} | env
         self.started = []
 
     def __enter__(self):

@@ -46,6 +46,6 @@ export function higherLimit(batch, run) {
 /** What the whole batch would cost at the rate so far, if known, and a cap that covers it. */
 export function higherCap(batch) {
   const projected = done(batch) && (batch.cost_usd * batch.total) / done(batch);
-  const value = Math.max(projected * 1.2, batch.max_cost * 1.5) + 0.05;
+  const value = Math.max(projected * 1.2, batch.max_cost * 2) + 0.05;
   return { projected, value: Number(value.toFixed(2)) };
 }
