@@ -16,7 +16,7 @@ from redis import Redis, RedisError
 from askq.cli.embedded_redis import find_server
 from tests.model_server import standard_question
 
-ASKQ = str(Path(sys.executable).with_name("askq"))
+ASKQ = os.environ.get("ASKQ_UNDER_TEST") or str(Path(sys.executable).with_name("askq"))
 
 
 def until(condition, timeout_s=40):

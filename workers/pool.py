@@ -23,6 +23,10 @@ class RunFailed(Exception):
     """How Flower shows a failed run."""
 
 
+class HandedBack(Exception):
+    """How Flower shows an attempt that left its run for another."""
+
+
 class TaskNumber(int):
     """Celery shows a task's process id, and gives it back to say which task to terminate."""
 
@@ -74,10 +78,18 @@ class AsyncioPool(BasePool):
 
 
 def _report(callback: Callable[[Any], None], outcome: Outcome, seconds: float) -> None:
-    errors = {"failed": RunFailed, "cancelled": Terminated, "handed back": Retry}
-    if outcome.status not in errors:
-        return callback((False, str(outcome), seconds))
     try:
-        raise errors[outcome.status](outcome.reason)
-    except Exception:
-        return callback((True, ExceptionInfo(), seconds))
+        match outcome.status:
+            case "failed":
+                raise RunFailed(outcome.reason)
+            case "cancelled":
+                raise Terminated(outcome.reason)
+            case "handed back":
+                raise Retry(exc=HandedBack(outcome.reason))
+            case _:
+                result = (False, str(outcome), seconds)
+    except Exception as error:
+        info: Any = ExceptionInfo()
+        info.exception = error  # In place of a wrapper for pickling, which Flower would show.
+        result = (True, info, seconds)
+    callback(result)

@@ -1,6 +1,6 @@
 """The fleet keeps to the provider's limits, waits out its outages, and stops when it must.
 
-How much of a limit is used is a matter of speed, which benchmarks/gate.py measures.
+How much of a limit is used is a matter of speed, which benchmarks/guarantees.py measures.
 """
 
 import pytest

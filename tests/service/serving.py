@@ -38,10 +38,10 @@ class Service:
             assert reply.json()["status"] == status
         return reply.json() if reply.content else None
 
-    def get(self, path, status=200, **params):
+    def get(self, path, status=200, /, **params):
         return self.call("GET", path, status, params=params)
 
-    def post(self, path, status=200, **body):
+    def post(self, path, status=200, /, **body):
         return self.call("POST", path, status, json=body or None)
 
     def ask(self, question, **settings):

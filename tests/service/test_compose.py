@@ -1,4 +1,4 @@
-"""docker-compose.yml: each service's own command line, environment and check, as local processes."""
+"""docker-compose.yml: each service's own command, environment and check, as local processes."""
 
 import json
 import os
