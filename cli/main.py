@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work only when it runs, so --help is quick."""
 
+import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -262,4 +263,9 @@ def main() -> None:
         raise SystemExit(2) from None
     for name in [name for name, value in os.environ.items() if name[:5] == "ASKQ_" and not value]:
         del os.environ[name]  # A template's `ASKQ_RPM=` means that it is not set.
-    app(prog_name="askq")
+    # Collecting among the imports, on the way in and out, would take a fifth of a short command.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="askq")
+    finally:
+        gc.freeze()

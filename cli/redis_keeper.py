@@ -1,16 +1,16 @@
 """The process that runs a home's own Redis for as long as any command holds `users.lock`.
 
-It imports nothing of askq's but the locks, so that it starts in a moment.
+It imports nothing of askq's, so that it starts in a moment.
 """
 
 import ctypes
+import fcntl
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
-
-from .locks import try_lock
 
 SETTINGS = {
     "port": "0",
@@ -20,6 +20,7 @@ SETTINGS = {
     "appendfsync": "everysec",
     "aof-use-rdb-preamble": "no",  # Plain commands, which any later or earlier Redis can load.
     "save": "",
+    "hz": "50",  # It notices SIGTERM on a tick, and the last command waits for that.
     "maxmemory-policy": "noeviction",
 }
 
@@ -38,7 +39,10 @@ def keep(server: str, socket: str, keeper_lock: int) -> None:
         preexec_fn=_end_with_parent,
     )
     with Path("users.lock").open() as users, open(keeper_lock):
-        while redis.poll() is None and not try_lock(users):
+        while redis.poll() is None:
+            with suppress(BlockingIOError):
+                fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
             time.sleep(0.02)
         redis.terminate()
         redis.wait()

@@ -117,8 +117,10 @@ class AsyncClient:
         """Each step as it is taken, from the first until the run ends. Raises Paused."""
         last_id, timeout = "", httpx2.Timeout(LOOK_AGAIN_S, pool=None)
         while True:
-            request = {"headers": {"Last-Event-ID": last_id}, "timeout": timeout}
-            stream = self._connection.stream("GET", f"{_path(run)}/events", whole=False, **request)
+            path, headers = f"{_path(run)}/events", {"Last-Event-ID": last_id}
+            stream = self._connection.stream(
+                "GET", path, whole=False, headers=headers, timeout=timeout
+            )
             with suppress(httpx2.TransportError):
                 async with stream as response:
                     async for event in httpx2.EventSource(response, max_event_size=None):

@@ -26,7 +26,8 @@ if reserve > 0 then
   if batch.cost + in_flight + reserve > batch.cap then
     if batch.reserved > 0 then return {'wait', POLL_MS} end
     local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
-    pause(run.batch, 'spend_cap', said:format(reserve / 1e9, (batch.cap - batch.cost) / 1e9))
+    local need, left = math.ceil(reserve / 1e5), math.floor((batch.cap - batch.cost) / 1e5)
+    pause(run.batch, 'spend_cap', said:format(need / 1e4, math.max(left, 0) / 1e4))
     return {'paused', 0}
   end
 end

@@ -103,7 +103,7 @@ def test_uploaded_batch_is_resumed_retried_and_downloaded(page, model):
     file = {"name": "sums.csv", "mimeType": "text/csv", "buffer": f"ask,sum\n{rows}".encode()}
     page.get_by_label("File").set_input_files(file)
     page.get_by_label("Expected answers").fill("sum")
-    page.get_by_label("Spend cap").fill("0.05")
+    page.get_by_label("Spend cap").fill("0.022")
     page.get_by_label("Question column").fill("nope")
     press(page, "Start batch")
     expect(page.locator(".refusal")).to_contain_text("ask, sum")
