@@ -3,16 +3,18 @@
 import json
 from collections import Counter, defaultdict
 
-from tests.model_server import standard_answer
+from askq.store.ids import run_id
+from tests.model_server import standard_answer, standard_question
 
 PRICE = (1, 4)
 
 
-def audit(rows, batch, client, ledger, tool_keys, faults):
+def audit(answers, batch, client, ledger, tool_keys, faults):
     """Returns the faults in askq, which must all be 0, and other figures."""
+    questions = {run_id(batch["id"], n + 1): standard_question(n) for n in range(batch["total"])}
     pipeline = client.pipeline(transaction=False)
-    for row in rows:
-        pipeline.lrange(f"askq:{row['run_id']}:log", 0, -1)
+    for run in questions:
+        pipeline.lrange(f"askq:{run}:log", 0, -1)
     logs = [[json.loads(step) for step in log] for log in pipeline.execute()]
     billed = [entry for entry in ledger if entry.status == 200]
     calls = Counter((entry.question, entry.turn) for entry in billed)
@@ -20,11 +22,11 @@ def audit(rows, batch, client, ledger, tool_keys, faults):
     ends = Counter(end.split(b":")[1] for end in client.lrange(f"askq:{batch['id']}:ends", 0, -1))
 
     wrong, seen = Counter(), Counter()
-    for number, (row, log) in enumerate(zip(rows, logs, strict=True)):
+    for number, (run, answer, log) in enumerate(zip(questions, answers, logs, strict=True)):
         deaths = [step for step in log if step.get("cause") == "worker_lost"]
         died_in = Counter(step["iteration"] for step in deaths)
         steps = Counter((s["kind"], s.get("iteration")) for s in log if "purpose" not in s)
-        wrong["lost, or answered wrongly"] += row["answer"] != standard_answer(number)
+        wrong["lost, or answered wrongly"] += answer != standard_answer(number)
         wrong["finished twice"] += max(ends[b"%d" % (number + 1)], steps["end", 3]) > 1
         wrong["steps recorded twice"] += any(
             times > 1 for (kind, _), times in steps.items() if kind in ("reply", "tool")
@@ -32,8 +34,8 @@ def audit(rows, batch, client, ledger, tool_keys, faults):
         wrong["healthy runs restarted"] += any(d["worker"] not in faults.victims for d in deaths)
         for turn in range(3):
             for kind, times in {
-                "model": calls[row["question"], turn],
-                "tool": tool_calls[f"{row['run_id']}-{turn}-0"],
+                "model": calls[questions[run], turn],
+                "tool": tool_calls[f"{run}-{turn}-0"],
             }.items():
                 excused = min(max(times - 1, 0), died_in[turn])
                 seen[f"{kind} calls repeated, in flight at a kill"] += excused
@@ -48,7 +50,7 @@ def audit(rows, batch, client, ledger, tool_keys, faults):
     figures = {
         "model calls": len(billed),
         **seen,
-        "longest recovery from a kill, s": _longest_recovery_s(rows, billed, faults.kills),
+        "longest recovery from a kill, s": _longest_recovery_s(questions, billed, faults.kills),
         "the server's bill, USD": round(bill, 4),
         "askq's count, USD": round(batch["cost_usd"], 4),
         "of which for lost calls, USD": round(batch["lost_usd"], 4),
@@ -56,9 +58,9 @@ def audit(rows, batch, client, ledger, tool_keys, faults):
     return dict(wrong), figures
 
 
-def _longest_recovery_s(rows, billed, kills):
+def _longest_recovery_s(questions, billed, kills):
     """From the kill to the next model call of the last of its runs."""
-    questions, starts = {row["run_id"]: row["question"] for row in rows}, defaultdict(list)
+    starts = defaultdict(list)
     for entry in billed:
         starts[entry.question].append(entry.started)
     waits = [

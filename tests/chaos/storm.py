@@ -44,9 +44,10 @@ def storm(folder, *, questions, concurrency, seed, kinds, rounds=None, break_fen
         for command in faults.commands:
             command.wait()
 
-        askq("results", batch, "-o", "out.csv")
+        # A log that a broken fence has mangled cannot be exported. Then every answer is lost.
+        exported = askq.start("results", batch, "-o", "out.csv").wait() == 0
         wrong, figures = audit(
-            askq.rows("out.csv"),
+            [row["answer"] for row in askq.rows("out.csv")] if exported else [None] * questions,
             askq.json("status", batch),
             redis.client,
             model.ledger(),
