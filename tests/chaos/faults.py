@@ -18,6 +18,7 @@ TOOLS = Path(__file__).with_name("tools.py")
 class Faults:
     def __init__(self, askq, redis, model, random, concurrency):
         self._askq, self._redis, self._model, self._random = askq, redis, model, random
+        self._concurrency = concurrency
         self._options = ("--concurrency", concurrency, "--tools", TOOLS)
         self.commands = [askq.start("worker", *self._options) for _ in range(3)]
         self.batch = None
@@ -96,9 +97,15 @@ class Faults:
         for process in command.workers():
             with suppress(psutil.Error, KeyError):
                 name = json.loads(process.environ()["ASKQ_CHILD_ORDERS"])["name"]
-                if self._redis.client.zscore("askq:workers", name):
+                if self._redis.client.zscore("askq:workers", name) and self._is_busy(name):
                     return process, name
         return None
+
+    def _is_busy(self, name):
+        """Or has no more to take. A fault that met a worker still starting would test nothing."""
+        client = self._redis.client
+        claimed = client.zcount(f"askq:worker:{name}:held", "inf", "inf")
+        return claimed > self._concurrency / 2 or not int(client.hget(f"askq:{self.batch}", "q"))
 
     def _held(self, name):
         return self._redis.client.zrange(f"askq:worker:{name}:held", 0, -1)
