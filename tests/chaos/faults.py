@@ -48,8 +48,9 @@ class Faults:
         _, process, name = self._pick()
         self.victims.add(name)
         process.suspend()
-        until(lambda: not self._held(name))
-        self._linger(1)
+        logs = [b"askq:%s:log" % run for run in self._held(name)]
+        # It wakes with replies in hand, for runs that others have finished.
+        until(lambda: all(b'"kind":"end"' in self._last_step(log) for log in logs))
         process.resume()
 
     def deploy(self):
@@ -109,6 +110,9 @@ class Faults:
 
     def _held(self, name):
         return self._redis.client.zrange(f"askq:worker:{name}:held", 0, -1)
+
+    def _last_step(self, log):
+        return self._redis.client.lindex(log, -1) or b""
 
     def _replace(self, command):
         self.commands[self.commands.index(command)] = self._askq.start("worker", *self._options)

@@ -37,8 +37,7 @@ def storm(folder, *, questions, concurrency, seed, kinds, rounds=None, break_fen
             getattr(faults, kind)()
             dealt[kind] += 1
             time.sleep(random.uniform(0, 1.5))
-        if not break_fence:
-            until(lambda: not is_open(), 60 + questions / 10)
+        until(lambda: not is_open(), 60 + questions / 10)
         for command in faults.commands:
             command.signal(signal.SIGTERM)
         for command in faults.commands:

@@ -14,7 +14,7 @@ def test_a_batch_survives_every_kind_of_fault(tmp_path):
 def test_the_audit_fails_when_the_fence_is_broken(tmp_path):
     _, wrong, _ = storm(
         tmp_path,
-        questions=400,
+        questions=200,
         concurrency=10,
         seed=1,
         kinds=["freeze"],
