@@ -69,6 +69,7 @@ class RunCommand:
                 earlier = [] if fresh else list(dict.fromkeys(filter(None, [written, asked])))
                 id = await self._submitted(sheet, earlier)
             await batches.name(id, *names)
+        self._is_resumed = id == same
         if replaced and (fresh or replaced != written):
             why = "--fresh was given" if fresh else "The agent, model or prompt has changed"
             tell(
@@ -147,7 +148,7 @@ class RunCommand:
             code = Exit.OK if all(run.status == "succeeded" for run in runs) else Exit.SOME_FAILED
         show(await summary(here, batch))
         if before.done:
-            show(_savings(before, batch))
+            show(_savings(before, batch, "unfinished" if self._is_resumed else "new or changed"))
         if not batch.ended and (is_sample or code == Exit.INTERRUPTED):
             show(f"Or run the same command again{' without --sample' * is_sample}.")
         show(f"Wrote {self._out} in {duration(time.monotonic() - started)}.")
@@ -158,9 +159,10 @@ def _changeable(settings: Settings) -> Settings:
     return Settings.model_validate({k: v for k, v in settings.given().items() if k in CHANGEABLE})
 
 
-def _savings(before: Batch, after: Batch) -> str:
+def _savings(before: Batch, after: Batch, others: str) -> str:
+    kept, left = f"Kept {count(before.done, 'earlier answer')}", before.total - before.done
+    if not left:
+        return f"{kept}, and paid nothing."
     paid = None if after.cost_usd is None else after.cost_usd - (before.cost_usd or 0)
-    return (
-        f"Kept {count(before.done, 'earlier answer')}, and paid only for"
-        f" {count(after.done - before.done, 'new or changed question')} ({dollars(paid)})."
-    )
+    answered = count(after.done - before.done, f"{others} question")
+    return f"{kept}, and paid only for {answered} ({dollars(paid)})."
