@@ -28,6 +28,7 @@ def start_logging(source: str, as_json: bool = False, level: int = logging.INFO)
     handler.setFormatter(_Lines(source, as_json))
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     logging.getLogger("askq").setLevel(level)
-    # An outage, which askq reports in one line, makes these two print tracebacks.
-    for name in ("celery", "kombu"):
+    # An outage, which askq reports in one line, makes the first two print tracebacks. The last
+    # warns whenever Flower starts before a worker.
+    for name in ("celery", "kombu", "flower.inspector"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
