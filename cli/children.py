@@ -98,7 +98,7 @@ if __name__ == "__main__":
     try:
         roles = {"worker": _work, "model": serve, "service": _serve, "flower": _flower}
         roles[sys.argv[1]](**json.loads(os.environ.pop(_ORDERS)))
-    except (_CannotStart, LocalModelError, StoreError) as error:
+    except (_CannotStart, ImportError, LocalModelError, StoreError) as error:
         tell(f"askq: {error}")
         code = os.EX_CONFIG
     sys.stdout.flush()

@@ -31,3 +31,12 @@ def test_the_page_is_part_of_the_package(askq):
     with serve(askq) as service:
         assert "/page/main.js" in service.http.get("/").text
         assert service.http.get("/page/main.js").status_code == 200
+
+
+def test_a_missing_library_ends_the_command_and_starts_no_endless_line_of_workers(askq):
+    (broken := askq.folder / "broken").mkdir()
+    (broken / "kombu.py").write_text("import not_installed")
+    askq.env["PYTHONPATH"] = str(broken)
+    said = askq("run", askq.questions(1), code=2).stderr
+    assert "No module named 'not_installed'" in said
+    assert "The worker cannot start" in said
