@@ -92,7 +92,7 @@ class Meter:
         earlier, later = self._samples[index - 1], self._samples[index]
         share = (at - earlier.at) / (later.at - earlier.at)
         return {
-            pid: share * seconds + (1 - share) * earlier.cpu_s.get(pid, 0)
+            pid: seconds - (1 - share) * (seconds - earlier.cpu_s.get(pid, 0))
             for pid, seconds in later.cpu_s.items()
         }
 
