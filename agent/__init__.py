@@ -1,14 +1,30 @@
 """A small tool-calling agent. It knows nothing of Redis or Celery; start reading at loop.py."""
 
-from .agent import Agent
-from .builtin import calculate, get_current_date
-from .context import Context
-from .conversation import ConversationalAgent
-from .critique import self_critique
-from .documents import document_tools
-from .mcp_tools import mcp_tools
-from .state import AgentState
-from .tools import Tool, ToolError, tool
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .agent import Agent
+    from .conversation import ConversationalAgent
+    from .documents.tools import document_tools
+    from .mcp.tools import mcp_tools
+    from .state import AgentState
+    from .tools.builtin import calculate, get_current_date
+    from .tools.context import Context
+    from .tools.critique import self_critique
+    from .tools.tool import Tool, ToolError, tool
+
+_MODULES = {
+    "agent": ["Agent"],
+    "conversation": ["ConversationalAgent"],
+    "documents.tools": ["document_tools"],
+    "mcp.tools": ["mcp_tools"],
+    "state": ["AgentState"],
+    "tools.builtin": ["calculate", "get_current_date"],
+    "tools.context": ["Context"],
+    "tools.critique": ["self_critique"],
+    "tools.tool": ["Tool", "ToolError", "tool"],
+}
 
 __all__ = [
     "Agent",
@@ -24,3 +40,15 @@ __all__ = [
     "self_critique",
     "tool",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Short commands read this package's settings and steps, and must not wait for the rest."""
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

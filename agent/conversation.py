@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from .agent import Agent
 from .state import MAX_TURNS, Turn
-from .threads import run_blocking
+from .tools.threads import run_blocking
 
 
 @dataclass(eq=False)

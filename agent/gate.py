@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from .failures import Failure
+from .providers.failures import Failure
 from .steps import Step
 
 

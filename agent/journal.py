@@ -1,9 +1,10 @@
 """A run's clock and log: every step is stamped, folded into the state, and given to the gate."""
 
-from .failures import Failure
 from .gate import Gate, Receipt
+from .model_calls import call_model
 from .plan import Plan
-from .request import Request
+from .providers.failures import Failure
+from .providers.request import Request
 from .state import AgentState
 from .steps import End, Limit, Purpose, Reply, Step
 
@@ -15,7 +16,7 @@ class Journal:
     @property
     def deadline_s(self) -> float:
         """The working time at which the run is out of time."""
-        return self.state.attempt.start.from_s + self.plan.timeout_s
+        return self.state.attempt.start.from_s + self.plan.settings.timeout
 
     @property
     def seconds_left(self) -> float:
@@ -40,7 +41,7 @@ class Journal:
             raise out_of_time()
         started_s = self.state.elapsed_s
         while True:
-            reply, receipt = await self.plan.model.call(request, self.gate, timeout_s)
+            reply, receipt = await call_model(self.plan.model, request, self.gate, timeout_s)
             if not receipt.ticket.probe:
                 break
             reply.purpose = "probe"

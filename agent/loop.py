@@ -8,14 +8,15 @@ import asyncio
 from contextlib import suppress
 
 from . import verdicts
-from .calling import DEATHS_BEFORE_GIVING_UP, ToolCaller
-from .failures import Failure
 from .gate import Gate
 from .journal import Journal
 from .plan import Plan
-from .request import Said
+from .providers.failures import Failure
+from .providers.request import Said
+from .reasons import REASONS
 from .state import AgentState
 from .steps import End, Limit, Reopened, StopReason
+from .tool_calls import DEATHS_BEFORE_GIVING_UP, ToolCaller
 
 SUMMARY_TOKENS = 1024
 SUMMARY_S = 30.0
@@ -23,12 +24,6 @@ SUMMARY_PROMPT = (
     "You have reached a limit and can use no more tools."
     " Summarize briefly what you have found so far, and what is still unknown."
 )
-_ADVICE: dict[StopReason, str] = {
-    "max_iterations": "The run used all of its iterations. Raise --max-iterations.",
-    "token_budget": "The run used all of its tokens. Raise --token-budget.",
-    "timeout": "The run used all of its time. Raise --timeout.",
-    "repeating": "The model kept making the same tool call.",
-}
 
 
 class Run:
@@ -79,9 +74,9 @@ class Run:
         state, start = self.state, self.state.attempt.start
         if state.attempt.repeats >= verdicts.REPEATS_BEFORE_STOP:
             return "repeating"
-        if state.iterations - start.from_iterations >= self.plan.max_iterations:
+        if state.iterations - start.from_iterations >= self.plan.settings.max_iterations:
             return "max_iterations"
-        if state.total_tokens - start.from_tokens >= self.plan.token_budget:
+        if state.total_tokens - start.from_tokens >= self.plan.settings.token_budget:
             return "token_budget"
         return "timeout" if self.journal.seconds_left <= 0 else None
 
@@ -92,22 +87,23 @@ class Run:
             request = self.plan.request_without_tools(entries, SUMMARY_TOKENS)
             with suppress(Failure):
                 await self.journal.ask(
-                    request, min(SUMMARY_S, max(self.plan.timeout_s, 5)), "summary"
+                    request, min(SUMMARY_S, max(self.plan.settings.timeout, 5)), "summary"
                 )
         summary = state.attempt.summary
         answer = summary.text if summary and summary.finish != "refused" else ""
         if verdicts.is_tool_call(answer, self.journal):
             answer = ""
+        error = REASONS[reason].error
         await self.journal.record(
-            End(status="stopped", reason=reason, answer=answer or None, error=_ADVICE[reason])
+            End(status="stopped", reason=reason, answer=answer or None, error=error)
         )
 
     def _reopened(self) -> Reopened:
-        state, plan = self.state, self.plan
+        state, limits = self.state, self.plan.settings
         return Reopened(
-            from_iterations=state.iterations * (state.iterations >= plan.max_iterations),
-            from_tokens=state.total_tokens * (state.total_tokens >= plan.token_budget),
-            from_s=state.elapsed_s * (state.elapsed_s >= plan.timeout_s),
+            from_iterations=state.iterations * (state.iterations >= limits.max_iterations),
+            from_tokens=state.total_tokens * (state.total_tokens >= limits.token_budget),
+            from_s=state.elapsed_s * (state.elapsed_s >= limits.timeout),
         )
 
 

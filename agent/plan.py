@@ -5,36 +5,34 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .model import Model
-from .request import Entry, Request
-from .tools import Tool
-from .typed import AnswerType
+from .providers.model import Model
+from .providers.request import Entry, Request
+from .settings import Settings
+from .tools.tool import Tool
+from .typed_answers import AnswerType
 
 
 @dataclass
 class Plan:
+    settings: Settings
+    """The agent's own, under those of the submission."""
     model: Model
-    model_name: str
-    params: Mapping[str, Any]
     system: str
+    """The system prompt, with what the tools and the answer's type add to it."""
     tools: Mapping[str, Tool]
     answer_type: AnswerType | None
-    threshold: int | None
-    max_iterations: int
-    token_budget: int
-    max_output_tokens: int | None
-    timeout_s: float
-    tool_timeout_s: float
 
     def request(self, entries: Sequence[Entry]) -> Request:
-        return Request(self.model_name, entries, self._schemas, self.max_output_tokens, self.params)
+        s = self.settings
+        return Request(s.model, entries, self._schemas, s.max_output_tokens, s.params or {})
 
     def request_without_tools(self, entries: Sequence[Entry], limit: int | None = None) -> Request:
+        request = self.request(entries)
         # OpenAI refuses these two parameters when there are no tools.
         unusable = ("tool_choice", "parallel_tool_calls")
-        params = {name: value for name, value in self.params.items() if name not in unusable}
-        limit = min(filter(None, (limit, self.max_output_tokens)), default=None)
-        return Request(self.model_name, entries, (), limit, params)
+        params = {name: value for name, value in request.params.items() if name not in unusable}
+        limit = min(filter(None, (limit, request.max_output_tokens)), default=None)
+        return request._replace(tools=(), max_output_tokens=limit, params=params)
 
     @cached_property
     def _schemas(self) -> list[dict[str, Any]]:

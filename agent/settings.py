@@ -1,14 +1,13 @@
 """What a submission may change about an agent: data, and never code, files or addresses."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self, cast
 
-from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import ConfigDict, JsonValue, field_validator, model_validator
 
-from .critique import DEFAULT_THRESHOLD
+from .setting_list import SETTINGS, SettingList, public_name
 from .steps import Record
-from .typed import AnswerType
-
-MAX_SYSTEM_CHARS = 1_000_000
+from .tools.critique import DEFAULT_THRESHOLD
+from .typed_answers import AnswerType
 
 # With these, a call could cost more than was reserved for it, or bypass the log.
 _OWN_PARAMS = frozenset(
@@ -19,36 +18,40 @@ _OWN_PARAMS = frozenset(
     }
 )
 
-Usd = Annotated[float, Field(ge=0, le=1e6)]
-Seconds = Annotated[float, Field(gt=0, le=7 * 86_400)]
+
+def _describe(schema: dict[str, Any]) -> None:
+    """For the OpenAPI document. No default is shown: what is left out is the agent's own."""
+    for name, shown in schema["properties"].items():
+        if setting := SETTINGS.get(name):
+            shown.pop("default", None)
+            if "anyOf" not in shown:
+                shown = {"anyOf": [shown, {"type": "null"}]}
+            about = {"title": setting.about.label, "description": setting.about.help}
+            schema["properties"][name] = shown | about
 
 
-class Settings(Record):
-    """A setting that is left out keeps the agent's own value."""
+class Settings(SettingList, Record):
+    """A setting that is left out, or null, keeps the agent's own value."""
 
     model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
+        extra="forbid",
+        allow_inf_nan=False,
+        alias_generator=public_name,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        json_schema_extra=_describe,
     )
 
-    model: Annotated[str, Field(min_length=1, max_length=500)] | None = None
-    system: Annotated[str, Field(max_length=MAX_SYSTEM_CHARS)] | None = None
-    tools: Annotated[list[str], Field(max_length=1000)] | None = None
-    """Which of the agent's tools to offer."""
-    api: Literal["chat", "responses"] | None = None
+    answer_schema: dict[str, JsonValue] | None = None
     params: dict[str, JsonValue] | None = None
-    """Further model parameters, such as temperature."""
-    critique: Annotated[int, Field(ge=1, le=10)] | None = None
-    """The lowest score at which an answer is accepted."""
-    answer_schema: Annotated[dict[str, JsonValue] | None, Field(alias="schema")] = None
-    fields: Annotated[str, Field(max_length=100_000)] | None = None
-    max_iterations: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    token_budget: Annotated[int, Field(ge=1, le=10**12)] | None = None
-    max_output_tokens: Annotated[int, Field(ge=1, le=10**7)] | None = None
-    timeout: Seconds | None = None
-    tool_timeout: Seconds | None = None
-    max_cost: Usd | None = None
-    price: tuple[Usd, Usd] | None = None
-    """USD per million input and output tokens."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        items = cast(dict[str, Any], given).items()
+        return {name: value for name, value in items if value is not None or name not in SETTINGS}
 
     @field_validator("price", mode="before")
     @classmethod
@@ -84,4 +87,14 @@ class Settings(Record):
 
     def given(self) -> dict[str, Any]:
         """The settings that are set, as JSON values."""
-        return self.model_dump(mode="json", exclude_none=True)
+        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+    def overlaid(self, changes: "Settings") -> Self:
+        """These settings, under those that are set in `changes`."""
+        values = {name: getattr(changes, name) for name in changes.model_fields_set}
+        return self.model_copy(update={n: v for n, v in values.items() if v is not None})
+
+    def changeable(self) -> "Settings":
+        """Those that a batch can take after it has started."""
+        given = self.given().items()
+        return Settings.model_validate({n: v for n, v in given if not SETTINGS[n].about.fixed})

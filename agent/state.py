@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import chat_api
-from .request import Entry, Exchange, Said
+from .providers import chat_api
+from .providers.request import Entry, Exchange, Said
 from .steps import (
     Critique,
     End,

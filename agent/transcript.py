@@ -2,7 +2,6 @@
 
 import re
 
-from .critique import self_critique
 from .steps import (
     Critique,
     End,
@@ -15,6 +14,7 @@ from .steps import (
     ToolResult,
     ToolStarted,
 )
+from .tools.critique import self_critique
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

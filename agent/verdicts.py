@@ -3,13 +3,14 @@
 import re
 from typing import Literal
 
-from . import critique
-from .calling import ToolCaller
 from .journal import Journal
-from .request import Exchange
+from .providers.request import Exchange
+from .reasons import REASONS
 from .steps import End, Note, Reply
-from .tools import ToolError
-from .typed import FINAL_ANSWER, INSTRUCTIONS, MAX_INVALID
+from .tool_calls import ToolCaller
+from .tools import critique
+from .tools.tool import ToolError
+from .typed_answers import FINAL_ANSWER, INSTRUCTIONS, MAX_INVALID
 
 REPEATS_BEFORE_NOTE = 3
 REPEATS_BEFORE_STOP = 5
@@ -48,7 +49,7 @@ def _fault_in(journal: Journal, reply: Reply) -> End | Note | None:
 
 
 def _truncated(reply: Reply) -> End:
-    error = "The reply was cut off. Raise --max-output-tokens."
+    error = REASONS["truncated"].error
     return End(status="stopped", reason="truncated", answer=reply.text or None, error=error)
 
 
@@ -93,7 +94,7 @@ def _invalid_answers(journal: Journal) -> int:
 
 async def _accept(journal: Journal, answer: str) -> End | Note:
     """The threshold holds for the very text of the answer, whatever the model has had scored."""
-    if threshold := journal.plan.threshold:
+    if threshold := journal.plan.settings.critique:
         try:
             scored = await ToolCaller(journal, -1).review(answer)
         except ToolError as error:

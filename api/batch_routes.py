@@ -7,16 +7,16 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator
 
+from ..actions.export import layout_of, questions_in
 from ..agent.steps import Record
 from ..sheets import Format
 from ..store.questions import Question
 from ..store.records import Batch, Page, Run, RunStatus
 from .bodies import Changes, NewBatch, Reason, Retry, Upload, split
+from .body_reading import is_upload, read_json, read_upload
 from .download import MEDIA_TYPES, download
 from .openapi import gives, takes
-from .reading import is_upload, read_json, read_upload
 from .service import Cursor, Here, IdempotencyKey, Limit, Service, Wait, log
-from .tables import layout_of, questions_in
 
 router = APIRouter(prefix="/api/batches", tags=["batches"])
 

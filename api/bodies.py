@@ -13,10 +13,10 @@ from pydantic import (
 )
 from pydantic_core import from_json, to_json
 
+from ..agent import reasons
 from ..agent.settings import Settings
 from ..sheets import MAX_QUESTION_BYTES, MAX_ROWS
-from ..store import marks
-from .schemas import check_bounded
+from .schema_limits import check_bounded
 
 # A gateway may read others as its own orders: another address, key, model or price tier.
 PARAMS = (
@@ -25,7 +25,7 @@ PARAMS = (
     *("reasoning_effort", "reasoning", "verbosity", "tool_choice", "parallel_tool_calls"),
 )
 MAX_PARAMS_BYTES = 10_000
-REASONS = (*marks.REASONS, "cancelled")
+REASONS = (*reasons.REASONS, "cancelled")
 
 
 def _check_question(text: str) -> str:
@@ -82,7 +82,8 @@ class Changes(Settings):
         return schema
 
     def settings(self) -> Settings:
-        return Settings.model_construct(**{n: getattr(self, n) for n in Settings.model_fields})
+        given = self.model_fields_set & Settings.model_fields.keys()
+        return Settings.model_construct(**{name: getattr(self, name) for name in given})
 
 
 class Retry(Changes):

@@ -4,18 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..agent import Agent
+from ..agent.setting_list import LIMITS
 from ..agent.settings import Settings
 from ..agent.steps import Record
 from ..store.records import AgentInfo
-
-LIMITS = (
-    "max_cost",
-    "max_iterations",
-    "token_budget",
-    "max_output_tokens",
-    "timeout",
-    "tool_timeout",
-)
 
 
 class AboveCeiling(Exception):
@@ -44,10 +36,12 @@ class Ceilings(Record):
         own: dict[str, Any]
         own = {"model": agent.model, **agent.settings} if agent else Agent().settings().given()
         own |= batch
-        held = {name: self._limit(name, getattr(asked, name), own.get(name)) for name in LIMITS}
+        given = asked.given()
+        held: dict[str, Any] = {n: self._limit(n, given.get(n), own.get(n)) for n in LIMITS}
         if self.max_cost is not None:
-            self._keep_price(asked, own["model"], priced="price" in own or not agent)
-        return asked.model_copy(update=held | {"model": self._model(asked.model, own["model"])})
+            self._keep_price(given, own["model"], priced="price" in own or not agent)
+        held["model"] = self._model(given.get("model"), own["model"])
+        return asked.overlaid(Settings.model_validate(held))
 
     def _limit(self, name: str, asked: float | None, own: float | None) -> float | None:
         if (ceiling := getattr(self, name)) is None:
@@ -68,12 +62,12 @@ class Ceilings(Record):
             raise AboveCeiling(f"This service does not allow {asked!r}. Its models: {allowed}.")
         return asked
 
-    def _keep_price(self, asked: Settings, own_model: str, priced: bool) -> None:
+    def _keep_price(self, given: Mapping[str, Any], own_model: str, priced: bool) -> None:
         """A price that is too low, or meant for a cheaper model, would stretch the cap."""
-        if asked.price:
+        if "price" in given:
             raise AboveCeiling("This service has a ceiling on cost, so a request sets no price.")
-        if priced and not self.models and asked.model not in (None, own_model):
+        if priced and not self.models and (model := given.get("model", own_model)) != own_model:
             raise AboveCeiling(
-                f"This service has a ceiling on cost, and cannot be sure what {asked.model!r}"
+                f"This service has a ceiling on cost, and cannot be sure what {model!r}"
                 " would cost with this agent. Leave the model out.",
             )

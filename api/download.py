@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryFile
 from typing import Any
 
+from ..actions.export import export
 from ..sheets import Format
 from ..store.batches import Batches
-from ..store.link import Argument, Link
+from ..store.connection.link import Argument, Link
 from ..store.runs import Runs
 from ..store.store import Store
-from .tables import export
 
 PIECE_BYTES = 2**18
 MEDIA_TYPES: dict[Format, str] = {
@@ -56,7 +56,7 @@ async def _pieces(store: Store, batch_id: str, format: Format) -> AsyncGenerator
 def _lent(store: Store) -> Store:
     """The store, for reading from another thread's loop over this loop's connection."""
     lent, link = copy.copy(store), _LentLink(store.link)
-    lent.batches, lent.runs = Batches(link, store.bells), Runs(link, store.bells)
+    lent.batches, lent.runs = Batches(link, store.notifications), Runs(link, store.notifications)
     return lent
 
 

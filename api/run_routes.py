@@ -9,15 +9,15 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
 
 from ..agent.steps import Record, Step
+from ..store.connection.link import RECONNECT_S
 from ..store.errors import NotFound, Unavailable
 from ..store.ids import run_id
-from ..store.link import RECONNECT_S
 from ..store.questions import Question
 from ..store.records import Page, Run
 from ..store.runs import Runs
 from .bodies import NewRun, Retry
+from .body_reading import read_json
 from .openapi import gives, takes
-from .reading import read_json
 from .service import Cursor, Here, IdempotencyKey, Limit, Wait, log
 
 KEEP_ALIVE_S = 15

@@ -15,7 +15,7 @@ from ..store.store import Store
 from . import batch_routes, run_routes, service_routes
 from .access import Access
 from .config import ServiceConfig
-from .guard import Guard
+from .middleware import Guard
 from .openapi import PROBLEMS, Documented
 from .problems import invalid, response_to
 from .service import Service

@@ -25,7 +25,7 @@ import pypdfium2
 from askq.agent import Context, Tool, document_tools
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.pdf import write_pdf
+from tests.agent.documents.pdf import write_pdf
 
 PAGES, PAGES_A_FILE = 10_000, 20
 chance = random.Random(0)

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from tests.crew import Crew
+from tests.fleet_driver import Crew
 from tests.model_server import ModelServer, error
 from tests.stack import until
 

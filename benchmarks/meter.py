@@ -113,9 +113,9 @@ def _role(words: list[str]) -> str | None:
     match words:
         case []:
             return None
-        case [*_, "askq.cli.children", "worker"]:
+        case [*_, "askq.local.children", "worker"]:
             return "worker"
-        case _ if "askq.cli.redis_keeper" in words:
+        case _ if "askq.local.redis_keeper" in words:
             return "keeper"
         case [program, *_] if re.search(r"(redis|valkey)-(server|aof|rdb)", program):
             return "redis"

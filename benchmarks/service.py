@@ -10,9 +10,9 @@ from functools import partial
 
 import aiohttp
 
-from tests.crew import Crew
+from tests.api.serving import Service, serve
+from tests.fleet_driver import Crew
 from tests.model_server import ModelServer, say
-from tests.service.serving import Service, serve
 from tests.stack import until
 
 from .report import Row, ratios, repeated, report, spread

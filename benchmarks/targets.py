@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from redis import Redis
 
-from askq.store.seat import LEASE_S
+from askq.store.membership import LEASE_S
 from askq.store.store import Store
 from tests.stack import Askq, RedisServer
 

@@ -7,21 +7,21 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from ..agent.state import Turn
-from ..agent.threads import in_thread
+from ..agent.tools.threads import in_thread
 from ..agent.transcript import Transcript
+from ..local.own_worker import Origin, new_origin
+from ..local.session import Session, session
+from ..local.supervisor import stop_on_signals
 from ..sheets import MAX_QUESTION_BYTES
 from ..store.ids import run_id
 from ..store.questions import Question
 from ..store.records import Batch
 from ..store.submitting import Submission
-from . import given
-from .attending import exit_code, leave_paused, own_worker, owning
-from .errors import Exit, Refusal
+from . import option_values
+from .exit_codes import Exit, Refusal
+from .follow_batch import exit_code, leave_paused, own_worker, owning
 from .options import Limits, Place, Recipe, Work
-from .origin import Origin, new_origin
-from .session import Session, session
 from .summary import summary, unserved
-from .supervisor import stop_on_signals
 from .terminal import clip, show, tell
 
 
@@ -36,7 +36,7 @@ async def converse(
     """Without a question, a conversation."""
     if question is not None and not question.strip():
         raise Refusal("The question is empty.")
-    settings = given.settings(limits, recipe)
+    settings = option_values.settings(limits, recipe)
     origin, _ = new_origin(work, place, recipe.agent, settings)
     owner = origin and origin.worker.owner
     submission = Submission(agent=recipe.agent, settings=settings, owner=owner, keep_days=keep_days)

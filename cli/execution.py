@@ -6,10 +6,10 @@ import sys
 from collections.abc import Coroutine
 from typing import Any
 
+from ..local.model import LocalModelError
 from ..sheets import SheetError
 from ..store.errors import StoreError
-from .errors import Exit, Refusal
-from .local_model import LocalModelError
+from .exit_codes import Exit, Refusal
 from .terminal import tell
 
 

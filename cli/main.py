@@ -11,7 +11,7 @@ from dotenv import load_dotenv
 
 from .flags import argument, flag, with_groups
 from .options import Columns, Json, KeepDays, Limits, LogJson, Out, OwnModel, Place, Recipe, Work
-from .service_options import Door, FlowerPort, Serving
+from .service_options import FlowerPort, Listening, Serving
 
 app = typer.Typer(
     help="A file of questions in, a file of answers out.",
@@ -111,7 +111,7 @@ def status(
     json: Json = False,
 ) -> Any:
     """Show how batches, or one batch or run, are doing."""
-    from .looking import status
+    from .status import status
 
     return status(id, json, place)
 
@@ -124,7 +124,7 @@ def logs(
     json: Json = False,
 ) -> Any:
     """Show every step of a run."""
-    from .looking import logs
+    from .status import logs
 
     return logs(run, follow, json, place)
 
@@ -132,7 +132,7 @@ def logs(
 @command
 def results(batch: BatchId, place: Place, out: Out = None, json: Json = False) -> Any:
     """Write a batch's rows and answers, as they stand, to OUT or standard output."""
-    from .looking import results
+    from .status import results
 
     return results(batch, out, json, place)
 
@@ -200,7 +200,7 @@ def worker(
 @command
 def serve(
     serving: Serving,
-    door: Door,
+    listening: Listening,
     place: Place,
     keep_days: KeepDays = None,
     log_json: LogJson = False,
@@ -208,23 +208,23 @@ def serve(
     """Serve the HTTP API and its page. Workers are started apart."""
     from .serve import serve
 
-    return serve(door, serving, place, keep_days, log_json)
+    return serve(listening, serving, place, keep_days, log_json)
 
 
 @command
 def flower(
-    door: Door, place: Place, flower_port: FlowerPort = 5555, log_json: LogJson = False
+    listening: Listening, place: Place, flower_port: FlowerPort = 5555, log_json: LogJson = False
 ) -> Any:
     """Serve Flower, Celery's view of the workers, behind the token."""
     from .serve import flower
 
-    return flower(door, flower_port, place, log_json)
+    return flower(listening, flower_port, place, log_json)
 
 
 @command
 def up(
     serving: Serving,
-    door: Door,
+    listening: Listening,
     work: Work,
     place: Place,
     flower_port: FlowerPort = 5555,
@@ -235,7 +235,7 @@ def up(
     """Run Redis, a worker, the service and Flower together, until Ctrl-C."""
     from .serve import up
 
-    return up(door, serving, flower_port, work, place, model, keep_days, log_json)
+    return up(listening, serving, flower_port, work, place, model, keep_days, log_json)
 
 
 def _show_version(wanted: bool) -> None:

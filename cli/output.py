@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ..api.tables import export
+from ..actions.export import export
+from ..local.session import Session
 from ..sheets import format_of, replacing
-from .errors import Refusal
-from .session import Session
+from .exit_codes import Refusal
 
 
 async def write_answers(here: Session, batch_id: str, out: Path) -> None:

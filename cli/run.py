@@ -5,22 +5,21 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..actions.export import questions_in
+from ..actions.reuse import Names, names_for
 from ..agent.settings import Settings
 from ..agent.transcript import dollars
-from ..api.tables import questions_in
+from ..local.locks import locked
+from ..local.own_worker import new_origin
+from ..local.session import session
 from ..sheets import Sheet, check_output
-from ..store.batches import CHANGEABLE
 from ..store.records import Batch
 from ..store.submitting import Submission
-from . import given, sampling
-from .attending import attend, landed, owning
-from .errors import Exit, Refusal
-from .locks import locked
-from .memory import Names, names_for
+from . import option_values, sampling
+from .exit_codes import Exit, Refusal
+from .follow_batch import attend, landed, owning
 from .options import Columns, Limits, Place, Recipe, Work
-from .origin import new_origin
 from .output import write_answers
-from .session import session
 from .summary import summary
 from .terminal import count, duration, show, tell
 
@@ -37,9 +36,9 @@ class RunCommand:
     keep_days: float | None
 
     async def run(self, sample: int | None, fresh: bool) -> Exit:
-        self._settings = given.settings(self.limits, self.recipe)
+        self._settings = option_values.settings(self.limits, self.recipe)
         async with AsyncExitStack() as self._stack:
-            sheet = given.sheet(self.file, self.columns)
+            sheet = option_values.sheet(self.file, self.columns)
             self._out = self._checked_out(sheet)
             self._origin, recipe = new_origin(
                 self.work, self.place, self.recipe.agent, self._settings, self._out
@@ -86,7 +85,7 @@ class RunCommand:
         owner = await self._take_over(id, self._stack)
         if self._origin:
             self._origin.worker.owner = owner
-        await batches.configure(id, _changeable(self._settings))
+        await batches.configure(id, self._settings.changeable())
         await batches.retry(id, ["cancelled"])
         return id
 
@@ -102,7 +101,7 @@ class RunCommand:
                     raise Refusal(f"{id} is now paused, but still has calls in flight. Try again.")
                 # Its limits hold until they are changed, as they would if it were resumed.
                 before = Settings.model_validate((await store.batches.get(id)).settings)
-                settings = _changeable(before).given() | settings
+                settings = before.changeable().given() | settings
             submission = Submission(
                 agent=self.recipe.agent,
                 settings=Settings.model_validate(settings),
@@ -153,10 +152,6 @@ class RunCommand:
             show(f"Or run the same command again{' without --sample' * is_sample}.")
         show(f"Wrote {self._out} in {duration(time.monotonic() - started)}.")
         return code
-
-
-def _changeable(settings: Settings) -> Settings:
-    return Settings.model_validate({k: v for k, v in settings.given().items() if k in CHANGEABLE})
 
 
 def _savings(before: Batch, after: Batch, others: str) -> str:

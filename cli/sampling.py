@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..agent.transcript import dollars
+from ..local.own_worker import Origin
+from ..local.session import Session
 from ..store.ids import run_id
 from ..store.records import Batch, Run
-from .origin import Origin
-from .session import Session
 from .terminal import clip, count, duration, table
 
 USABLE_SHARE = 0.95

@@ -11,15 +11,15 @@ from pydantic import ValidationError
 from ..agent.settings import Settings
 from ..api.ceilings import LIMITS, Ceilings
 from ..api.config import ServiceConfig
-from .children import start_child
-from .crew import run_workers
-from .door import address_of, listen, sign_in_link, token_for
-from .errors import Refusal
-from .logs import start_logging
+from ..local.children import start_child
+from ..local.log_format import start_logging
+from ..local.session import session
+from ..local.supervisor import Stop, keep_running, stop_on_signals
+from ..local.worker_processes import run_workers
+from .exit_codes import Refusal
+from .listening import address_of, listen, sign_in_link, token_for
 from .options import Place, Work
-from .service_options import Door, Serving
-from .session import session
-from .supervisor import Stop, keep_running, stop_on_signals
+from .service_options import Listening, Serving
 from .terminal import show
 from .worker import fleet_config
 
@@ -27,27 +27,27 @@ STOP_S = 5
 
 
 async def serve(
-    door: Door, serving: Serving, place: Place, keep_days: float | None, log_json: bool
+    listening: Listening, serving: Serving, place: Place, keep_days: float | None, log_json: bool
 ) -> None:
-    config = _service_config(door, serving, place, keep_days)
+    config = _service_config(listening, serving, place, keep_days)
     start_logging("supervisor", log_json)
-    with listen(door.host, serving.port, "--port") as listener:
+    with listen(listening.host, serving.port, "--port") as listener:
         async with session(place, is_daemon=True) as here:
             with stop_on_signals() as stop:
-                await _run_service(listener, here.url, door, config, stop, log_json)
+                await _run_service(listener, here.url, listening, config, stop, log_json)
 
 
-async def flower(door: Door, port: int, place: Place, log_json: bool) -> None:
-    token = token_for(door, place.home)
+async def flower(listening: Listening, port: int, place: Place, log_json: bool) -> None:
+    token = token_for(listening, place.home)
     start_logging("supervisor", log_json)
-    with listen(door.host, port, "--flower-port") as listener:
+    with listen(listening.host, port, "--flower-port") as listener:
         async with session(place, is_daemon=True) as here:
             with stop_on_signals() as stop:
                 await _run_flower(listener, here.url, token, stop, log_json)
 
 
 async def up(
-    door: Door,
+    listening: Listening,
     serving: Serving,
     flower_port: int,
     work: Work,
@@ -57,27 +57,32 @@ async def up(
     log_json: bool,
 ) -> None:
     workers = fleet_config(work, place, model, keep_days)
-    config = _service_config(door, serving, place, keep_days)
+    config = _service_config(listening, serving, place, keep_days)
     start_logging("supervisor", log_json)
     with (
-        listen(door.host, serving.port, "--port") as listener,
-        listen(door.host, flower_port, "--flower-port") as flowers,
+        listen(listening.host, serving.port, "--port") as listener,
+        listen(listening.host, flower_port, "--flower-port") as flowers,
     ):
         config.flower_url = config.flower_url or address_of(flowers)
         async with session(place, is_daemon=True) as here:
             with stop_on_signals() as stop:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(
-                        _run_service(listener, here.url, door, config, stop, log_json)
+                        _run_service(listener, here.url, listening, config, stop, log_json)
                     )
                     group.create_task(_run_flower(flowers, here.url, config.token, stop, log_json))
                     group.create_task(run_workers(here, workers, stop, log_json))
 
 
 def _run_service(
-    listener: socket.socket, url: str, door: Door, config: ServiceConfig, stop: Stop, log_json: bool
+    listener: socket.socket,
+    url: str,
+    listening: Listening,
+    config: ServiceConfig,
+    stop: Stop,
+    log_json: bool,
 ) -> Coroutine[Any, Any, None]:
-    show(f"askq:   {sign_in_link(address_of(listener), door, config.token)}")
+    show(f"askq:   {sign_in_link(address_of(listener), listening, config.token)}")
     return _run("service", listener, stop, url=url, config=config.model_dump(), log_json=log_json)
 
 
@@ -96,13 +101,13 @@ async def _run(role: str, listener: socket.socket, stop: Stop, **orders: Any) ->
 
 
 def _service_config(
-    door: Door, serving: Serving, place: Place, keep_days: float | None
+    listening: Listening, serving: Serving, place: Place, keep_days: float | None
 ) -> ServiceConfig:
     if serving.flower_url and not serving.flower_url.startswith(("http://", "https://", "/")):
         raise Refusal("--flower-url must begin with http://, https:// or /.")
     return ServiceConfig(
         ceilings=_ceilings(serving),
-        token=token_for(door, place.home),
+        token=token_for(listening, place.home),
         max_body_mb=serving.max_body_mb,
         keep_days=keep_days,
         flower_url=serving.flower_url,

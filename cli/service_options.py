@@ -7,7 +7,7 @@ from .flags import flag
 
 
 @dataclass
-class Door:
+class Listening:
     """Access"""
 
     host: Annotated[str, flag("The address to listen on. Default: 127.0.0.1", "HOST")] = "127.0.0.1"

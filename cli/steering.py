@@ -4,18 +4,18 @@ import os
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from ..actions.reuse import out_name
 from ..agent.settings import Settings
+from ..local.own_worker import Origin
+from ..local.preflight import check_own_worker
+from ..local.session import Session, session
 from ..store.ids import locate
 from ..store.records import Batch
-from . import given
-from .attending import attend, owning
-from .errors import Exit, Refusal
-from .memory import out_name
+from . import option_values
+from .exit_codes import Exit, Refusal
+from .follow_batch import attend, owning
 from .options import Limits, Place, Work
-from .origin import Origin
 from .output import write_answers
-from .preflight import check_own_worker
-from .session import Session, session
 from .summary import summary
 from .terminal import count, show, tell
 
@@ -45,7 +45,7 @@ async def go_on(
 
     A batch that `askq run` or `ask` started has no other worker, so this command answers it.
     """
-    changes = given.settings(limits)
+    changes = option_values.settings(limits)
     batch_id = _whole(id, "resumed") if reasons is None else locate(id)[0]
     async with session(place) as here, AsyncExitStack() as stack:
         batches = here.store.batches
@@ -61,7 +61,7 @@ async def go_on(
             origin = _revived(Origin.model_validate_json(details.origin), batch, changes, work)
             await batches.set_origin(batch_id, origin.dumps())
         else:
-            given.refuse_worker_options(work)
+            option_values.refuse_worker_options(work)
 
         await batches.configure(batch_id, changes)
         if reasons is None:
@@ -94,7 +94,9 @@ def _revived(origin: Origin, batch: Batch, changes: Settings, work: Work) -> Ori
             setattr(work, name, value.absolute())
     os.chdir(origin.folder)
     settings = Settings.model_validate(batch.settings | changes.given())
-    config, _ = check_own_worker(given.worker_config(work, origin.worker), batch.agent, settings)
+    config, _ = check_own_worker(
+        option_values.worker_config(work, origin.worker), batch.agent, settings
+    )
     return origin.model_copy(update={"worker": config})
 
 

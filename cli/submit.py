@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ..api.tables import questions_in
+from ..actions.export import questions_in
+from ..local.session import session
 from ..store.submitting import Submission
-from . import given
+from . import option_values
 from .options import Columns, Limits, Place, Recipe
-from .session import session
 from .summary import unserved
 from .terminal import show, tell
 
@@ -19,8 +19,8 @@ async def submit(
     place: Place,
     keep_days: float | None,
 ) -> None:
-    settings = given.settings(limits, recipe)
-    sheet = given.sheet(file, columns)
+    settings = option_values.settings(limits, recipe)
+    sheet = option_values.sheet(file, columns)
     submission = Submission(
         agent=recipe.agent,
         settings=settings,

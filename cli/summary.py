@@ -2,11 +2,10 @@
 
 import math
 
-from ..agent.settings import Settings
 from ..agent.transcript import dollars
+from ..local.session import Session
 from ..store.records import Batch, Run
 from .progress import progress_line, spend
-from .session import Session
 from .terminal import clip, count
 
 _PAUSES = {
@@ -71,7 +70,7 @@ def _retry(batch: Batch, run: Run) -> str:
     if not (name := _LIMITS.get(run.reason or "")):
         return words
     used = {"timeout": run.seconds, "max_iterations": run.iterations}.get(name, run.tokens)
-    limit = getattr(Settings.model_validate(batch.settings), name) or 0
+    limit = batch.settings.get(name, 0)
     higher = max(4 * limit, 16_384) if run.reason == "truncated" else 3 * max(limit, used)
     return f"{words} --{name.replace('_', '-')} {math.ceil(higher)}"
 

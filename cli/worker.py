@@ -1,20 +1,20 @@
 """`askq worker`."""
 
+from ..local.log_format import start_logging
+from ..local.preflight import check_worker
+from ..local.session import session
+from ..local.supervisor import stop_on_signals
+from ..local.worker_processes import run_workers
 from ..workers.config import WorkerConfig
-from . import given
-from .crew import run_workers
-from .logs import start_logging
+from . import option_values
 from .options import Place, Work
-from .preflight import check_worker
-from .session import session
-from .supervisor import stop_on_signals
 
 
 def fleet_config(
     work: Work, place: Place, model: str | None, keep_days: float | None
 ) -> WorkerConfig:
     base = WorkerConfig(model=model, keep_days=keep_days, home=place.home)
-    return check_worker(given.worker_config(work, base))
+    return check_worker(option_values.worker_config(work, base))
 
 
 async def worker(

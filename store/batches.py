@@ -8,23 +8,16 @@ from typing import NamedTuple, get_args
 
 from pydantic_core import from_json, to_json
 
+from ..agent.reasons import REASONS
+from ..agent.setting_list import SETTINGS
 from ..agent.settings import Settings
 from . import marks
-from .bells import Bells
+from .connection.link import Argument, Link, pairs
+from .connection.notifications import Notifications
 from .errors import Conflict, NotFound
 from .ids import batch_key, id_in, locate
-from .link import Argument, Link, pairs
 from .money import cost_in, nanos, usd
 from .records import Batch, Page, RunStatus
-
-CHANGEABLE = frozenset(Settings.model_fields) - {
-    "system",
-    "answer_schema",
-    "fields",
-    "tools",
-    "critique",
-}
-"""The settings that a started batch can take: the others are already part of its runs' logs."""
 
 
 class Details(NamedTuple):
@@ -43,8 +36,8 @@ class Details(NamedTuple):
 
 
 class Batches:
-    def __init__(self, link: Link, bells: Bells) -> None:
-        self._link, self._bells = link, bells
+    def __init__(self, link: Link, notifications: Notifications) -> None:
+        self._link, self._notifications = link, notifications
 
     async def get(self, id: str) -> Batch:
         if not (found := await self._link.script("read_batch", batch_key(id))):
@@ -65,9 +58,9 @@ class Batches:
         """The batch, once it is not running or the time is up."""
         loop = asyncio.get_running_loop()
         deadline = None if timeout_s is None else loop.time() + timeout_s
-        with self._bells.on(id) as bell:
+        with self._notifications.on(id) as wakeup:
             while (batch := await self.get(id)).status == "running":
-                if not await bell.wait(deadline and deadline - loop.time()):
+                if not await wakeup.wait(deadline and deadline - loop.time()):
                     return await self.get(id)
             return batch
 
@@ -126,8 +119,8 @@ class Batches:
 
     async def retry(self, id: str, reasons: Collection[str] = ()) -> int:
         """Queue again the runs of a batch, or the one run, that did not succeed."""
-        if unknown := sorted(set(reasons) - {*marks.REASONS, "cancelled"}):
-            known = ", ".join(marks.REASONS)
+        if unknown := sorted(set(reasons) - {*REASONS, "cancelled"}):
+            known = ", ".join(REASONS)
             raise Conflict(f"{unknown[0]!r} is not a reason. The reasons are: {known}, cancelled.")
         return await self._steer(id, "retry", marks.matching(marks.RETRYABLE, reasons))
 
@@ -138,7 +131,7 @@ class Batches:
         if merged == batch.settings:
             return
         changed = {name for name in merged if merged[name] != batch.settings.get(name)}
-        if fixed := sorted(changed - CHANGEABLE):
+        if fixed := sorted(name for name in changed if SETTINGS[name].about.fixed):
             raise Conflict(f"A batch cannot change its {fixed[0]}. Submit a new batch.")
         await self._steer(batch.id, "configure", *stored(Settings.model_validate(merged)))
 

@@ -4,7 +4,7 @@ import asyncio
 from typing import NamedTuple
 
 from . import marks
-from .link import Link, pairs
+from .connection.link import Link, pairs
 from .records import RunStatus, Worker
 
 LATENCY_BUCKETS_S = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 120, float("inf"))

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from . import marks
 from .batches import Batches
+from .connection.link import Argument, Link
 from .ids import batch_key, run_id
-from .link import Argument, Link
 from .runs import Runs
 
 

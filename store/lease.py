@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ..agent.gate import Suspended
 from ..agent.steps import Step, dump_step, load_step
+from .connection.link import Argument, Link
 from .ids import locate_run
-from .link import Argument, Link
 from .questions import Question
 
 

@@ -6,6 +6,7 @@ short call. The scripts know `q`, `h`, `r` and `c`.
 
 from collections.abc import Collection
 
+from ..agent.reasons import REASONS
 from .records import RunStatus
 
 QUEUED, CORRECT, INCORRECT, UNGRADED = "q", "y", "n", "s"
@@ -18,30 +19,14 @@ MARKS: dict[str, tuple[RunStatus, str | None]] = {
     UNGRADED: ("succeeded", None),
     CORRECT: ("succeeded", None),
     INCORRECT: ("succeeded", None),
-    "I": ("stopped", "max_iterations"),
-    "B": ("stopped", "token_budget"),
-    "T": ("stopped", "timeout"),
-    "R": ("stopped", "repeating"),
-    "L": ("stopped", "truncated"),
-    "O": ("failed", "context_overflow"),
-    "G": ("failed", "request_too_large"),
-    "F": ("failed", "refused"),
-    "E": ("failed", "empty_reply"),
-    "P": ("failed", "provider_error"),
-    "Q": ("failed", "empty_question"),
-    "C": ("failed", "crashed"),
-    "V": ("failed", "invalid_answer"),
-    "U": ("failed", "unparsed_tool_call"),
+    **{reason.mark: (reason.status, name) for name, reason in REASONS.items()},
 }
-
-_BY_REASON = {reason: mark for mark, (_, reason) in MARKS.items() if reason}
-REASONS = tuple(_BY_REASON)
 RETRYABLE: tuple[RunStatus, ...] = ("stopped", "failed", "cancelled")
 
 
 def ending(reason: str | None, correct: bool | None) -> str:
     if reason:
-        return _BY_REASON[reason]
+        return REASONS[reason].mark
     return UNGRADED if correct is None else CORRECT if correct else INCORRECT
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from ..agent.state import MAX_TURNS, Turn
 from ..agent.steps import End, Step, load_step
 from . import marks
-from .bells import Bells
+from .connection.link import Link, pairs
+from .connection.notifications import Notifications
 from .errors import Conflict, NotFound
 from .ids import batch_key, locate_run, run_id
-from .link import Link, pairs
 from .money import cost_in
 from .questions import Question
 from .records import Page, Run
@@ -21,8 +21,8 @@ _NO_END = End.model_construct(status="failed", sources=[])
 
 
 class Runs:
-    def __init__(self, link: Link, bells: Bells) -> None:
-        self._link, self._bells = link, bells
+    def __init__(self, link: Link, notifications: Notifications) -> None:
+        self._link, self._notifications = link, notifications
 
     async def get(self, id: str) -> Run:
         return (await self._one(id))[0]
@@ -31,9 +31,9 @@ class Runs:
         """The run, once it has ended or the time is up."""
         loop = asyncio.get_running_loop()
         deadline = None if timeout_s is None else loop.time() + timeout_s
-        with self._bells.on(id, locate_run(id)[0]) as bell:
+        with self._notifications.on(id, locate_run(id)[0]) as wakeup:
             while not (run := await self.get(id)).ended:
-                if not await bell.wait(deadline and deadline - loop.time()):
+                if not await wakeup.wait(deadline and deadline - loop.time()):
                     return await self.get(id)
             return run
 
@@ -70,7 +70,7 @@ class Runs:
         """
         key, clock = batch_key(batch_id), asyncio.get_running_loop().time
         deadline = clock() + wait_s
-        with self._bells.on(batch_id, f"{batch_id}:ends") as bell:
+        with self._notifications.on(batch_id, f"{batch_id}:ends") as wakeup:
             while True:
                 state, entries = await asyncio.gather(
                     self._link.call("HGET", key, "state"),
@@ -78,7 +78,7 @@ class Runs:
                 )
                 if state in (None, b"draft", b"deleting"):
                     raise NotFound(batch_id)
-                if entries or state != b"running" or not await bell.wait(deadline - clock()):
+                if entries or state != b"running" or not await wakeup.wait(deadline - clock()):
                     break
         ids = [run_id(batch_id, int(entry.split(b":")[1])) for entry in entries]
         runs = [run for run in await asyncio.gather(*map(self.get, ids)) if run.ended]
@@ -99,7 +99,7 @@ class Runs:
 
         With `idle_s`, None is yielded whenever that long has passed in silence.
         """
-        with self._bells.on(id, locate_run(id)[0]) as bell:
+        with self._notifications.on(id, locate_run(id)[0]) as wakeup:
             while True:
                 run = await self.get(id)
                 page = await self.steps(id, start)
@@ -111,7 +111,7 @@ class Runs:
                 if run.ended:
                     yield run
                     return
-                if not await bell.wait(idle_s):
+                if not await wakeup.wait(idle_s):
                     yield None
 
     async def history_after(self, id: str) -> list[Turn]:

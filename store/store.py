@@ -1,14 +1,14 @@
-"""The store as the commands and the service use it. A worker's side is in seat.py."""
+"""The store as the commands and the service use it. A worker's side is in membership.py."""
 
 from collections.abc import Iterable
 from typing import Self
 
-from . import health
 from .batches import Batches
-from .bells import Bells
+from .connection import health
+from .connection.link import Link
+from .connection.notifications import Notifications
 from .fleet import Fleet
 from .inheriting import inherit
-from .link import Link
 from .questions import Question
 from .records import Batch, Worker
 from .runs import Runs
@@ -19,16 +19,17 @@ class Store:
     """Use with `async with`. It holds two connections at most, and opens them when needed."""
 
     def __init__(self, url: str, *, patience_s: float = 0, reply_s: float = 10) -> None:
-        self.link, self.bells = Link(url, patience_s=patience_s, reply_s=reply_s), Bells(url)
-        self.batches = Batches(self.link, self.bells)
-        self.runs = Runs(self.link, self.bells)
+        self.link = Link(url, patience_s=patience_s, reply_s=reply_s)
+        self.notifications = Notifications(url)
+        self.batches = Batches(self.link, self.notifications)
+        self.runs = Runs(self.link, self.notifications)
         self.fleet = Fleet(self.link)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.bells.close()
+        await self.notifications.close()
         await self.link.close()
 
     async def submit(self, questions: Iterable[Question], submission: Submission) -> Batch:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..agent.settings import Settings
-from . import health
 from .batches import name_key, purge, stored
+from .connection import health
+from .connection.link import Argument, Link
 from .errors import Conflict, StoreError
 from .ids import batch_key, id_in, new_batch_id
-from .link import Argument, Link
 from .questions import Question
 
 CHUNK_ROWS, CHUNK_BYTES = 2000, 2**20

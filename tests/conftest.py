@@ -1,7 +1,7 @@
 import pytest
 
 from askq.store.store import Store
-from tests.crew import Crew
+from tests.fleet_driver import Crew
 from tests.model_server import ModelServer
 from tests.stack import Askq, RedisServer
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 from redis import Redis, RedisError
 
-from askq.cli.embedded_redis import find_server
+from askq.local.embedded_redis import find_server
 from tests.model_server import standard_question
 
 ASKQ = os.environ.get("ASKQ_UNDER_TEST") or str(Path(sys.executable).with_name("askq"))
@@ -97,7 +97,9 @@ class Command:
         found = []
         for child in self.descendants():
             with suppress(psutil.Error):
-                found += [child] if child.cmdline()[-2:] == ["askq.cli.children", "worker"] else []
+                found += (
+                    [child] if child.cmdline()[-2:] == ["askq.local.children", "worker"] else []
+                )
         return found
 
     def signal(self, number):

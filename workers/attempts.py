@@ -9,10 +9,10 @@ from ..agent.gate import Suspended
 from ..agent.loop import Run
 from ..agent.state import AgentState
 from ..agent.steps import End
-from ..store.gate import FleetGate
+from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
-from ..store.seat import Seat
-from .jobs import Job, Jobs
+from ..store.membership import Membership
+from .batch_plans import BatchPlan, BatchPlans
 
 log = logging.getLogger("askq.worker")
 
@@ -26,8 +26,10 @@ class Outcome(NamedTuple):
 
 
 class Attempts:
-    def __init__(self, seat: Seat, jobs: Jobs, on_change: Callable[[], None]) -> None:
-        self._seat, self._jobs, self._on_change = seat, jobs, on_change
+    def __init__(
+        self, member: Membership, plans: BatchPlans, on_change: Callable[[], None]
+    ) -> None:
+        self._member, self._plans, self._on_change = member, plans, on_change
         self.working: dict[Lease, asyncio.Task[object]] = {}
         self._unreleased = 0
         self._closed = False
@@ -35,10 +37,10 @@ class Attempts:
     async def attempt(self, run_id: str) -> Outcome:
         if self._closed:
             return Outcome("skipped")
-        lease = self._seat.lease(run_id)
+        lease = self._member.lease(run_id)
         self._unreleased += 1
         try:
-            claim = await lease.claim(self._seat.worker.name)
+            claim = await lease.claim(self._member.worker.name)
             self._on_change()
             outcome = await self._hold(lease, claim) if claim else Outcome("skipped")
         finally:
@@ -60,7 +62,7 @@ class Attempts:
         self._closed = True
         for lease in self.working:
             lease.leave("shutdown")
-        for line in self._jobs.lines.values():
+        for line in self._plans.lines.values():
             line.wake(len(line))
         clock = asyncio.get_running_loop().time
         deadline = clock() + grace_s
@@ -76,10 +78,10 @@ class Attempts:
         if self._closed:
             lease.leave("shutdown")
         try:
-            async with self._jobs.using(lease.batch_id, claim.settings_version) as job:
-                if not job:
+            async with self._plans.using(lease.batch_id, claim.settings_version) as shared:
+                if not shared:
                     raise lease.leave("paused")
-                end = await self._work(lease, claim, job)
+                end = await self._work(lease, claim, shared)
             return Outcome(end.status, end.reason)
         except (Suspended, asyncio.CancelledError):
             pass
@@ -90,22 +92,28 @@ class Attempts:
             self.working.pop(lease, None)
         return Outcome("cancelled") if await lease.release() else Outcome("handed back", lease.halt)
 
-    async def _work(self, lease: Lease, claim: Claim, job: Job) -> End:
+    async def _work(self, lease: Lease, claim: Claim, shared: BatchPlan) -> End:
         question = claim.question
 
         def grade(end: End) -> bool | None:
-            return question.grade(end.answer, job.fields) if end.status == "succeeded" else None
+            return question.grade(end.answer, shared.fields) if end.status == "succeeded" else None
 
         gate = FleetGate(
-            self._seat, lease, job.line, claim.settings_version, job.capped, not claim.steps, grade
+            self._member,
+            lease,
+            shared.line,
+            claim.settings_version,
+            shared.capped,
+            not claim.steps,
+            grade,
         )
-        state = AgentState(job.plan.system, question.text, question.history, claim.steps)
-        run = Run(job.plan, state, gate)
+        state = AgentState(shared.plan.system, question.text, question.history, claim.steps)
+        run = Run(shared.plan, state, gate)
         try:
             await run.finish()
         except Exception as error:
             log.exception("The run crashed", extra={"run": lease.run_id, "batch": lease.batch_id})
-            said = job.plan.model.provider.redact(ascii(error))[:1000]
+            said = shared.plan.model.provider.redact(ascii(error))[:1000]
             await run.journal.record(End(status="failed", reason="crashed", error=said))
         assert state.attempt.end
         return state.attempt.end

@@ -11,8 +11,8 @@ from celery.worker import state
 from celery.worker.consumer import Consumer
 from kombu.entity import Exchange, Queue
 
-from ..store.link import RECONNECT_S
-from ..store.seat import Seat
+from ..store.connection.link import RECONNECT_S
+from ..store.membership import Membership
 from .attempts import Outcome
 from .celery_app import TASK, celery_app, message_for
 from .pool import AsyncioPool
@@ -33,21 +33,21 @@ class CeleryThread:
     def __init__(
         self,
         redis_url: str,
-        seat: Seat,
+        member: Membership,
         attempt: Callable[[str], Coroutine[Any, Any, Outcome]],
         cancel: Callable[[str], Coroutine[Any, Any, None]],
     ) -> None:
-        self.message = message_for(seat.queue)
+        self.message = message_for(member.queue)
         self.ready = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         app = celery_app(redis_url)
         # On the nameless exchange, a queue leaves no binding behind in Redis.
-        app.conf.task_queues = [Queue(seat.queue, Exchange(""), seat.queue, no_declare=True)]
-        app.conf.task_default_queue = seat.queue
+        app.conf.task_queues = [Queue(member.queue, Exchange(""), member.queue, no_declare=True)]
+        app.conf.task_default_queue = member.queue
         app.task(name=TASK, lazy=False, shared=False)(attempt)
         self._controller = app.WorkController(
-            hostname=seat.worker.name,
-            concurrency=seat.worker.concurrency,
+            hostname=member.worker.name,
+            concurrency=member.worker.concurrency,
             pool_cls=AsyncioPool,
             consumer_cls=PromptConsumer,
             without_mingle=True,

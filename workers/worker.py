@@ -8,17 +8,18 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
-from ..agent import Agent, threads
+from ..agent import Agent
+from ..agent.tools import threads
+from ..store.connection.link import Link
 from ..store.errors import NotFound
-from ..store.link import Link
+from ..store.membership import BEAT_S, LEASE_S, Membership
 from ..store.records import AgentInfo
 from ..store.records import Worker as About
-from ..store.seat import BEAT_S, LEASE_S, Seat
 from ..store.store import Store
 from .attempts import Attempts
+from .batch_plans import BatchPlans
 from .config import WorkerConfig
 from .consumer import CeleryThread
-from .jobs import Jobs
 
 log = logging.getLogger("askq.worker")
 
@@ -39,7 +40,9 @@ class Worker:
         about = About(
             name=name,
             agents=[
-                AgentInfo(name=n, model=p.model_name, tools=[*p.tools], settings=_limits(agents[n]))
+                AgentInfo(
+                    name=n, model=p.settings.model, tools=[*p.tools], settings=_limits(agents[n])
+                )
                 for n, p in plans.items()
             ],
             owner=config.owner,
@@ -50,8 +53,8 @@ class Worker:
         )
         self._store = Store(redis_url, patience_s=math.inf, reply_s=30)
         self._beat_link = Link(redis_url, patience_s=math.inf, reply_s=LEASE_S / 2, quiet=True)
-        self._seat = Seat(about, self._store.link, self._beat_link)
-        self._jobs = Jobs(self._seat, agents, config.keep_days)
+        self._member = Membership(about, self._store.link, self._beat_link)
+        self._plans = BatchPlans(self._member, agents, config.keep_days)
         self._stopping = asyncio.Event()
 
     def stop(self) -> None:
@@ -64,14 +67,16 @@ class Worker:
             stack.push_async_callback(self._beat_link.close)
             for provider in self._providers:
                 await stack.enter_async_context(provider.connected())
-            self._work_bell = stack.enter_context(self._store.bells.on("work"))
-            self._attempts = Attempts(self._seat, self._jobs, self._work_bell.ring)
-            self._celery = CeleryThread(self._url, self._seat, self._attempts.attempt, self._cancel)
+            self._work_wakeup = stack.enter_context(self._store.notifications.on("work"))
+            self._attempts = Attempts(self._member, self._plans, self._work_wakeup.notify)
+            self._celery = CeleryThread(
+                self._url, self._member, self._attempts.attempt, self._cancel
+            )
             stack.push_async_callback(self._celery.stop)
             self._celery.start(on_exit=self.stop)
             await self._work()
             with suppress(TimeoutError):  # Then its lease lapses.
-                await asyncio.wait_for(self._seat.leave(), LEASE_S)
+                await asyncio.wait_for(self._member.leave(), LEASE_S)
 
     async def _work(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -87,28 +92,28 @@ class Worker:
     async def _beat(self) -> None:
         while True:
             leases = list(self._attempts.working)
-            if (kept := await self._seat.beat()) is not None:
+            if (kept := await self._member.beat()) is not None:
                 self._attempts.abort([x for x in leases if x.run_id not in kept], "fenced")
-                self._work_bell.ring()
+                self._work_wakeup.notify()
             await asyncio.sleep(BEAT_S)
 
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(BEAT_S)
-            await self._seat.sweep()
+            await self._member.sweep()
 
     async def _feed(self) -> None:
         await self._celery.ready.wait()
         log.info("Ready for %d runs at once", self._config.concurrency)
         while True:
-            lines = self._jobs.lines
+            lines = self._plans.lines
             held_up = [batch for (batch, _), line in lines.items() if len(line) >= LONG_LINE]
             moving = len(self._attempts.working) - sum(map(len, lines.values()))
             # The queue is as deep as there are runs under way, so their number doubles until
             # the gate holds them up.
             depth = min(max(moving, LEAST_DEPTH), GREATEST_DEPTH)
-            await self._seat.feed(self._celery.message, depth, held_up)
-            await self._work_bell.wait(0.02 if held_up else BEAT_S)
+            await self._member.feed(self._celery.message, depth, held_up)
+            await self._work_wakeup.wait(0.02 if held_up else BEAT_S)
 
     async def _watch(self) -> None:
         """End this process if a tool has wedged it. Its supervisor starts another."""
@@ -132,5 +137,5 @@ class Worker:
 
 def _limits(agent: Agent) -> dict[str, Any]:
     """Its prompt and parameters are the operator's, and stay out of Redis."""
-    left_out = {"model", "system", "params"}
-    return agent.settings().model_dump(mode="json", exclude_none=True, exclude=left_out)
+    own = agent.settings().given()
+    return {name: own[name] for name in own if name not in ("model", "system", "params")}

@@ -12,9 +12,9 @@ seeded = settings(
 )
 
 
-async def resume(agent, question, steps=(), gate=None):
+async def resume(agent, question, steps=(), gate=None, settings=None):
     """Carry on as a worker does: from steps that have been stored and read back."""
-    plan = agent.plan()
+    plan = agent.plan(settings)
     state = AgentState(plan.system, question, steps=[load_step(dump_step(step)) for step in steps])
     async with plan.model.provider.connected():
         return await Run(plan, state, gate or OpenGate()).finish()

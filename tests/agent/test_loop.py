@@ -94,7 +94,7 @@ async def test_timeout_interrupts_a_model_call(model):
 
 
 async def test_call_that_used_all_the_time_is_not_tried_again(model, monkeypatch):
-    monkeypatch.setattr("askq.agent.model.SILENCE_S", 0)
+    monkeypatch.setattr("askq.agent.model_calls.SILENCE_S", 0)
     model.configure(hold=True)
     assert (await Agent(timeout_s=0.2).arun("Q")).reason == "timeout"
     assert model.stats().calls <= 1

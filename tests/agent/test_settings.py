@@ -3,6 +3,8 @@ import pytest
 from askq.agent import Agent, Tool, calculate, get_current_date
 from askq.agent.agent import CAPPED_OUTPUT_TOKENS
 from askq.agent.settings import Settings
+from askq.agent.tools.threads import run_blocking
+from tests.agent.support import resume
 
 
 @pytest.mark.parametrize(
@@ -32,7 +34,7 @@ def test_tool_name_that_a_provider_would_refuse_is_refused_first():
 def test_settings_change_a_copy_and_keep_what_they_leave_out(model):
     agent = Agent("own", "Own.", [calculate, get_current_date], params={"seed": 1})
     settings = Settings(model="other", tools=["calculate"], params={"top_p": 1}, max_cost=1)
-    agent.with_settings(settings).run("Q")
+    run_blocking(resume(agent, "Q", settings=settings))
     agent.run("Q")
     changed, own = model.requests()
     expected = {"model": "other", "top_p": 1, "max_tokens": CAPPED_OUTPUT_TOKENS}
@@ -42,7 +44,7 @@ def test_settings_change_a_copy_and_keep_what_they_leave_out(model):
 
 def test_settings_cannot_name_a_tool_that_the_agent_lacks():
     with pytest.raises(ValueError, match=r"no tool 'shell'\. It has: calculate"):
-        Agent(tools=[calculate]).with_settings(Settings(tools=["shell"]))
+        Agent(tools=[calculate]).plan(Settings(tools=["shell"]))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, RootModel, field_validator
 
 from askq.agent import Agent, calculate
-from askq.agent.typed import MAX_INVALID, AnswerType, parse_fields
+from askq.agent.typed_answers import MAX_INVALID, AnswerType, parse_fields
 from tests.agent.support import results, seeded
 from tests.model_server import call, calls, say
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from askq.store.seat import LEASE_S
+from askq.store.membership import LEASE_S
 from tests.model_server import error
 from tests.stack import is_gone, until
 

@@ -3,8 +3,8 @@
 import os
 
 from askq.agent import Context
-from askq.agent.arithmetic import evaluate
-from askq.store import link
+from askq.agent.tools.arithmetic import evaluate
+from askq.store.connection import link
 
 
 def calculate(expression: str, context: Context) -> str:

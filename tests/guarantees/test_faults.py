@@ -4,7 +4,7 @@ import signal
 import time
 from collections import Counter
 
-from askq.store.seat import LEASE_S
+from askq.store.membership import LEASE_S
 from tests.model_server import say
 from tests.stack import until
 

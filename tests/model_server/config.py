@@ -19,6 +19,10 @@ class Config:
     """An `error(...)`, `drop()` or any other reply, given to every request."""
     fail_rate: float = 0.0
     """The share of requests that are answered 500, from a seeded generator."""
+    refuse_rate: float = 0.0
+    """The share that are answered 429 whatever their rate, as by a provider's shared capacity."""
+    slots: int | None = None
+    """It works on this many calls at a time and queues the rest, as Ollama and a busy vLLM do."""
     hold: bool = False
     """Accepted calls wait, in flight, until `configure(hold=False)`."""
     hold_from_turn: int = 0

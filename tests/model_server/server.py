@@ -34,10 +34,13 @@ class Server:
         self._config, self._limits, self._random = Config(**config), Limits(), random.Random(0)
         self._scripts, self._patterns, self._reasoning = {}, {}, {}
         self._ledger, self._requests, self._stats = [], [], Stats()._asdict()
+        self._open_slots()
         await self.listen()
 
     async def configure(self, config):
         self._config = replace(self._config, **config)
+        if "slots" in config:
+            self._open_slots()
         self._changed.set()
         self._changed.clear()
 
@@ -67,6 +70,9 @@ class Server:
             self._cut_connections()
             # Bound but not listening: connections are refused, and nobody else gets the port.
             self._listener, self._socket = None, _bound(self.port)
+
+    def _open_slots(self):
+        self._slots = self._config.slots and asyncio.Semaphore(self._config.slots)
 
     def _cut_connections(self):
         for connection in self._http.connections:
@@ -137,6 +143,8 @@ class Server:
     def _choose(self, asked):
         if self._config.fail_rate and self._random.random() < self._config.fail_rate:
             return error(500)
+        if self._config.refuse_rate and self._random.random() < self._config.refuse_rate:
+            return error(429, "Resource exhausted. Please try again later.", "rate_limit_exceeded")
         matching = (each for key, each in self._patterns.items() if key.search(asked.question))
         if not (script := self._scripts.get(asked.question) or next(matching, None)):
             return work.reply_to(asked)
@@ -149,8 +157,10 @@ class Server:
             delay_s += self._config.latency_s + self._random.random() * self._config.jitter_s
             while self._config.hold and asked.turn >= self._config.hold_from_turn:
                 await self._changed.wait()
-        if delay_s:
-            await asyncio.sleep(delay_s)
+            if self._slots:
+                async with self._slots:
+                    return await asyncio.sleep(delay_s)
+        return await asyncio.sleep(delay_s) if delay_s else None
 
     def _write(self, api, reply, model, used):
         self._number += 1

@@ -15,16 +15,16 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from askq.agent.failures import Failure
 from askq.agent.gate import Bid, Receipt, Suspended
+from askq.agent.providers.failures import Failure
 from askq.agent.settings import Settings
 from askq.agent.steps import End, Reopened, Reply
-from askq.store.gate import FleetGate
+from askq.store.gate.fleet_gate import FleetGate
+from askq.store.gate.waiting_runs import WaitingRuns
 from askq.store.ids import run_id
-from askq.store.line import Line
+from askq.store.membership import Membership
 from askq.store.questions import Question
 from askq.store.records import AgentInfo, Worker
-from askq.store.seat import Seat
 from askq.store.store import Store
 from askq.store.submitting import Submission
 from tests.invariants import check_store
@@ -74,7 +74,7 @@ class Attempt:
         return self.row.holder is self
 
 
-class Impatient(Line):
+class Impatient(WaitingRuns):
     """Knocks until the gate's pacing lets it pass, but does not wait for money."""
 
     async def get_through(self, knock, **_):
@@ -93,7 +93,7 @@ class Machine(RuleBasedStateMachine):
         self.client, self.runner = redis.client, asyncio.Runner()
         self.store = Store(redis.url)
         self.batches, self.attempts, self.messages = [], [], []
-        self.seats = [self._seat(name) for name in "ab"]
+        self.members = [self._member(name) for name in "ab"]
 
     def teardown(self):
         self.do(self.store.__aexit__())
@@ -102,10 +102,10 @@ class Machine(RuleBasedStateMachine):
     def do(self, coroutine):
         return self.runner.run(coroutine)
 
-    def _seat(self, name):
+    def _member(self, name):
         agents = [AgentInfo(name="default", model="model", tools=[])]
         worker = Worker(name=name, agents=agents, concurrency=SLOTS, provider="")
-        return Seat(worker, self.store.link, self.store.link)
+        return Membership(worker, self.store.link, self.store.link)
 
     @property
     def rows(self):
@@ -127,16 +127,16 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: self.batches)
     @rule(pick=any_of, lost=st.sampled_from([False, False, True]))
     def feed(self, pick, lost):
-        seat = self.seats[pick % 2]
-        room = SLOTS - sum(row.worker == seat.worker.name for row in self.rows)
+        member = self.members[pick % 2]
+        room = SLOTS - sum(row.worker == member.worker.name for row in self.rows)
         ready = {r.id: r for r in self.rows if (r.status, r.batch.status) == ("queued", "running")}
-        self.do(seat.beat())
-        assert self.do(seat.feed("<run>", 100)) == min(room, len(ready))
-        while message := self.client.rpop(seat.queue):
+        self.do(member.beat())
+        assert self.do(member.feed("<run>", 100)) == min(room, len(ready))
+        while message := self.client.rpop(member.queue):
             row = ready.pop(message.decode())
             self._take_back(row)
-            row.status, row.worker = "running", seat.worker.name
-            self.messages.append((seat, row))
+            row.status, row.worker = "running", member.worker.name
+            self.messages.append((member, row))
             if not lost:
                 self.deliver(len(self.messages) - 1)
 
@@ -144,13 +144,13 @@ class Machine(RuleBasedStateMachine):
     @rule(pick=any_of)
     def deliver(self, pick):
         """Any message that was ever sent, for the first time or again."""
-        seat, row = self.messages[pick % len(self.messages)]
-        lease = seat.lease(row.id)
-        claim = self.do(lease.claim(seat.worker.name))
-        is_sent_here = row.worker == seat.worker.name and not row.holder
+        member, row = self.messages[pick % len(self.messages)]
+        lease = member.lease(row.id)
+        claim = self.do(lease.claim(member.worker.name))
+        is_sent_here = row.worker == member.worker.name and not row.holder
         assert bool(claim) == (is_sent_here and row.status == row.batch.status == "running")
         if claim:
-            gate = FleetGate(seat, lease, Impatient(), 0, True, False, lambda _: None)
+            gate = FleetGate(member, lease, Impatient(), 0, True, False, lambda _: None)
             row.holder = Attempt(row, gate)
             self.attempts.append(row.holder)
             if row.has_end:
@@ -221,7 +221,7 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: self.messages)
     @rule(pick=any_of)
     def lapse(self, pick):
-        dead, living = self.seats[pick % 2], self.seats[1 - pick % 2]
+        dead, living = self.members[pick % 2], self.members[1 - pick % 2]
         self.do(living.beat())
         self.client.zadd("askq:workers", {dead.worker.name: 0})
         self.client.hset("askq:fleet", "sweep_from", 0)

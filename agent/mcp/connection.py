@@ -1,0 +1,84 @@
+"""Calls to one MCP server, in a session that is started again when it is lost."""
+
+import asyncio
+from typing import Any
+
+import mcp_types as types
+from mcp.client.client import Client
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from pydantic_core import to_json
+
+from ..tools.tool import ToolError
+from .config import Server
+from .session import Session, describe
+
+RESTART_DELAY_S = 1.0
+"""After a failed start, so that a thousand runs do not start a broken server a thousand times."""
+
+
+class Connection:
+    """Belongs to one event loop."""
+
+    def __init__(self, name: str, server: Server) -> None:
+        self.name, self._server = name, server
+        self._sessions: list[Session] = []
+
+    async def tools(self) -> list[types.Tool]:
+        session, _ = await self._connected()
+        return session.tools
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        """A call that may have reached the tool is never sent again."""
+        session, client = await self._connected()
+        try:
+            try:
+                result = await client.call_tool(tool, arguments)
+            except SessionNotFoundError:  # It was restarted, and has turned the call away.
+                session.close()
+                _, client = await self._connected()
+                result = await client.call_tool(tool, arguments)
+        except ToolError:
+            raise
+        except ConnectionClosedError:
+            raise self._error("was lost, so the outcome of this call is unknown.") from None
+        except Exception as error:
+            raise self._error(f"failed: {describe(error)}") from None
+        if result.is_error:
+            raise ToolError(self._server.redact(_as_text(result)))
+        return _as_text(result)
+
+    async def close(self) -> None:
+        for session in self._sessions:
+            session.close()
+        await asyncio.gather(*(session.task for session in self._sessions))
+
+    async def _connected(self) -> tuple[Session, Client]:
+        last = self._sessions[-1] if self._sessions else None
+        if not last or last.over:
+            last = Session(self._server, RESTART_DELAY_S if last and not last.client else 0)
+            self._sessions = [*(old for old in self._sessions if not old.task.done()), last]
+        await last.settled.wait()
+        if not last.client:
+            raise self._error(f"did not start: {last.problem}")
+        return last, last.client
+
+    def _error(self, what: str) -> ToolError:
+        return ToolError(f"MCP server {self.name!r} {self._server.redact(what)}")
+
+
+def _as_text(result: types.CallToolResult) -> str:
+    if not result.content and result.structured_content is not None:
+        return to_json(result.structured_content).decode()
+    return "\n".join(map(_block_text, result.content))
+
+
+def _block_text(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent(text=text):
+            return text
+        case types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+            return text
+        case types.ResourceLink():
+            return f"[{block.name}]({block.uri})"
+        case _:
+            return f"[{block.type} left out: only text can be shown]"

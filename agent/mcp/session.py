@@ -1,0 +1,130 @@
+"""One session with an MCP server, from its start until it is lost or closed."""
+
+import asyncio
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import IO, Any, TextIO, cast
+
+import anyio
+import httpx2
+import mcp_types as types
+from mcp.client.client import Client
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from . import keeper
+from .config import Server
+
+START_TIMEOUT_S = 60
+"""Long enough for npx or uvx to download a server."""
+
+# The SDK logs tracebacks that quote what a server wrote, secrets too. Failures reach us anyway.
+logging.getLogger("mcp").setLevel(logging.CRITICAL)
+
+
+class Session:
+    """Lives in a task of its own, so that no caller's deadline cuts it short for the others."""
+
+    def __init__(self, server: Server, delay_s: float) -> None:
+        self.tools: list[types.Tool] = []
+        self.client: Client | None = None
+        self.problem = "it was closed"
+        self.settled = asyncio.Event()
+        """Set once there is a client, or a problem for good."""
+        self._server = server
+        self._scope = anyio.CancelScope()
+        self._ended = asyncio.Event()
+        self._http_status = ""
+        self.task = asyncio.create_task(self._live(delay_s))
+
+    @property
+    def over(self) -> bool:
+        return self._ended.is_set() or self._scope.cancel_called
+
+    def close(self) -> None:
+        self._scope.cancel()
+
+    async def _live(self, delay_s: float) -> None:
+        try:
+            with tempfile.TemporaryFile("a+", errors="replace") as log:
+                try:
+                    await self._serve(delay_s, log)
+                except Exception as error:
+                    self.problem = self._http_status or describe(error)
+                if not self.client:
+                    log.seek(0)
+                    lines = self._server.redact(log.read()).strip().splitlines()
+                    self.problem += "".join(f"\n  {line[:500]}" for line in lines[-5:])
+        finally:
+            self._ended.set()
+            self.settled.set()
+
+    async def _serve(self, delay_s: float, log: IO[str]) -> None:
+        with self._scope:
+            await asyncio.sleep(delay_s)
+            with anyio.move_on_after(START_TIMEOUT_S) as starting:
+                async with Client(self._transport(log), validate_tool_results=False) as client:
+                    page = await client.list_tools()
+                    self.tools += page.tools
+                    while page.next_cursor:
+                        page = await client.list_tools(cursor=page.next_cursor)
+                        self.tools += page.tools
+                    self.client, starting.deadline = client, float("inf")
+                    self.settled.set()
+                    await self._ended.wait()
+                    return
+            self.problem = f"no answer in {START_TIMEOUT_S} s"
+
+    @asynccontextmanager
+    async def _transport(self, log: IO[str]) -> AsyncGenerator[Any]:
+        """The SDK tells only a caller that the server has gone, so its messages pass through us."""
+        sender, receiver = anyio.create_memory_object_stream[Any]()
+
+        async def relay() -> None:
+            with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                async for message in read:
+                    await sender.send(message)
+                self._ended.set()
+
+        with sender, receiver:
+            async with AsyncExitStack() as stack:
+                read, write = await self._open(stack, log)
+                stack.callback(asyncio.create_task(relay()).cancel)
+                yield receiver, write
+
+    async def _open(self, stack: AsyncExitStack, log: IO[str]) -> tuple[Any, Any]:
+        server = self._server
+        if server.command:
+            # The SDK adds to `env` only HOME, PATH and the like, so no key of ours is passed on.
+            args = ["-IS", keeper.__file__, str(os.getpid()), server.command, *server.args]
+            process = StdioServerParameters(
+                command=sys.executable, args=args, env=server.env, cwd=server.cwd
+            )
+            return await stack.enter_async_context(stdio_client(process, cast(TextIO, log)))
+        if server.type == "sse":
+            return await stack.enter_async_context(sse_client(server.url, server.headers))
+        http = httpx2.AsyncClient(
+            headers=server.headers,
+            timeout=httpx2.Timeout(None, connect=10),  # Each call has its own deadline.
+            event_hooks={"response": [self._note_status]},
+        )
+        await stack.enter_async_context(http)
+        return await stack.enter_async_context(
+            streamable_http_client(server.url, http_client=http, keep_open_on_network_error=True)
+        )
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        """The SDK words a wrong token and a server's crash alike."""
+        status = f"HTTP {response.status_code} {response.reason_phrase}"
+        self._http_status = status if response.is_error else ""
+
+
+def describe(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = cast(BaseExceptionGroup[BaseException], error).exceptions[0]
+    return str(error) or type(error).__name__

@@ -1,0 +1,1 @@
+"""Talking to model servers: wire formats, repair, the sorting of failures, and prices."""

@@ -1,0 +1,36 @@
+"""A model call, before it takes the shape of one wire format."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from ..steps import Reply, ToolCall, ToolResult
+
+
+class Said(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Exchange(NamedTuple):
+    """A reply, and the results of its tool calls by position: ids cannot be trusted."""
+
+    reply: Reply
+    results: dict[int, ToolResult]
+
+    def answered_calls(self) -> Iterator[tuple[ToolCall, str]]:
+        """Servers refuse a history with an open call, so one that a limit cut off is closed."""
+        for position, call in enumerate(self.reply.calls):
+            result = self.results.get(position)
+            yield call, result.content if result else "Error: stopped before this call finished."
+
+
+Entry = Said | Exchange
+
+
+class Request(NamedTuple):
+    model: str
+    entries: Sequence[Entry]
+    tools: Sequence[Mapping[str, Any]]
+    """Each with `name`, `description` and `parameters`."""
+    max_output_tokens: int | None
+    params: Mapping[str, Any]

@@ -1,0 +1,127 @@
+"""Every setting of a batch, declared once: its type, bounds, default, words, and when it is fixed.
+
+The option, its variable, the request's field and the page's box are made from this list. It
+imports no pydantic, so that `askq --help` is quick: settings.py checks the values.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, get_args
+
+from annotated_types import Interval, Len
+
+
+@dataclass(frozen=True)
+class About:
+    label: str
+    help: str
+    value: str = "N"
+    """What its value is called."""
+    fixed: bool = False
+    """It is already part of the runs' logs, so a batch cannot change it on resume."""
+    limit: bool = False
+    """A service may put a ceiling on it."""
+
+
+Usd = Annotated[float, Interval(ge=0, le=1e6)]
+Seconds = Annotated[float, Interval(gt=0, le=7 * 86_400)]
+
+
+@dataclass(init=False, repr=False, eq=False)
+class SettingList:
+    """Add at the end: the order is part of the fingerprint kept with an idempotency key."""
+
+    model: Annotated[
+        Annotated[str, Len(1, 500)],
+        About("Model", "The provider's name for it, or local, or local:FILE.gguf.", "NAME"),
+    ] = "gpt-5.4-mini"
+    system: Annotated[
+        Annotated[str, Len(0, 1_000_000)],
+        About("System prompt", "The system prompt.", "TEXT", fixed=True),
+    ] = (
+        "You are a careful assistant. Use the tools when they help, and never guess at arithmetic"
+        " or the date. End with a direct answer."
+    )
+    tools: Annotated[
+        Annotated[list[str], Len(0, 1000)] | None,
+        About("Tools", "Which of the agent's tools to offer.", "NAMES", fixed=True),
+    ] = None
+    api: Annotated[
+        Literal["chat", "responses"], About("API", "The wire format.", "chat|responses")
+    ] = "chat"
+    params: Annotated[
+        dict[str, Any] | None,
+        About("Model parameters", "Any other model parameter, such as temperature.", "NAME=VALUE"),
+    ] = None
+    critique: Annotated[
+        Annotated[int, Interval(ge=1, le=10)] | None,
+        About("Lowest critique score", "The score of 10 that an answer needs.", fixed=True),
+    ] = None
+    answer_schema: Annotated[
+        dict[str, Any] | None,
+        About("Answer schema", "A JSON Schema for typed answers.", "FILE", fixed=True),
+    ] = None
+    fields: Annotated[
+        Annotated[str, Len(0, 100_000)] | None,
+        About(
+            "Answer fields",
+            'Typed answers, in short: "kind: bug|other, urgent: bool".',
+            "TEXT",
+            fixed=True,
+        ),
+    ] = None
+    max_iterations: Annotated[
+        Annotated[int, Interval(ge=1, le=100_000)],
+        About("Iterations per run", "Model calls for each run.", limit=True),
+    ] = 10
+    token_budget: Annotated[
+        Annotated[int, Interval(ge=1, le=10**12)],
+        About("Tokens per run", "Tokens for each run.", limit=True),
+    ] = 50_000
+    max_output_tokens: Annotated[
+        Annotated[int, Interval(ge=1, le=10**7)] | None,
+        About(
+            "Tokens per reply", "For each call. With a cap, at most 4096 unless set.", limit=True
+        ),
+    ] = None
+    timeout: Annotated[
+        Seconds, About("Seconds per run", "A run's working time.", "S", limit=True)
+    ] = 120.0
+    tool_timeout: Annotated[
+        Seconds, About("Seconds per tool call", "For each tool call.", "S", limit=True)
+    ] = 60.0
+    max_cost: Annotated[
+        Usd | None, About("Spend cap (USD)", "A hard cap on the batch's spend.", "USD", limit=True)
+    ] = None
+    price: Annotated[
+        tuple[Usd, Usd] | None,
+        About("Price", "USD per million input and output tokens, if not listed.", "IN,OUT"),
+    ] = None
+
+
+def public_name(attribute: str) -> str:
+    """pydantic keeps the attribute `schema` for itself."""
+    return attribute.removeprefix("answer_")
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    type: Any
+    """Without its bounds, and without None."""
+    default: Any
+    about: About
+
+
+def _bare(annotation: Any) -> Any:
+    if hasattr(annotation, "__metadata__") or type(None) in get_args(annotation):
+        return _bare(get_args(annotation)[0])
+    return annotation
+
+
+SETTINGS = {
+    public_name(f.name): Setting(
+        public_name(f.name), _bare(f.type), f.default, get_args(f.type)[-1]
+    )
+    for f in fields(SettingList)
+}
+LIMITS = tuple(name for name, setting in SETTINGS.items() if setting.about.limit)

@@ -1,0 +1,137 @@
+"""One tool call of a run: its deadline, its context, and its result in the log."""
+
+import asyncio
+import hashlib
+from collections.abc import Generator
+from contextlib import contextmanager
+
+from .journal import Journal, out_of_time
+from .providers.failures import Failure
+from .providers.request import Said
+from .steps import Critique, ToolCall, ToolResult, ToolStarted
+from .tools import critique
+from .tools.context import Context
+from .tools.isolation import call_isolated
+from .tools.tool import Tool, ToolError, shorten
+
+DEATHS_BEFORE_ISOLATION = 2
+DEATHS_BEFORE_GIVING_UP = 10
+
+
+class ToolCaller:
+    def __init__(self, journal: Journal, position: int) -> None:
+        self._journal, self._position = journal, position
+        state = journal.state
+        key = f"{journal.gate.key}-{state.iterations}-{position}"
+        self._context = Context(key, state.question, self._ask)
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.Timeout | None = None
+        self._allowed_s = self._left_s = journal.seconds_left
+        self._waiters = 0
+        self._asked: list[str] = []
+
+    async def run(self, call: ToolCall) -> None:
+        """Whatever goes wrong with the tool becomes a result that the model can act on."""
+        journal, started_s, failed = self._journal, self._journal.state.elapsed_s, False
+        try:
+            content = await self._call(self._tool_for(call), call)
+        except ToolError as error:
+            content, failed = shorten(f"Error: {error}"), True
+        result = ToolResult(
+            position=self._position,
+            name=call.name,
+            content=journal.plan.model.provider.redact(content),
+            failed=failed,
+            sources=[shorten(str(source)) for source in self._context.sources],
+            elapsed_s=started_s + self._allowed_s - self._left_s,
+        )
+        await journal.record(result)
+
+    async def review(self, draft: str) -> Critique:
+        """Score a draft, once, whether the model asks for it or the loop does."""
+        if draft not in self._journal.state.critiques:
+            await self._journal.record(await critique.review(self._context, draft))
+        return self._journal.state.critiques[draft]
+
+    def _tool_for(self, call: ToolCall) -> Tool:
+        tools = self._journal.plan.tools
+        if call.name not in tools:
+            raise ToolError(
+                f"unknown tool {call.name}. The tools are: {', '.join(tools) or 'none'}."
+            )
+        if call.malformed is not None:
+            raise ToolError(
+                "the arguments are not a valid JSON object, or were cut off."
+                f" Call {call.name} again. You sent: {call.malformed}"
+            )
+        if self._position in self._journal.state.started_tools:
+            raise ToolError(
+                f"{call.name} was interrupted. Its outcome is unknown: it may have run."
+            )
+        return tools[call.name]
+
+    async def _call(self, tool: Tool, call: ToolCall) -> str:
+        if (run_left_s := self._allowed_s) <= 0:
+            raise out_of_time()
+        if tool.once:
+            await self._journal.record(ToolStarted(position=self._position, name=tool.name))
+        timeout_s = tool.timeout_s or self._journal.plan.settings.tool_timeout
+        self._allowed_s = self._left_s = min(timeout_s, run_left_s)
+        try:
+            async with asyncio.timeout(self._left_s) as self._timer:
+                try:
+                    return await self._dispatch(tool, call.arguments)
+                finally:
+                    if (deadline := self._timer.when()) is not None:
+                        self._left_s = deadline - self._loop.time()
+                    self._timer = None
+        except TimeoutError:
+            if run_left_s <= timeout_s:
+                raise out_of_time() from None  # The call stays open, for a retry to make again.
+            unknown = " Its outcome is unknown." if tool.once else ""
+            raise ToolError(f"{tool.name} timed out after {timeout_s:g} s.{unknown}") from None
+        except Failure as failure:
+            raise ToolError(f"{tool.name}'s model call failed. {failure.message}") from None
+
+    async def _dispatch(self, tool: Tool, arguments: str) -> str:
+        if tool is critique.self_critique:
+            return critique.verdict(await self.review(tool.arguments(arguments)["draft"]))
+        suspect = self._journal.state.deaths >= DEATHS_BEFORE_ISOLATION and not tool.builtin
+        if tool.isolate or suspect:
+            return await call_isolated(tool, arguments, self._context, self._waiting)
+        return await tool.call(arguments, self._context)
+
+    async def _ask(self, prompt: str) -> str:
+        journal = self._journal
+        digest = hashlib.sha256(prompt.encode()).hexdigest()[:12]
+        key = f"{self._position}-{digest}-{self._asked.count(digest)}"
+        self._asked.append(digest)
+        if not (reply := journal.state.tool_replies.get(key)):
+            request = journal.plan.request_without_tools([Said("user", prompt)])
+            with self._waiting():
+                left_s = self._left_s
+                try:
+                    reply = await journal.ask(request, left_s, "tool", key)
+                except Failure as failure:
+                    if failure.reason == "timeout":
+                        self._left_s = 0
+                    raise
+                # Calls that are made together take as long as the slowest, and not their sum.
+                self._left_s = min(self._left_s, left_s - reply.seconds)
+        return reply.text
+
+    @contextmanager
+    def _waiting(self) -> Generator[None]:
+        """Stops the tool's clock: time at the gate, or in line for a process, is not its own."""
+        if self._timer and self._timer.expired():
+            raise out_of_time()
+        if self._timer and (deadline := self._timer.when()) is not None:
+            self._left_s = deadline - self._loop.time()
+            self._timer.reschedule(None)
+        self._waiters += 1
+        try:
+            yield
+        finally:
+            self._waiters -= 1
+            if self._timer and not self._waiters:
+                self._timer.reschedule(self._loop.time() + self._left_s)

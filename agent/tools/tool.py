@@ -1,0 +1,207 @@
+"""A function that the model can call, and how one is derived from a signature."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property, partial
+from typing import Any, NoReturn, cast, get_type_hints, overload
+
+from pydantic import ConfigDict, Field, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import from_json, to_json
+
+from ..gate import Suspended
+from ..providers.failures import Failure
+from ..setting_list import SettingList
+from .context import Context
+from .threads import in_thread, run_blocking
+
+MAX_RESULT_CHARS = 20_000
+
+
+class ToolError(Exception):
+    """A failure whose text is all that the model needs to read."""
+
+
+@dataclass
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON Schema for the keyword arguments of `fn`."""
+    fn: Callable[..., Any]
+    _: KW_ONLY
+    timeout_s: float | None = None
+    isolate: bool = False
+    """Run in a child process, which is killed at the deadline."""
+    once: bool = False
+    """Never run again after an interruption: the model is told that the outcome is unknown."""
+    instructions: str = field(default="", repr=False)
+    """Added to the system prompt of an agent that has this tool."""
+    cites: bool = field(default=False, repr=False)
+    """It adds to `Context.sources`, so an answer file gets a `sources` column."""
+    builtin: bool = field(default=False, repr=False)
+    """One of ours, which neither blocks nor crashes: it needs no thread and no child process."""
+    parse: Callable[[str], dict[str, Any]] = field(default=from_json, repr=False)
+    module: str = field(default="", init=False, repr=False)
+    """Where a child process finds this tool, if not beside its function."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.name):
+            raise ValueError(f"{self.name!r} is no tool name: use 1 to 64 of a-z, A-Z, 0-9, _, -.")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.fn(*args, **kwargs)
+
+    def to_openai_schema(self) -> dict[str, Any]:
+        function = {"name": self.name, "description": self.description}
+        return {"type": "function", "function": function | {"parameters": self.parameters}}
+
+    def execute(self, arguments_json: str) -> str:
+        """Run the tool outside any run. A failure is returned as the text that a model sees."""
+        timeout_s = self.timeout_s or SettingList.tool_timeout
+
+        async def no_model(_prompt: str) -> NoReturn:
+            raise ToolError("this tool needs a model, so it only works inside an agent.")
+
+        async def run() -> str:
+            async with asyncio.timeout(timeout_s):
+                return await self.call(arguments_json.strip() or "{}", Context("", "", no_model))
+
+        try:
+            return run_blocking(run())
+        except ToolError as error:
+            return shorten(f"Error: {error}")
+        except TimeoutError:
+            return f"Error: {self.name} timed out after {timeout_s:g} s."
+
+    def arguments(self, arguments_json: str) -> dict[str, Any]:
+        try:
+            return {**self.parse(arguments_json)}
+        except Exception as error:  # A user's own validator may raise anything.
+            raise ToolError(f"invalid arguments for {self.name}: {explain(error)}") from None
+
+    async def call(self, arguments_json: str, context: Context) -> str:
+        """The result as text. Raises ToolError, or the Failure of the tool's own model call."""
+        arguments = self.arguments(arguments_json)
+        if self._context_name:
+            arguments[self._context_name] = context
+        # In a task of its own, a tool can neither swallow the run's cancellation nor leave one
+        # behind, as a failed TaskGroup does before Python 3.13.
+        caller, work = asyncio.current_task(), self._outcome(arguments)
+        assert caller
+        cancellations = caller.cancelling()
+        outcome = await (work if self.builtin else asyncio.create_task(work))
+        if isinstance(outcome, Suspended):
+            raise outcome
+        if caller.cancelling() > cancellations:
+            raise asyncio.CancelledError
+        if isinstance(outcome, ToolError | Failure):
+            raise outcome
+        if isinstance(outcome, BaseException):
+            raise ToolError(f"{self.name} raised {type(outcome).__name__}: {outcome}")
+        return outcome
+
+    async def _outcome(self, arguments: dict[str, Any]) -> str | BaseException:
+        def run() -> str | Awaitable[object]:
+            result = self.fn(**arguments)
+            return result if inspect.isawaitable(result) else _as_text(result)
+
+        try:
+            direct = self.builtin or inspect.iscoroutinefunction(self.fn)
+            result = run() if direct else await in_thread(run)
+            return result if isinstance(result, str) else _as_text(await result)
+        except BaseException as error:  # Even SystemExit, which would end the event loop.
+            return _cause(error)
+
+    @cached_property
+    def _context_name(self) -> str | None:
+        try:
+            hints = get_type_hints(self.fn)
+        except (NameError, TypeError):  # A Tool made by hand need not have hints that resolve.
+            hints: dict[str, Any] = getattr(self.fn, "__annotations__", {})
+        return next((name for name, hint in hints.items() if hint in (Context, "Context")), None)
+
+
+def _cause(error: BaseException) -> BaseException:
+    """What a task group's error stands for: that the run must leave, or else its first failure."""
+    if not isinstance(error, BaseExceptionGroup):
+        return error
+    group = cast(BaseExceptionGroup[BaseException], error)
+    return _cause((group.subgroup(Suspended) or group).exceptions[0])
+
+
+def _as_text(result: object) -> str:
+    text = result if isinstance(result, str) else to_json(result, fallback=str).decode()
+    return shorten(text)
+
+
+def shorten(text: str) -> str:
+    if (over := len(text) - MAX_RESULT_CHARS) > 100:
+        text = f"{text[:MAX_RESULT_CHARS]}\n[truncated: {over:,} more characters were cut]"
+    return text.encode(errors="replace").decode()
+
+
+def explain(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    return "; ".join(
+        f"{'.'.join(map(str, e['loc']))}: {e['msg']}".removeprefix(": ").replace(
+            "Value error, ", ""
+        )
+        for e in error.errors()[:10]
+    )
+
+
+@overload
+def tool(fn: Callable[..., Any], /) -> Tool: ...
+@overload
+def tool(
+    *, name: str = "", timeout_s: float | None = None, isolate: bool = False, once: bool = False
+) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(fn: Callable[..., Any] | None = None, /, *, name: str = "", **options: Any) -> Any:
+    """Make a Tool from a typed function and its docstring."""
+    if fn is None:
+        return partial(tool, name=name, **options)
+    from docstring_parser import parse
+
+    doc = parse(inspect.getdoc(fn) or "")
+    described = {param.arg_name: param.description for param in doc.params}
+    hints = get_type_hints(fn, include_extras=True)
+    fields: dict[str, Any] = {}
+    for param in inspect.signature(fn).parameters.values():
+        if param.kind not in (param.POSITIONAL_OR_KEYWORD, param.KEYWORD_ONLY):
+            raise TypeError(f"{fn.__name__}: a tool's parameters need names, and {param} has none.")
+        if hints.get(param.name) is not Context:
+            default = ... if param.default is param.empty else param.default
+            about: dict[str, Any] = {"description": d} if (d := described.get(param.name)) else {}
+            # The prefix frees names that pydantic keeps for itself, such as `json` and `schema`.
+            info = Field(default, alias=param.name, **about)
+            fields[f"p_{param.name}"] = (hints.get(param.name, Any), info)
+    config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model = create_model(fn.__name__, __config__=config, **fields)
+    schema = model.model_json_schema(schema_generator=Untitled)
+    del schema["title"]
+    return Tool(
+        name or fn.__name__,
+        (doc.description or "").strip(),
+        schema,
+        fn,
+        parse=lambda text: {key[2:]: value for key, value in model.model_validate_json(text)},
+        **options,
+    )
+
+
+def builtin_tool(fn: Callable[..., Any]) -> Tool:
+    made = tool(fn)
+    made.builtin = True
+    return made
+
+
+class Untitled(GenerateJsonSchema):
+    """Titles only repeat the names, and every call would pay for them."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False

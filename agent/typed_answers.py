@@ -1,0 +1,158 @@
+"""Typed answers: a schema becomes the parameters of a tool, and its call is the answer."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, cast
+
+from pydantic import BaseModel
+from pydantic_core import from_json, to_json
+
+from .tools.tool import Tool, Untitled
+
+FINAL_ANSWER = "final_answer"
+INSTRUCTIONS = f"Give your answer by calling {FINAL_ANSWER}, and in no other way."
+MAX_INVALID = 3
+MAX_SCHEMA_BYTES = 100_000
+
+Schema = dict[str, Any]
+
+_TYPES = {
+    **dict.fromkeys(("str", "string", "text"), "string"),
+    **dict.fromkeys(("int", "integer"), "integer"),
+    **dict.fromkeys(("float", "number"), "number"),
+    **dict.fromkeys(("bool", "boolean"), "boolean"),
+}
+
+
+class AnswerType:
+    """Raises ValueError for a schema that cannot serve."""
+
+    def __init__(self, given: "str | Schema | type[BaseModel]") -> None:
+        self._check: Callable[[str], str]
+        if isinstance(given, type):
+            self.schema = _schema_of(given)
+            self._check = lambda text: given.model_validate_json(text).model_dump_json(
+                by_alias=True
+            )
+        else:
+            self.schema = parse_fields(given) if isinstance(given, str) else given
+            self._check = _checker(self.schema)
+
+    @property
+    def fields(self) -> list[str]:
+        return list(self.schema.get("properties", ()))
+
+    @cached_property
+    def tool(self) -> Tool:
+        def accept(answer: str) -> str:
+            return "Accepted."
+
+        return Tool(
+            FINAL_ANSWER,
+            "Give the final answer. This ends the task.",
+            {"type": "object", **self.schema},
+            accept,
+            builtin=True,
+            parse=lambda text: {"answer": self.checked(text)},
+        )
+
+    def checked(self, arguments_json: str) -> str:
+        """The answer as compact JSON. Raises ValueError if it does not fit."""
+        return self._check(arguments_json)
+
+
+def _schema_of(model: type) -> Schema:
+    if not issubclass(model, BaseModel):
+        raise ValueError(f"{model.__name__} is not a pydantic model, so it cannot be a schema.")
+    schema = model.model_json_schema(schema_generator=Untitled)
+    if reference := schema.pop("$ref", None):  # A model that holds itself.
+        schema |= schema["$defs"][reference.rpartition("/")[2]]
+    _require_columns(schema)
+    return schema
+
+
+def _require_columns(schema: Schema) -> None:
+    if schema.get("type", "object") != "object" or not schema.get("properties"):
+        raise ValueError('The schema must be an object with "properties": they become columns.')
+
+
+def parse_fields(text: str) -> Schema:
+    """From the short form, such as "category: billing|bug|other, urgent: bool, tags: list[str]"."""
+    properties: Schema = {}
+    for part in filter(str.strip, re.split(r"[,;\n]", text)):
+        name, _, kind = (word.strip() for word in part.partition(":"))
+        if not name or name in properties or "|" in name:
+            raise ValueError(f'The field "{part.strip()}" needs a name of its own, as in "n: int".')
+        properties[name] = _field_type(name, kind or "str")
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _field_type(name: str, kind: str) -> Schema:
+    if listed := re.fullmatch(r"list(?:\[([^\[]*)\])?", kind, re.IGNORECASE):
+        return {"type": "array", "items": _field_type(name, (listed[1] or "str").strip())}
+    if kind.lower() in _TYPES:
+        return {"type": _TYPES[kind.lower()]}
+    choices = [choice.strip() for choice in kind.split("|")]
+    if len(choices) > 1 and all(choices):
+        return {"type": "string", "enum": list(dict.fromkeys(choices))}
+    raise ValueError(
+        f'The field "{name}" has the unknown type "{kind}".'
+        " Use str, int, float, bool, list[…], or choices such as low|medium|high."
+    )
+
+
+def _checker(schema: Schema) -> Callable[[str], str]:
+    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    if len(text := to_json(schema)) > MAX_SCHEMA_BYTES:
+        raise ValueError(f"The schema is larger than {MAX_SCHEMA_BYTES:,} bytes.")
+    registry: Any = Registry[Any]()  # Empty, with no way to retrieve: nothing is ever fetched.
+    try:
+        dialect: Any = validator_for(schema, default=Draft202012Validator)
+        dialect.check_schema(schema)
+        _require_columns(schema)
+        resolver = registry.resolver_with_root(DRAFT202012.create_resource(schema))
+        for reference in _references(from_json(text)):
+            resolver.lookup(reference)
+    except SchemaError as error:
+        raise ValueError(f"The schema is invalid at {error.json_path}: {error.message}") from None
+    except Unresolvable as error:
+        raise ValueError(f"The schema's $ref {error.ref!r} is not inside the schema.") from None
+    except (RecursionError, TypeError, AttributeError):
+        raise ValueError("The schema is malformed, or nested too deeply.") from None
+    validator = dialect({"type": "object", **schema}, registry=registry)
+
+    def check(arguments_json: str) -> str:
+        answer = from_json(arguments_json)
+        try:
+            errors = [f"{e.json_path}: {e.message[:300]}" for e in validator.iter_errors(answer)]
+        except RecursionError:
+            errors = ["the schema refers to itself without end"]
+        if errors:
+            raise ValueError("; ".join(errors[:10]))
+        return json.dumps(answer, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+    return check
+
+
+def _references(node: object) -> Iterator[str]:
+    if isinstance(node, dict):
+        for key, value in cast(Schema, node).items():
+            if key in ("$ref", "$dynamicRef") and isinstance(value, str):
+                yield value
+            else:
+                yield from _references(value)
+    elif isinstance(node, list):
+        for item in cast(list[object], node):
+            yield from _references(item)

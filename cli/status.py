@@ -1,0 +1,116 @@
+"""`askq status`, `logs` and `results`."""
+
+import json
+import sys
+from contextlib import aclosing
+from io import BytesIO
+from pathlib import Path
+
+from ..actions.export import export, layout_of
+from ..agent.steps import Record
+from ..agent.transcript import Transcript, dollars
+from ..local.session import Session, session
+from ..sheets import check_output
+from ..store.ids import locate, run_id
+from ..store.records import Batch, Run
+from .exit_codes import Refusal
+from .options import Place
+from .output import write_answers
+from .progress import spend
+from .summary import summary
+from .terminal import clip, count, show, table, tell
+
+LISTED = 20
+
+
+async def status(id: str | None, as_json: bool, place: Place) -> None:
+    if not (id or place.redis or (place.home / "redis").exists()):
+        return show('{"items": [], "next": null}' if as_json else f"No batches in {place.home}.")
+    async with session(place) as here:
+        store = here.store
+        if not id:
+            page = await store.batches.page(limit=LISTED)
+            show(_json(page) if as_json else await _overview(here, page.items))
+        elif locate(id)[1]:
+            run = await store.runs.get(id)
+            show(_json(run) if as_json else _described(run))
+        else:
+            batch = await store.batches.get(id)
+            show(_json(batch) if as_json else await summary(here, batch))
+    return None
+
+
+async def logs(id: str, follow: bool, as_json: bool, place: Place) -> None:
+    async with session(place) as here:
+        batch_id, row = locate(id)
+        batch = await here.store.batches.get(batch_id)
+        if not row and batch.total > 1:
+            raise Refusal(f"A log belongs to one run. The first of this batch is {run_id(id, 1)}.")
+        run = await here.store.runs.get(run_id(batch_id, row or 1))
+        transcript = Transcript(critique="critique" in batch.settings, width=None)
+        if not as_json:
+            show(f"Question: {run.question}")
+        async with aclosing(here.store.runs.follow(run.id, idle_s=None if follow else 0)) as events:
+            async for event in events:
+                if not isinstance(event, tuple):
+                    break
+                for line in [_json(event[1])] if as_json else transcript.lines(event[1]):
+                    show(line)
+
+
+async def results(id: str, out: Path | None, as_json: bool, place: Place) -> None:
+    async with session(place) as here:
+        batch = await here.store.batches.get(locate(id)[0])
+        if out and out != Path("-"):
+            check_output(out, None)
+            await write_answers(here, batch.id, out)
+        else:
+            format = layout_of(await here.store.batches.details(batch.id)).format
+            format = "json" if as_json else "csv" if format == "xlsx" else format
+            with _Screen() if sys.stdout.isatty() else open(1, "wb", closefd=False) as file:
+                async for _ in export(here.store, batch.id, file, format):
+                    pass
+        if not batch.ended:
+            tell(f"The batch is {batch.status}: {batch.done:,} of {batch.total:,} rows are done.")
+
+
+class _Screen(BytesIO):
+    """In a terminal, results are text like any other."""
+
+    def close(self) -> None:
+        if not self.closed:
+            show(self.getvalue().decode("utf-8-sig").rstrip())
+        super().close()
+
+
+def _json(record: Record) -> str:
+    return json.dumps(record.model_dump(mode="json"))
+
+
+async def _overview(here: Session, batches: list[Batch]) -> str:
+    rows = [
+        [
+            batch.id,
+            batch.status + (f" ({batch.reason})" if batch.reason else ""),
+            f"{batch.done:,}/{batch.total:,}",
+            f"{batch.done - batch.counts['succeeded']:,}",
+            spend(batch),
+            f"{batch.created_at.astimezone():%b %d %H:%M}",
+            clip(batch.name, 40),
+        ]
+        for batch in batches
+    ]
+    header = ["batch", "status", "done", "failed", "spend", "created", "name"]
+    workers = await here.store.fleet.workers()
+    running = sum(worker.running for worker in workers)
+    listed = table([header, *rows]) if rows else "No batches yet."
+    return f"{listed}\n{count(len(workers), 'worker')}, with {count(running, 'run')}."
+
+
+def _described(run: Run) -> str:
+    state = run.status + (f" ({run.reason})" if run.reason else "")
+    used = f"{count(run.iterations, 'iteration')}, {count(run.tokens, 'token')}"
+    lines = [f"{run.id} {state}: {used}, {dollars(run.cost_usd)}, {run.seconds:.1f} s."]
+    said = {"Question": run.question, "Answer": run.answer, "Error": run.error}
+    said |= {"Sources": "; ".join(run.sources), "Worker": run.worker}
+    return "\n".join(lines + [f"{name}: {text}" for name, text in said.items() if text])

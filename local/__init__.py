@@ -1,0 +1,1 @@
+"""The whole stack on one machine: the home, its Redis, child processes, the local model."""

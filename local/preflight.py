@@ -1,0 +1,69 @@
+"""Finds what is wrong with a worker's files and settings before anything starts or is paid for."""
+
+import time
+
+from ..agent import Agent
+from ..agent.plan import Plan
+from ..agent.settings import Settings
+from ..cli.exit_codes import Refusal
+from ..cli.terminal import tell
+from ..workers.batch_plans import plan_for
+from ..workers.config import WorkerConfig
+from ..workers.served_agents import load_documents, load_served_agents
+from .model import SLOTS, is_local, model_file
+
+
+def check_worker(config: WorkerConfig) -> WorkerConfig:
+    """For a worker of the fleet. Returns the config, completed."""
+    config = _with_local_model(config, config.model or "")
+    agents = _load(config)
+    problems = [agent.plan().model.provider.problem for agent in agents.values()]
+    if not config.local and all(problems):
+        raise Refusal(problems[0] and problems[0].message)
+    return config
+
+
+def check_own_worker(
+    config: WorkerConfig, agent: str, settings: Settings
+) -> tuple[WorkerConfig, Plan]:
+    """For a command's own worker. Returns the config, completed, and the plan that it will run."""
+    agents = _load(config)
+    if agent not in agents:
+        raise Refusal(
+            f"There is no agent named {agent!r}. The agents are: {', '.join(agents)}."
+            " Define others in a file, and give it with --agents."
+        )
+    config = _with_local_model(
+        config, config.local or settings.given().get("model", agents[agent].model)
+    )
+    try:
+        plan = plan_for((_load(config) if config.local else agents)[agent], settings)
+    except ValueError as error:
+        raise Refusal(error) from None
+    if not config.local and (problem := plan.model.provider.problem):
+        raise Refusal(problem.message)
+    return config, plan
+
+
+def _with_local_model(config: WorkerConfig, model: str) -> WorkerConfig:
+    if not is_local(model):
+        return config
+    path = model_file(model)
+    changes = {"local": model if model == "local" else f"local:{path}"}
+    slots = {} if "concurrency" in config.model_fields_set else {"concurrency": SLOTS}
+    return config.model_copy(update=changes | slots)
+
+
+def _load(config: WorkerConfig) -> dict[str, Agent]:
+    told_at = time.monotonic() - 1.5
+
+    def progress(done: int, total: int) -> None:
+        nonlocal told_at
+        if total and (done == total or time.monotonic() - told_at > 2):
+            told_at = time.monotonic()
+            tell(f"Indexing {config.docs}: {done:,} of {total:,} files")
+
+    try:
+        return load_served_agents(config, load_documents(config, progress, tell))
+    except ValueError as error:
+        raise Refusal(error) from None

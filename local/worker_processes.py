@@ -1,0 +1,77 @@
+"""The worker processes that a command runs and, if they need it, the local model's server."""
+
+import asyncio
+import http.client
+import os
+import secrets
+import socket
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager, closing, suppress
+
+from ..agent.tools.lifeline import Child
+from ..workers.config import WorkerConfig
+from .children import start_child
+from .session import Session
+from .supervisor import Stop, keep_running
+
+
+async def run_workers(
+    session: Session, config: WorkerConfig, stop: Stop, log_json: bool = False
+) -> None:
+    """Until a stop is asked for, and they have handed their runs back."""
+
+    async def keep_one(env: dict[str, str]) -> None:
+        name = ""
+
+        def start() -> Child:
+            nonlocal name
+            name = f"askq-{secrets.token_hex(3)}@{socket.gethostname()}"
+            orders = {"name": name, "url": session.url, "log_json": log_json}
+            return start_child("worker", orders | {"config": config.model_dump(mode="json")}, env)
+
+        async def evict() -> None:
+            """Its runs need not wait for its lease to lapse."""
+            with suppress(TimeoutError):
+                await asyncio.wait_for(session.store.fleet.evict(name), 2)
+
+        await keep_running("worker", start, stop, config.grace + 3, evict)
+
+    async with _provider(config.local, stop) as env, asyncio.TaskGroup() as group:
+        for _ in range(config.processes):
+            group.create_task(keep_one(env))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@asynccontextmanager
+async def _provider(local_model: str | None, stop: Stop) -> AsyncGenerator[dict[str, str]]:
+    """The variables that point workers at the local model, if one is to be served."""
+    if not local_model:
+        yield {}
+        return
+    port, key = free_port(), secrets.token_hex(16)
+
+    def start() -> Child:
+        return start_child("model", {"model": local_model, "port": port, "key": key})
+
+    async with asyncio.TaskGroup() as group:
+        serving = group.create_task(keep_running("local model", start, Stop(), 0))
+        while not stop.asked.is_set() and not await asyncio.to_thread(_is_healthy, port):
+            await asyncio.sleep(0.1)
+        yield {
+            "OPENAI_BASE_URL": f"http://127.0.0.1:{port}/v1",
+            "OPENAI_API_KEY": key,
+            "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}",
+        }
+        serving.cancel()
+
+
+def _is_healthy(port: int) -> bool:
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=2)
+    with suppress(OSError, http.client.HTTPException), closing(connection):
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    return False

@@ -1,0 +1,176 @@
+"""One Redis connection for any number of coroutines.
+
+Commands that are asked for while others are on their way go out together, in order. If the
+connection breaks, those without a reply are sent again, so each must be safe to repeat.
+"""
+
+import asyncio
+import hashlib
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from typing import Any, cast
+
+import hiredis
+from redis import exceptions
+from redis.asyncio.connection import AbstractConnection, ConnectionPool
+
+from ..errors import Full, StoreError, Unavailable
+
+FORMAT = 1
+RECONNECT_S = 0.2
+
+Argument = str | bytes | int | float
+Command = tuple[Argument, ...]
+
+pack: Callable[[Command], bytes] = cast(Any, hiredis).pack_command
+
+log = logging.getLogger("askq")
+
+BROKEN = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.InvalidResponse, OSError)
+# Redis is restarting, failing over or out of disk: worth waiting for, like a broken connection.
+_PASSING = ("NOSCRIPT", "No matching script", "BUSY", "MISCONF", "READONLY", "MASTERDOWN")
+
+
+def connection_to(url: str) -> AbstractConnection:
+    try:
+        pool: Any = ConnectionPool.from_url(  # pyright: ignore[reportUnknownMemberType]
+            url, protocol=2, socket_timeout=None, socket_connect_timeout=2
+        )
+        return pool.make_connection()
+    except (ValueError, TypeError):
+        # The address may hold a password, so it is not repeated.
+        raise StoreError(
+            "The Redis address must look like redis://[:PASSWORD@]HOST:PORT/DB, or begin with"
+            " rediss:// or unix://."
+        ) from None
+
+
+@cache
+def scripts() -> dict[str, tuple[str, str]]:
+    """The digest and the source of each script, by name."""
+    folder = files("askq.store") / "lua"
+    sources = {file.name.removesuffix(".lua"): file.read_text() for file in folder.iterdir()}
+    prelude = sources.pop("prelude")
+    whole = {name: prelude + source for name, source in sources.items()}
+    return {name: (hashlib.sha1(text.encode()).hexdigest(), text) for name, text in whole.items()}
+
+
+class Link:
+    def __init__(
+        self, url: str, *, patience_s: float, reply_s: float = 10, quiet: bool = False
+    ) -> None:
+        """While Redis is away, commands wait for `patience_s` and then raise Unavailable."""
+        self.patience_s, self._reply_s, self._quiet = patience_s, reply_s, quiet
+        self._connection = connection_to(url)
+        self._waiting: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
+        self._sender: asyncio.Task[None] | None = None
+
+    def call(self, *command: Argument) -> asyncio.Future[Any]:
+        """The command is sent even if its caller is cancelled."""
+        reply: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self._waiting.append((pack(command), reply))
+        if not self._sender or self._sender.done():
+            self._sender = asyncio.create_task(self._send_all())
+        return reply
+
+    def script(self, name: str, *arguments: Argument) -> asyncio.Future[Any]:
+        return self.call("EVALSHA", scripts()[name][0], 0, *arguments)
+
+    async def close(self) -> None:
+        if self._sender:
+            self._sender.cancel()
+            await asyncio.wait([self._sender])
+        await self._connection.disconnect(nowait=True)
+
+    async def _send_all(self) -> None:
+        away_since: float | None = None
+        while self._waiting:
+            was_connected = self._connection.is_connected
+            try:
+                if not was_connected:
+                    async with asyncio.timeout(self._reply_s):
+                        await self._connect()
+                await self._exchange()
+                away_since = None
+            except (StoreError, *BROKEN) as error:
+                await self._connection.disconnect(nowait=True)
+                if isinstance(error, StoreError):
+                    return self._refuse_all(error)
+                if was_connected and isinstance(error, exceptions.ConnectionError):
+                    continue  # An idle connection may have been closed long ago.
+                cause = str(error) or "It does not answer."
+                if away_since is None:
+                    away_since = time.monotonic()
+                    self._on_away(cause)
+                if time.monotonic() - away_since >= self.patience_s:
+                    return self._refuse_all(Unavailable(f"Cannot reach Redis. {cause}"))
+                await asyncio.sleep(RECONNECT_S)
+        return None
+
+    def _on_away(self, cause: str) -> None:
+        if self.patience_s and not self._quiet:
+            log.warning("Redis is away, and is waited for: %s", cause)
+
+    async def _connect(self) -> None:
+        connection = self._connection
+        commands: list[Command] = [("SCRIPT", "LOAD", source) for _, source in scripts().values()]
+        commands.append(("EVALSHA", scripts()["hello"][0], "0", str(FORMAT)))
+        try:
+            await connection.connect()
+            await connection.send_packed_command(b"".join(map(pack, commands)))
+            *_, stored = [await self._read() for _ in commands]
+        except exceptions.AuthenticationError:
+            raise StoreError("Redis refused the password. Check the Redis address.") from None
+        except exceptions.ResponseError as error:
+            raise StoreError(f"askq needs Redis 7 or later, with scripts. {error}") from None
+        if stored != str(FORMAT).encode():
+            raise StoreError(
+                f"This Redis holds askq's data in format {stored.decode(errors='replace')}, which"
+                f" is newer than this askq's format {FORMAT}. Upgrade askq. Nothing was changed."
+            )
+
+    async def _exchange(self) -> None:
+        count = len(self._waiting)
+        loop = asyncio.get_running_loop()
+        async with asyncio.timeout(self._reply_s) as deadline:
+            await self._connection.send_packed_command(b"".join(c for c, _ in self._waiting))
+            for number in range(1, count + 1):
+                try:
+                    self._answer(await self._read())
+                except exceptions.OutOfMemoryError:
+                    self._answer(Full("Redis is out of memory. Delete a batch, or give it more."))
+                except exceptions.ResponseError as error:
+                    self._answer(StoreError(f"Redis refused a command: {error}"))
+                if number % 256 == 0:
+                    deadline.reschedule(loop.time() + self._reply_s)
+
+    async def _read(self) -> Any:
+        connection: Any = self._connection
+        try:
+            return await connection.read_response()
+        except exceptions.ResponseError as error:
+            if isinstance(error, exceptions.ReadOnlyError) or str(error).startswith(_PASSING):
+                raise OSError(str(error)) from None
+            raise
+
+    def _answer(self, outcome: object) -> None:
+        _, reply = self._waiting.popleft()
+        if reply.cancelled():
+            return
+        if isinstance(outcome, StoreError):
+            reply.set_exception(outcome)
+        else:
+            reply.set_result(outcome)
+
+    def _refuse_all(self, error: StoreError) -> None:
+        while self._waiting:
+            self._answer(error)
+
+
+def pairs(flat: list[bytes]) -> dict[str, bytes]:
+    """A hash, as Redis sends it."""
+    return {name.decode(): value for name, value in zip(flat[::2], flat[1::2], strict=True)}

@@ -1,0 +1,1 @@
+"""The fleet's gate before every model call. Start at fleet_gate.py."""

@@ -1,0 +1,111 @@
+"""One worker's place in the fleet: its lease, its queue, and its share of the sweeping."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from pydantic_core import to_json
+
+from ..agent.settings import Settings
+from ..agent.steps import Reply
+from .batches import purge
+from .connection.link import Link
+from .errors import NotFound
+from .fleet import LATENCY_BUCKETS_S, Fleet
+from .ids import batch_key
+from .lease import Lease
+from .records import Worker
+from .submitting import lane
+
+LEASE_S = 5
+BEAT_S = 0.5
+
+
+class Membership:
+    def __init__(self, worker: Worker, link: Link, beat_link: Link) -> None:
+        """Beats have a link of their own, so that they never stand behind a thousand steps."""
+        self.worker = worker
+        self.queue = f"askq:worker:{worker.name}:queue"
+        self.limits = (worker.rpm or 0, worker.tpm or 0)
+        """The lowest --rpm and --tpm among the workers that use the same provider, or 0."""
+        self._link, self._beat_link = link, beat_link
+        self._about = worker.model_dump_json()
+        self._lanes = to_json(list({lane(a.name, worker.owner) for a in worker.agents}))
+        self._epoch = -1
+        self._counters: Counter[str] = Counter()
+
+    async def beat(self) -> set[str] | None:
+        """Renew the lease. If runs may have been taken away, returns those that were not."""
+        counters, self._counters = self._counters, Counter()
+        self._epoch, kept = await self._beat_link.script(
+            "beat",
+            self.worker.name,
+            self._about,
+            LEASE_S * 1000,
+            self._epoch,
+            *(each for pair in counters.items() for each in pair),
+        )
+        if kept is None:
+            return None
+        fleet = await Fleet(self._beat_link).workers()
+        sharing = [each for each in fleet if each.provider == self.worker.provider]
+        self.limits = (_lowest(w.rpm for w in sharing), _lowest(w.tpm for w in sharing))
+        return {id.decode() for id in kept}
+
+    async def feed(self, message: str, depth: int, passed_over: Iterable[str] = ()) -> int:
+        """Queue `message` for each free slot, with `<run>` and `<task>` filled in.
+
+        At most `depth` are left undelivered, and none comes from the batches to be passed over.
+        """
+        worker, skipped = self.worker, to_json([batch_key(id) for id in passed_over])
+        return await self._link.script(
+            "feed", worker.name, worker.concurrency, depth, message, self._lanes, skipped
+        )
+
+    async def sweep(self) -> None:
+        more, expired = True, None
+        while more:
+            more, expired = await self._link.script("sweep", self.worker.name)
+        if expired:
+            await purge(self._link, expired, only_if_expired=True)
+            await self.sweep()
+
+    async def leave(self) -> None:
+        await self.beat()
+        await Fleet(self._link).evict(self.worker.name)
+
+    def lease(self, run_id: str) -> Lease:
+        return Lease(self._link, run_id)
+
+    async def settings(self, batch_id: str) -> tuple[str, Settings]:
+        """The batch's agent and settings."""
+        agent, settings = await self._link.call("HMGET", batch_key(batch_id), "agent", "settings")
+        if settings is None:
+            raise NotFound(batch_id)
+        return agent.decode(), Settings.model_validate_json(settings)
+
+    async def describe(
+        self, batch_id: str, fields: Sequence[str], cites: bool, gate: str, keep_days: float | None
+    ) -> None:
+        """Tell the batch what only a worker knows: see `Details`."""
+        key = batch_key(batch_id)
+        notes = ["shape", to_json([fields, cites, gate])]
+        if keep_days and not await self._link.call("HEXISTS", key, "keep_ms"):
+            notes += ["keep_ms", str(max(round(keep_days * 86_400_000), 1))]
+        await self._link.script("steer", key, "annotate", 0, *notes)
+
+    async def pause(self, batch_id: str, reason: str, message: str) -> None:
+        await self._link.script("steer", batch_key(batch_id), "pause", 0, reason, message)
+
+    async def answered_since(self, batch_id: str, time_ms: int) -> bool:
+        """Whether a call of this batch that began after that time has had its reply."""
+        answered_at = await self._link.call("HGET", batch_key(batch_id), "answered_at")
+        return int(answered_at or 0) > time_ms
+
+    def count_call(self, reply: Reply) -> None:
+        bucket = next(bound for bound in LATENCY_BUCKETS_S if reply.seconds <= bound)
+        counts = {"call_seconds": reply.seconds, "tokens": reply.tokens, f"calls:{bucket}": 1}
+        self._counters.update(counts | {"cost_usd": reply.cost_usd or 0})
+
+
+def _lowest(limits: Iterable[int | None]) -> int:
+    return min(filter(None, limits), default=0)

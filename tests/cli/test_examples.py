@@ -1,0 +1,69 @@
+"""The commands that the manual gives for examples/, and the Makefile's demo."""
+
+import re
+import shlex
+import shutil
+from datetime import date
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from askq.local.model import DownloadRefused, model_file
+from tests.model_server import call
+
+ROOT = Path(__file__).parents[2]
+
+
+def command_in(page, example, askq):
+    """The words of the page's command for that example, which is put in the user's folder."""
+    shutil.copytree(ROOT / "examples", askq.folder / "examples")
+    text = (ROOT / page).read_text().replace("\\\n", "")
+    return shlex.split(re.search(rf"askq (run examples/{example}.*)", text)[1])
+
+
+def test_questionnaire_lists_the_passages_that_were_retrieved(askq, model):
+    search = call("search_documents", {"query": "backups kept"})
+    model.script("How long are backups kept?", search, "35 days [invented.pdf].")
+    askq(*command_in("docs/tools.md", "questionnaire", askq))
+    sources = {row["id"]: row["sources"] for row in askq.rows("answers.csv")}
+    assert sources["DP-2"].startswith("data.md, Data protection > Backups")
+    assert "invented" not in sources["DP-2"]
+    assert sources["GV-1"] == ""
+
+
+def test_tickets_become_typed_columns(askq, model):
+    def answer(category, urgent):
+        return call("final_answer", {"category": category, "urgent": urgent})
+
+    model.script(re.compile("Charged twice"), answer("money", True), answer("billing", True))
+    model.script(re.compile("Dark mode"), answer("theme", False))
+    model.script(re.compile("Export|VAT|sign in"), answer("bug", False))
+    askq(*command_in("docs/answers.md", "tickets", askq), code=1)
+    header, *rows = openpyxl.load_workbook(askq.folder / "tickets.xlsx").active.values
+    assert header[-2:] == ("category", "urgent")
+    assert (rows[0][0], *rows[0][-2:]) == ("0101", "billing", True)
+    assert (rows[2][header.index("reason")], rows[2][-1]) == ("invalid_answer", None)
+
+
+def test_answers_are_scored(askq, model):
+    model.script(re.compile("grow to"), "After 10 years it is $1,967.1514.")
+    model.script(re.compile("prime"), "Yes.")
+    done = askq(*command_in("docs/answers.md", "scoring", askq))
+    assert [row["correct"].lower() for row in askq.rows("scores.csv")] == ["true"] * 3 + ["false"]
+    assert "Accuracy: 75.0%, 3 correct of 4 scored." in done.stdout
+
+
+@pytest.mark.model
+@pytest.mark.timeout(1800)
+def test_demo_answers_each_question_from_a_real_tool_call(askq, model):
+    try:
+        model_file("local")
+    except DownloadRefused as refusal:
+        pytest.skip(f"THE LOCAL MODEL WAS NOT TESTED. {refusal}")
+    askq(*command_in("Makefile", "questions.csv", askq), timeout_s=1500)
+    expected = ["7006652", str(date.today().year), "3288", "87", "55555"]
+    for row, answer in zip(askq.rows("answers.csv"), expected, strict=True):
+        assert re.search(rf"\w+ -> .*{answer}", askq("logs", row["run_id"]).stdout)
+        assert answer in row["answer"].replace(",", "")
+    assert model.ledger() == []

@@ -1,0 +1,76 @@
+"""What the runs of one batch share in a worker: a plan, and a line at the gate."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+from ..agent import Agent
+from ..agent.plan import Plan
+from ..agent.settings import Settings
+from ..store.gate.waiting_runs import WaitingRuns
+from ..store.membership import Membership
+
+
+class BatchPlan(NamedTuple):
+    plan: Plan
+    capped: bool
+    line: WaitingRuns
+
+    @property
+    def fields(self) -> list[str]:
+        return self.plan.answer_type.fields if self.plan.answer_type else []
+
+
+def plan_for(agent: Agent, settings: Settings) -> Plan:
+    """Raises ValueError if no run could be answered with these settings."""
+    plan = agent.plan(settings)
+    if settings.max_cost is not None and not plan.model.price(plan.settings.model):
+        raise ValueError(
+            f"The price of {plan.settings.model} is not known, so --max-cost cannot be kept."
+            " Give it with --price IN,OUT, in USD per million tokens."
+        )
+    return plan
+
+
+class BatchPlans:
+    def __init__(
+        self, member: Membership, agents: Mapping[str, Agent], keep_days: float | None
+    ) -> None:
+        self._member, self._agents, self._keep_days = member, agents, keep_days
+        self._plans: dict[tuple[str, int], asyncio.Task[BatchPlan | None]] = {}
+        self._users: Counter[tuple[str, int]] = Counter()
+        self.lines: dict[tuple[str, int], WaitingRuns] = {}
+        """By batch and the version of its settings."""
+
+    @asynccontextmanager
+    async def using(self, batch_id: str, version: int) -> AsyncGenerator[BatchPlan | None]:
+        """None if the batch's settings cannot work. It is then paused."""
+        key = (batch_id, version)
+        if key not in self._plans:
+            self.lines[key] = WaitingRuns()
+            self._plans[key] = asyncio.create_task(self._prepare(batch_id, self.lines[key]))
+        self._users[key] += 1
+        try:
+            task = self._plans[key]
+            yield task.result() if task.done() else await asyncio.shield(task)
+        finally:
+            self._users[key] -= 1
+            if not self._users[key]:
+                del self._users[key], self._plans[key], self.lines[key]
+
+    async def _prepare(self, batch_id: str, line: WaitingRuns) -> BatchPlan | None:
+        try:
+            name, settings = await self._member.settings(batch_id)
+            if name not in self._agents:
+                raise ValueError(f"The worker has no agent named {name!r}.")
+            plan = plan_for(self._agents[name], settings)
+        except ValueError as error:
+            await self._member.pause(batch_id, "bad_request", str(error))
+            return None
+        shared = BatchPlan(plan, settings.max_cost is not None, line)
+        cites = any(tool.cites for tool in plan.tools.values())
+        gate = f"{plan.model.provider.name}:{plan.settings.model}"
+        await self._member.describe(batch_id, shared.fields, cites, gate, self._keep_days)
+        return shared

@@ -1,0 +1,60 @@
+"""The agents that a worker serves, loaded from the operator's files."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+
+from ..agent import Agent, Tool, calculate, document_tools, get_current_date, mcp_tools
+from ..agent.tools.loading import load_agents, load_tools
+from .config import WorkerConfig
+
+# A small model on a laptop's cores: slow, free, and prone to ramble.
+LOCAL_TIMEOUT_S, LOCAL_OUTPUT_TOKENS = 600.0, 512
+
+
+def load_served_agents(config: WorkerConfig, shared_tools: Sequence[Tool] = ()) -> dict[str, Agent]:
+    """Raises ValueError for a mistake in the files."""
+    # Offered a calculator as well, the local model seldom searches the documents.
+    built_in = [] if config.local and config.docs else [calculate, get_current_date]
+    agents = {"default": Agent(tools=built_in)}
+    agents |= load_agents(config.agents) if config.agents else {}
+    default = _with_tools(agents["default"], load_tools(config.tools) if config.tools else [])
+    agents["default"] = replace(default, model=config.model or default.model)
+    agents = {name: _with_tools(agent, shared_tools) for name, agent in agents.items()}
+    return {name: _made_local(agent) if config.local else agent for name, agent in agents.items()}
+
+
+@contextmanager
+def open_served_agents(config: WorkerConfig) -> Generator[dict[str, Agent]]:
+    """With the documents indexed and the MCP servers connected."""
+    with mcp_tools(config.mcp) if config.mcp else nullcontext(()) as served:
+        yield load_served_agents(config, [*load_documents(config), *served])
+
+
+def load_documents(
+    config: WorkerConfig,
+    progress: Callable[[int, int], None] | None = None,
+    warn: Callable[[str], None] | None = None,
+) -> list[Tool]:
+    if not config.docs:
+        return []
+    index_dir = config.home and config.home / "index"
+    return document_tools(config.docs, index_dir=index_dir, progress=progress, warn=warn)
+
+
+def _with_tools(agent: Agent, tools: Sequence[Tool]) -> Agent:
+    """A user's tool takes the place of a built-in one with its name."""
+    names = {tool.name for tool in tools}
+    replaced = [tool for tool in (calculate, get_current_date) if tool.name in names]
+    return replace(agent, tools=[*(t for t in agent.tools if t not in replaced), *tools])
+
+
+def _made_local(agent: Agent) -> Agent:
+    return replace(
+        agent,
+        base_url=None,
+        api_key=None,
+        price=(0, 0),
+        timeout_s=max(agent.timeout_s, LOCAL_TIMEOUT_S),
+        max_output_tokens=agent.max_output_tokens or LOCAL_OUTPUT_TOKENS,
+    )
