@@ -97,7 +97,9 @@ class Agent:
 
     def plan(self, submitted: Settings | None = None) -> Plan:
         """Everything that the loop needs, checked and worked out once. Raises ValueError."""
-        settings = self.settings().overlaid(submitted or Settings())
+        own, submitted = self.settings(), submitted or Settings()
+        chosen = {n for n, value in own.given().items() if value != SETTINGS[n].default}
+        chosen, settings = frozenset(chosen | submitted.given().keys()), own.overlaid(submitted)
         settings.params = {**self.params, **(settings.params or {})}
         if settings.max_cost is not None:
             settings.max_output_tokens = settings.max_output_tokens or CAPPED_OUTPUT_TOKENS
@@ -116,9 +118,11 @@ class Agent:
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"Two tools are named {twice[0]!r}. Rename one.")
         price = Price.flat(*settings.price) if settings.price else None
+        api = settings.api if "api" in chosen else None
         return Plan(
             settings=settings,
-            model=Model(provider_for(self.base_url, self.api_key), settings.api, price),
+            chosen=chosen,
+            model=Model(provider_for(self.base_url, self.api_key), api, price),
             system="\n\n".join(filter(None, prompts)),
             tools=dict(zip(names, tools, strict=True)),
             answer_type=answer_type,

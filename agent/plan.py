@@ -16,6 +16,8 @@ from .typed_answers import AnswerType
 class Plan:
     settings: Settings
     """The agent's own, under those of the submission."""
+    chosen: frozenset[str]
+    """The settings that somebody set. The others are askq's defaults."""
     model: Model
     system: str
     """The system prompt, with what the tools and the answer's type add to it."""
@@ -23,8 +25,8 @@ class Plan:
     answer_type: AnswerType | None
 
     def request(self, entries: Sequence[Entry]) -> Request:
-        s = self.settings
-        return Request(s.model, entries, self._schemas, s.max_output_tokens, s.params or {})
+        s, ours = self.settings, "max_output_tokens" not in self.chosen
+        return Request(s.model, entries, self._schemas, s.max_output_tokens, s.params or {}, ours)
 
     def request_without_tools(self, entries: Sequence[Entry], limit: int | None = None) -> Request:
         request = self.request(entries)

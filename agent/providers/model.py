@@ -29,10 +29,12 @@ class StatedLimits(NamedTuple):
 
 
 class Model:
-    def __init__(self, provider: Provider, api: Api, price: Price | None) -> None:
+    def __init__(self, provider: Provider, api: Api | None, price: Price | None) -> None:
         self.provider = provider
-        self._wire = chat_api if api == "chat" else responses_api
+        self._wire = responses_api if api == "responses" else chat_api
         self._price = price
+        self.notes: dict[str, str] = {}
+        """What the user should be told in the batch's summary: a sentence for each topic."""
 
     def price(self, model: str) -> Price | None:
         return self._price or listed_price(model, self.provider.base_url)

@@ -34,3 +34,5 @@ class Request(NamedTuple):
     """Each with `name`, `description` and `parameters`."""
     max_output_tokens: int | None
     params: Mapping[str, Any]
+    limit_is_ours: bool = False
+    """askq chose the output limit, so it may change it."""
