@@ -5,10 +5,10 @@ from typing import Any
 
 import mcp_types as types
 from mcp.client.client import Client
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic_core import to_json
 
-from ..tools.tool import ToolError
+from ..tools.tool import ToolError, ToolFault
 from .config import Server
 from .session import Session, describe
 
@@ -40,11 +40,15 @@ class Connection:
         except ToolError:
             raise
         except ConnectionClosedError:
-            raise self._error("was lost, so the outcome of this call is unknown.") from None
+            said = self._says("was lost, so the outcome of this call is unknown.")
+            raise ToolFault(said, "mcp_lost") from None
         except Exception as error:
-            raise self._error(f"failed: {describe(error)}") from None
-        if result.is_error:
-            raise ToolError(self._server.redact(_as_text(result)))
+            said = self._says(f"failed: {describe(error)}")
+            if isinstance(error, MCPError) and error.code == types.INVALID_PARAMS:
+                raise ToolError(said) from None
+            raise ToolFault(said, "mcp_failed") from None
+        if result.is_error:  # Servers report an outage this way, as well as a bad input.
+            raise ToolFault(self._server.redact(_as_text(result)), "mcp_error")
         return _as_text(result)
 
     async def close(self) -> None:
@@ -59,11 +63,11 @@ class Connection:
             self._sessions = [*(old for old in self._sessions if not old.task.done()), last]
         await last.settled.wait()
         if not last.client:
-            raise self._error(f"did not start: {last.problem}")
+            raise ToolFault(self._says(f"did not start: {last.problem}"), "mcp_not_started")
         return last, last.client
 
-    def _error(self, what: str) -> ToolError:
-        return ToolError(f"MCP server {self.name!r} {self._server.redact(what)}")
+    def _says(self, what: str) -> str:
+        return f"MCP server {self.name!r} {self._server.redact(what)}"
 
 
 def _as_text(result: types.CallToolResult) -> str:

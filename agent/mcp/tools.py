@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..providers.repair import legal_name
-from ..tools.tool import Tool, ToolError
+from ..tools.tool import Tool, ToolError, ToolFault
 
 if TYPE_CHECKING:
     import mcp_types as types
@@ -67,7 +67,8 @@ def _adapt(name: str, theirs: "types.Tool", connection: "Connection") -> Tool:
 
     async def call(**arguments: Any) -> str:
         if not home.is_running():
-            raise ToolError(f"{name} was called after its `with mcp_tools(…)` block had ended.")
+            said = f"{name} was called after its `with mcp_tools(…)` block had ended."
+            raise ToolFault(said, "mcp_closed")
         sent = asyncio.run_coroutine_threadsafe(connection.call(theirs.name, arguments), home)
         return await asyncio.wrap_future(sent)  # Cancelling this cancels the call at the server.
 

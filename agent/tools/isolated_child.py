@@ -15,7 +15,7 @@ from .context import Context
 from .isolation import identity, loading_tool
 from .lifeline import hold_on
 from .loading import USER_MODULE, load_file
-from .tool import Tool, ToolError, tool
+from .tool import Tool, ToolError, ToolFault, tool
 
 
 @cache
@@ -68,12 +68,15 @@ class _Server:
             try:
                 found = _find(**wanted)
             except Exception as error:
-                wanted = self._exchange(error=f"{wanted['name']} cannot be isolated: {error}")
+                said = f"{wanted['name']} cannot be isolated: {error}"
+                wanted = self._exchange(error=said, kind="not_loaded")
                 continue
             call = self._exchange(loaded=True)
             context = Context(call["key"], call["question"], self._ask)
             try:
                 result = await found.call(call["arguments"], context)
+            except ToolFault as fault:
+                wanted = self._exchange(error=str(fault), kind=fault.kind)
             except ToolError as error:
                 wanted = self._exchange(error=str(error))
             else:

@@ -15,9 +15,10 @@ from weakref import WeakKeyDictionary
 
 from .context import Context
 from .lifeline import Child
-from .tool import Tool, ToolError
+from .tool import Tool, ToolError, ToolFault
 
 MAX_PROCESSES = max(4, os.cpu_count() or 1)
+LOAD_TIMEOUT_S = 120
 
 loading_tool = threading.Event()
 """Set in a child process while it imports a tool's file."""
@@ -37,6 +38,14 @@ class _Process:
     def alive(self) -> bool:
         return self._child.poll() is None
 
+    async def load(self, tool: Tool) -> dict[str, Any]:
+        try:
+            async with asyncio.timeout(LOAD_TIMEOUT_S):
+                return await self.exchange(path=sys.path, name=tool.name, **_origin(tool))
+        except TimeoutError:
+            said = f"{tool.name} cannot be isolated: its file did not load in {LOAD_TIMEOUT_S} s"
+            raise ToolFault(said, "not_loaded") from None
+
     async def exchange(self, **message: Any) -> dict[str, Any]:
         loop, received = asyncio.get_running_loop(), bytearray()
         try:
@@ -47,8 +56,8 @@ class _Process:
                 received += chunk
         except ConnectionError:
             self.destroy()
-            raise ToolError(
-                f"the tool's process died (exit code {self._child.returncode})."
+            raise ToolFault(
+                f"the tool's process died (exit code {self._child.returncode}).", "process_died"
             ) from None
         return json.loads(received)
 
@@ -89,8 +98,7 @@ async def call_isolated(
     try:
         process = _take()
         with waiting():
-            async with asyncio.timeout(120):
-                message = await process.exchange(path=sys.path, name=tool.name, **_origin(tool))
+            message = await process.load(tool)
         if "error" not in message:
             message = await process.exchange(
                 arguments=arguments, key=context.key, question=context.question
@@ -104,6 +112,8 @@ async def call_isolated(
     finally:
         places.release()
     _idle.append(process)
+    if "kind" in message:
+        raise ToolFault(message["error"], message["kind"])
     if "error" in message:
         raise ToolError(message["error"])
     context.sources += message["sources"]

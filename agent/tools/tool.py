@@ -25,6 +25,15 @@ class ToolError(Exception):
     """A failure whose text is all that the model needs to read."""
 
 
+class ToolFault(ToolError):
+    """A failure that may be the tool's own, and not its input's."""
+
+    def __init__(self, message: str, kind: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+        """The name of the exception's class, or a short word."""
+
+
 @dataclass
 class Tool:
     name: str
@@ -45,6 +54,8 @@ class Tool:
     builtin: bool = field(default=False, repr=False)
     """One of ours, which neither blocks nor crashes: it needs no thread and no child process."""
     parse: Callable[[str], dict[str, Any]] = field(default=from_json, repr=False)
+    warning: str = field(default="", init=False, repr=False, compare=False)
+    """A sentence for the user, once the tool has been seen to hold others up."""
     module: str = field(default="", init=False, repr=False)
     """Where a child process finds this tool, if not beside its function."""
 
@@ -101,7 +112,8 @@ class Tool:
         if isinstance(outcome, ToolError | Failure):
             raise outcome
         if isinstance(outcome, BaseException):
-            raise ToolError(f"{self.name} raised {type(outcome).__name__}: {outcome}")
+            kind = type(outcome).__name__
+            raise ToolFault(f"{self.name} raised {kind}: {outcome}", kind)
         return outcome
 
     async def _outcome(self, arguments: dict[str, Any]) -> str | BaseException:

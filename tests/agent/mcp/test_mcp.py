@@ -13,6 +13,7 @@ import pytest
 
 from askq.agent import mcp_tools
 from askq.agent.mcp import session as mcp_session
+from askq.agent.tools.tool import ToolFault
 
 SERVER = str(Path(__file__).with_name("server.py"))
 TOKEN = "a-secret-token"
@@ -125,6 +126,12 @@ def test_a_call_has_a_deadline(tools, tmp_path):
     assert "timed out" in call(replace(tools["hang"], timeout_s=0.1), folder=tmp_path)
 
 
+async def test_an_error_result_may_be_an_outage(tools):
+    with pytest.raises(ToolFault) as caught:
+        await tools["complain"]()
+    assert caught.value.kind == "mcp_error"
+
+
 def test_a_secret_is_kept_out_of_a_tools_error(tools):
     assert call(tools["complain"]).endswith("[secret] has expired")
 
@@ -142,7 +149,8 @@ def test_a_stdio_server_gets_its_own_variables_and_none_of_ours(tmp_path, monkey
 
 def test_a_stdio_server_that_dies_is_started_again_and_no_call_is_repeated(tmp_path):
     with connected(tmp_path, STDIO) as tools:
-        assert "outcome of this call is unknown" in call(tools["die"], log=tmp_path / "log")
+        with pytest.raises(ToolFault, match="outcome of this call is unknown"):
+            asyncio.run(tools["die"](log=str(tmp_path / "log")))
         assert call(tools["add"], a=1, b=1) == "2"
     assert (tmp_path / "log").read_text() == "called\n"
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from askq.agent import Agent, Context, Tool, tool
+from askq.agent import Agent, Context, Tool, ToolError, tool
 
 
 @tool(isolate=True)
@@ -35,6 +35,11 @@ def freeze(file: str):
 async def consult(n: int, context: Context):
     context.sources.append(Path("a.md"))
     return await context.ask(f"{10 // n}")
+
+
+@tool(isolate=True)
+def find(order: int):
+    raise ToolError("no such order.") if order else ConnectionError("the database is down")
 
 
 first = Agent(tools=[Tool("which", "", {}, lambda: "first", isolate=True)])
