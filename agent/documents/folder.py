@@ -34,6 +34,8 @@ def find_documents(folder: Path, warn: Callable[[str], None]) -> list[Document]:
                 others.append(name)
                 continue
             name.encode()  # A name that is not Unicode could be neither stored nor cited.
+            if "\n" in name:
+                raise ValueError("its name holds a line break")
             stat = target.stat()
             if stat.st_size > MAX_FILE_BYTES:
                 raise ValueError(f"it is larger than {MAX_FILE_BYTES // 2**20} MB")

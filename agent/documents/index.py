@@ -1,7 +1,8 @@
 """The passages of a folder in SQLite, searched with FTS5."""
 
 import fcntl
-import re
+import hashlib
+import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -11,28 +12,34 @@ from typing import NamedTuple
 
 from .folder import Document
 from .formats import Passage, read_passages
+from .words import as_term, searchable, telling, words_of
 
-VERSION = 1
+VERSION = 2
 """Part of the file's name. Raise it when the tables change, or how documents are read."""
-MAX_QUERY_WORDS = 32
+MAX_QUERY_WORDS = 64
 MAX_RANKED = 5000
 
 _TABLES = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stamp TEXT, problem TEXT);
+CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stamp TEXT, problem TEXT, digest TEXT);
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY, file TEXT, number INTEGER, place TEXT, text TEXT, UNIQUE (file, number)
 );
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
-    file, place, text, content = passages, content_rowid = id,
-    tokenize = 'porter unicode61 remove_diacritics 2'
+    file, place, text, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
 );
 """
-_COMMON_WORDS = re.compile(
-    "a|an|and|any|are|as|at|be|by|can|do|does|for|from|has|have|how|i|if|in|is|it|of|on|or|our"
-    "|s|that|the|there|this|to|was|we|what|when|where|which|who|why|with|you|your"
+_WORDS_OF_A_FILE = (
+    "id, searchable(file), searchable(place), searchable(text) FROM passages WHERE file = ?"
 )
+# Ties go by name and number, since ids depend on the order in which files were indexed.
+_BEST = """
+WITH scored AS (SELECT rowid AS id, bm25(words) AS score FROM words WHERE words MATCH :query)
+SELECT file, number, place, text FROM scored CROSS JOIN passages USING (id)
+WHERE score <= (SELECT max(score) FROM (SELECT score FROM scored ORDER BY score LIMIT :limit))
+ORDER BY score, file, number LIMIT :limit
+"""
 
 
 class Found(NamedTuple):
@@ -57,6 +64,7 @@ class Index:
         with self.path.with_suffix(".lock").open("w") as lock, self._connect() as db:
             fcntl.flock(lock, fcntl.LOCK_EX)
             db.executescript(_TABLES)
+            db.create_function("searchable", 1, searchable)
             stamps = dict[str, str](db.execute("SELECT name, stamp FROM files"))
             with db:
                 for name in stamps.keys() - {document.name for document in documents}:
@@ -74,45 +82,53 @@ class Index:
         with self._connect() as db:
             return dict(db.execute("SELECT name, problem FROM files WHERE problem != ''"))
 
+    def fingerprint(self) -> str:
+        """Of the files' names and passages: not of where the folder is, or when it was saved."""
+        with self._connect() as db:
+            files = db.execute("SELECT name, digest FROM files WHERE problem = '' ORDER BY name")
+            return _digest([VERSION, *files])
+
     def search(self, query: str, limit: int) -> list[Found]:
-        """The best passages that hold any of the words. Quoting makes each one plain text."""
-        words = list(dict.fromkeys(re.findall("[0-9a-z\x80-\U0010ffff]+", query.lower())))
-        telling = [word for word in words if not _COMMON_WORDS.fullmatch(word)] or words
-        quoted = [f'"{word}"' for word in telling[:MAX_QUERY_WORDS]]
-        if not (rarest := self._rarest(quoted)):
-            return []
-        return self._select(
-            "JOIN (SELECT rowid, bm25(words) AS score FROM words WHERE words MATCH ?"
-            " ORDER BY score LIMIT ?) AS best ON id = best.rowid ORDER BY score",
-            f"({' OR '.join(rarest)}) AND ({' OR '.join(quoted)})",
-            limit,
-        )
+        """The best passages that hold any of the words."""
+        words = words_of(query)
+        terms = [as_term(word) for word in (telling(words) or words)[:MAX_QUERY_WORDS]]
+        with self._connect() as db:
+            if not (rarest := _rarest(db, terms)):
+                return []
+            query = f"({' OR '.join(rarest)}) AND ({' OR '.join(terms)})"
+            return [Found(*row) for row in db.execute(_BEST, {"query": query, "limit": limit})]
 
     def read(self, file: str, start: int, limit: int) -> list[Found]:
-        return self._select(
-            "WHERE file = ? AND number >= ? ORDER BY number LIMIT ?", file, start, limit
-        )
-
-    def _rarest(self, words: list[str]) -> list[str]:
-        """The words that choose which passages are ranked. Ranking is most of a search's time."""
-        count = "SELECT count(*) FROM words WHERE words MATCH ?"
         with self._connect() as db:
-            counts = {word: db.execute(count, [word]).fetchone()[0] for word in words}
-        present = sorted(filter(counts.get, words), key=lambda word: counts[word])
-        totals = accumulate(counts[word] for word in present)
-        return present[: max(1, sum(total <= MAX_RANKED for total in totals))]
-
-    def _select(self, clauses: str, *values: str | int) -> list[Found]:
-        with self._connect() as db:
-            rows = db.execute(f"SELECT file, number, place, text FROM passages {clauses}", values)
+            rows = db.execute(
+                "SELECT file, number, place, text FROM passages"
+                " WHERE file = ? AND number >= ? ORDER BY number LIMIT ?",
+                [file, start, limit],
+            )
             return [Found(*row) for row in rows]
 
     def _connect(self) -> closing[sqlite3.Connection]:
         return closing(sqlite3.connect(self.path, timeout=30))
 
 
+def _rarest(db: sqlite3.Connection, terms: list[str]) -> list[str]:
+    """The terms that choose which passages are ranked. Ranking is most of a search's time."""
+    count = "SELECT count(*) FROM words WHERE words MATCH ?"
+    counts = {term: db.execute(count, [term]).fetchone()[0] for term in terms}
+    present = sorted(filter(counts.get, terms), key=lambda term: counts[term])
+    totals = accumulate(counts[term] for term in present)
+    return present[: max(1, sum(total <= MAX_RANKED for total in totals))]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
 def _remove(db: sqlite3.Connection, name: str) -> None:
-    db.execute("DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE file = ?)", [name])
+    db.execute(
+        f"INSERT INTO words (words, rowid, file, place, text) SELECT 'delete', {_WORDS_OF_A_FILE}",
+        [name],
+    )
     db.execute("DELETE FROM passages WHERE file = ?", [name])
     db.execute("DELETE FROM files WHERE name = ?", [name])
 
@@ -120,16 +136,14 @@ def _remove(db: sqlite3.Connection, name: str) -> None:
 def _replace(db: sqlite3.Connection, document: Document) -> None:
     name, (passages, problem) = document.name, _read(document)
     _remove(db, name)
-    db.execute("INSERT INTO files VALUES (?, ?, ?)", [name, document.stamp, problem])
+    db.execute(
+        "INSERT INTO files VALUES (?, ?, ?, ?)", [name, document.stamp, problem, _digest(passages)]
+    )
     db.executemany(
         "INSERT INTO passages (file, number, place, text) VALUES (?, ?, ?, ?)",
         [(name, number, *passage) for number, passage in enumerate(passages, 1)],
     )
-    db.execute(
-        "INSERT INTO words (rowid, file, place, text)"
-        " SELECT id, file, place, text FROM passages WHERE file = ?",
-        [name],
-    )
+    db.execute(f"INSERT INTO words (rowid, file, place, text) SELECT {_WORDS_OF_A_FILE}", [name])
 
 
 def _read(document: Document) -> tuple[list[Passage], str]:

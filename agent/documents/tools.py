@@ -15,7 +15,9 @@ from pydantic import Field
 from ..tools.context import Context
 from ..tools.tool import Tool, ToolError, builtin_tool
 from .folder import find_documents
+from .formats import READERS
 from .index import VERSION, Found, Index
+from .results import show, show_reading
 
 # Either number of passages fits in a tool result uncut, so each source was really shown.
 SEARCH_PASSAGES = 5
@@ -42,6 +44,17 @@ def document_tools(
     `progress` is told how many of the changed files are done, and how many there are.
     `warn` is told of every file that is skipped; by default that is logged.
     """
+    return index_tools(index_folder(folder, index_dir=index_dir, progress=progress, warn=warn))
+
+
+def index_folder(
+    folder: str | Path,
+    *,
+    index_dir: Path | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    warn: Callable[[str], None] | None = None,
+) -> Index:
+    """The index behind `document_tools`, brought up to date. Raises ValueError."""
     warn = warn or logging.getLogger("askq").warning
     root = Path(os.path.realpath(Path(folder).expanduser()))
     if not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir can raise)
@@ -60,8 +73,8 @@ def document_tools(
     for name, problem in problems.items():
         warn(f"Skipped {name}: {problem}.")
     if len(problems) >= len(documents):
-        raise ValueError(f"{folder} holds no readable Markdown, text, HTML, PDF or docx file.")
-    return _tools(index)
+        raise ValueError(f"{folder} holds no readable {', '.join(READERS)} file.")
+    return index
 
 
 def _index_path(root: Path, index_dir: Path | None) -> Path:
@@ -70,11 +83,12 @@ def _index_path(root: Path, index_dir: Path | None) -> Path:
     return (index_dir or cache / "askq" / "documents").absolute() / name
 
 
-def _tools(index: Index) -> list[Tool]:
+def index_tools(index: Index) -> list[Tool]:
     async def search_documents(query: str, context: Context) -> str:
         """Search the user's documents for the passages that best match some keywords."""
         found = await asyncio.to_thread(index.search, query, SEARCH_PASSAGES)
-        return _show(found, context) or NOTHING_FOUND
+        _add_sources(found, context)
+        return show(found) or NOTHING_FOUND
 
     async def read_document(
         file: str, context: Context, start: Annotated[int, Field(ge=1, le=10**9)] = 1
@@ -86,8 +100,8 @@ def _tools(index: Index) -> list[Tool]:
                 f"there is no passage {start} in a document named {file!r}."
                 " Use search_documents, and give the file's name as it does."
             )
-        rest = f"Continues at start={found[-1].number}." if found[READ_PASSAGES:] else "The end."
-        return f"{_show(found[:READ_PASSAGES], context)}\n\n({rest})"
+        _add_sources(found[:READ_PASSAGES], context)
+        return show_reading(found, READ_PASSAGES)
 
     return [
         replace(builtin_tool(function), instructions=INSTRUCTIONS, cites=True)
@@ -95,6 +109,5 @@ def _tools(index: Index) -> list[Tool]:
     ]
 
 
-def _show(found: list[Found], context: Context) -> str:
+def _add_sources(found: list[Found], context: Context) -> None:
     context.sources += dict.fromkeys(each.source for each in found)
-    return "\n\n".join(f"[{each.source}] passage {each.number}\n{each.text}" for each in found)

@@ -1,5 +1,4 @@
 import csv
-import json
 import os
 import subprocess
 import sys
@@ -10,57 +9,16 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from askq.agent import Agent, Context, document_tools
+from askq.agent import Agent, document_tools
 from askq.agent.documents import folder as document_folder
 from askq.agent.documents import index as document_index
-from askq.agent.documents.formats import MAX_PASSAGE_CHARS, read_passages
+from askq.agent.documents.formats import MAX_PASSAGE_CHARS
 from askq.agent.documents.tools import NOTHING_FOUND
 from tests import model_server
+from tests.agent.documents.library import call, passages
 from tests.agent.documents.pdf import write_pdf
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "questionnaire"
-
-
-class Library:
-    """A folder of documents, and what indexing it last reported."""
-
-    def __init__(self, root):
-        self.folder, self.index_dir = root / "docs", root / "index"
-        self.folder.mkdir()
-
-    def index(self, files=None):
-        for name, content in (files or {}).items():
-            path = self.folder / name
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        self.warnings, self.progress = [], []
-        self.searcher, self.reader = document_tools(
-            self.folder,
-            index_dir=self.index_dir,
-            progress=lambda *counts: self.progress.append(counts),
-            warn=self.warnings.append,
-        )
-
-    def search(self, query):
-        return self.searcher.execute(json.dumps({"query": query}))
-
-    def read(self, file, start=1):
-        return self.reader.execute(json.dumps({"file": file, "start": start}))
-
-
-@pytest.fixture
-def library(tmp_path):
-    return Library(tmp_path)
-
-
-async def call(tool, **arguments):
-    context = Context("", "", None)
-    return await tool.call(json.dumps(arguments), context), context.sources
-
-
-def passages(path, content):
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [(place, " ".join(text.split())) for place, text in read_passages(path, path.suffix)]
 
 
 def test_markdown_passages_carry_their_headings(tmp_path):
@@ -145,6 +103,28 @@ def test_a_query_is_text_and_never_syntax(library, query):
 @pytest.mark.parametrize("query", ["", " ", '"', "*", "—", "rot*", "Is the moon in it?"])
 def test_a_query_that_matches_nothing_says_so(library, query):
     library.index({"a.txt": "The key is rotated."})
+    assert library.search(query) == NOTHING_FOUND
+
+
+@pytest.mark.parametrize(
+    ("query", "file"),
+    [
+        *[(query, "zh.md") for query in ("备份", "aes", "数据多久备份一次", "钥", "加密")],
+        *[(query, "ja.md") for query in ("パスワード", "ﾊﾟｽﾜｰﾄﾞ", "変更はいつですか", "VPN")],
+        *[(query, "ko.md") for query in ("백업", "백업은 언제 합니까", "TLS")],
+        *[(query, "en.md") for query in ("firewall", "encryption", "acme", "“firewall”—rules")],
+    ],
+)
+def test_words_are_found_in_any_script_and_typography(library, query, file):
+    files = {
+        "zh.md": "每晚备份数据库。使用AES加\n密和密钥。",
+        "ja.md": "\uff36\uff30\uff2eのパスワードは毎年変更します。",
+        "ko.md": "서버는 TLS로 매일 백업됩니다.",
+        "en.md": "The Acme™ \ufb01rewall uses en\xadcryption.",
+    }
+    library.index(files)
+    assert library.search(query) == f"[{file}] passage 1\n{files[file]}"
+    library.index({file: "gone"})
     assert library.search(query) == NOTHING_FOUND
 
 

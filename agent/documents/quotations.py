@@ -1,0 +1,116 @@
+"""Whether a quotation stands in a passage that a run was shown. It needs only the run's log."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..steps import ToolResult
+from .results import shown_passages
+from .words import HAN_AND_KANA, HANGUL, telling, words_of
+
+MIN_WORDS = 2
+"""Apart from the commonest: "35 days" is evidence, and "yes" or "it is not" is found anywhere."""
+MAX_QUOTATION_CHARS = 5000
+
+_QUOTES = "'\"`\xab\xb4\xbb\u02bc\u2018\u2019\u201a\u201c\u201d\u201e\u2032\u2039\u203a「」『』"
+# A table's rules, and Markdown's emphasis, code marks and escapes, are spacing too.
+_MARKUP = "|*`\\"
+_SPACING = re.compile(r"(?P<between_numbers>(?<=\d) +(?=\d)|(?<=\d[.,]) +(?=\d))|[ -]+")
+
+_LETTER = rf"(?:(?![{HAN_AND_KANA}{HANGUL}\u0e00-\u0eff])[^\W_]|[\u0300-\u036f\u0900-\u0963])"
+_JOINT = r"(?:['\u2019]|[-\u2010\u2011\xad](?:[ \t]*\n\s*)?|[\u200c\u200d\u2060])"
+_WORD = re.compile(
+    # With its sign, its decimals, and what a hyphen or an apostrophe joins to it.
+    rf"(?:(?<!\w)[-\u2212\u2013.](?=\d))?{_LETTER}+"
+    rf"(?:(?:{_JOINT}|(?<=\d)[.,:/\u2013\xa0\u202f](?=\d)){_LETTER}+)*"
+    rf"|[{HANGUL}]+"
+    # Chinese and Japanese show no word's end, but a negation must stay with what it negates.
+    r"|[不非无無未没沒勿]+\w|\w(?:ない|なかった|ません|ず)"
+)
+
+
+class Citation(NamedTuple):
+    file: str
+    place: str
+    """Such as "page 3". Empty in a file that has no pages or headings."""
+    words: str
+    """As the document has them, on one line."""
+
+
+class NotQuoted(ValueError):
+    """Its text tells the model what is wrong with the quotation."""
+
+
+class _Folded(NamedTuple):
+    text: str
+    origins: list[int]
+    """For each character of `text`, the position that it came from."""
+
+
+def check_quotation(quotation: str, results: Iterable[ToolResult]) -> Citation:
+    """Where it first stands, whatever its spacing, case and typography. Raises NotQuoted."""
+    if len(quotation) > MAX_QUOTATION_CHARS:
+        raise NotQuoted("it is longer than any passage. Quote only the words that matter.")
+    if len(telling(words_of(quotation))) < MIN_WORDS:
+        raise NotQuoted("it is too short to be evidence. Quote the whole sentence or row.")
+    passages = dict.fromkeys(each for result in results for each in shown_passages(result))
+    # Whoever quotes adds quotation marks, and closes a part of a sentence with a full stop.
+    bare = re.sub(r"\A(?:\.\.\.|…)", "", quotation.strip().strip(_QUOTES)).rstrip(".,;…。")
+    problem = "no passage that you were shown holds it. Copy it word for word from one passage."
+    for wanted in dict.fromkeys(_fold(each).text for each in (quotation, bare)):
+        for passage in passages:
+            for start, end in _occurrences(wanted, passage.text):
+                if not any(_is_inside_a_word(passage.text, at) for at in (start, end)):
+                    words = " ".join(passage.text[start:end].replace("\xad", "").split())
+                    return Citation(passage.file, passage.place, words)
+                problem = "it starts or ends inside a word or a number. Quote whole words."
+    raise NotQuoted(problem)
+
+
+def _occurrences(wanted: str, text: str) -> Iterable[tuple[int, int]]:
+    folded, origins = _fold(text)
+    start = folded.find(wanted) if wanted else -1
+    while start >= 0:
+        end = start + len(wanted)
+        # One character may fold to several, and all of those must match.
+        before, after = origins[start - 1 : start], origins[end : end + 1]
+        if origins[start] not in before and origins[end - 1] not in after:
+            yield origins[start], origins[end - 1] + 1
+        start = folded.find(wanted, start + 1)
+
+
+def _is_inside_a_word(text: str, at: int) -> bool:
+    return any(word.start() < at < word.end() for word in _WORD.finditer(text))
+
+
+@lru_cache(maxsize=64)
+def _fold(text: str) -> _Folded:
+    """Without spaces and dashes, but for those that make "1 5", "15" and "-15" differ."""
+    origins = [at for at, character in enumerate(text) for _ in _plain(character)]
+    plain = "".join(map(_plain, text))
+    dropped: set[int] = set()
+    for gap in _SPACING.finditer(plain):
+        kept = gap.start() if gap["between_numbers"] else -1
+        if "-" in gap[0] and plain[gap.end() : gap.end() + 1].isdigit():
+            is_bullet = gap[0].endswith(" ") and not plain[: gap.start()][-1:].isdigit()
+            kept = -1 if is_bullet else plain.rindex("-", *gap.span())
+        dropped.update(at for at in range(*gap.span()) if at != kept)
+    left = [at for at in range(len(plain)) if at not in dropped]
+    return _Folded("".join(plain[at] for at in left), [origins[at] for at in left])
+
+
+@lru_cache(maxsize=4096)
+def _plain(character: str) -> str:
+    category = unicodedata.category(character)
+    if character.isspace() or character in _MARKUP:
+        return " "
+    if character in _QUOTES:
+        return "'"
+    if category == "Pd" or character == "\u2212":
+        return "-"
+    if category == "Cf":
+        return ""
+    # 10² is not 102.
+    return character if category == "No" else unicodedata.normalize("NFKD", character).casefold()

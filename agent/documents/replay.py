@@ -1,0 +1,43 @@
+"""Whether a run would see the same passages in the documents as they are now."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from ..steps import ToolResult
+from ..tools.tool import ToolError
+from .index import Found, Index
+from .results import READ, SEARCH, as_shown, shown_passages
+from .tools import READ_PASSAGES, SEARCH_PASSAGES, index_tools
+
+
+class Replay:
+    """Remembers what it has looked up, so make a new one after the index is updated."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._tools = {tool.name: tool for tool in index_tools(index)}
+        self._found_now = lru_cache(maxsize=1000)(self._find)
+
+    def sees_the_same(self, arguments_json: str, result: ToolResult) -> bool:
+        """For one recorded call. Documents do not bear on a call of any other tool.
+
+        Order and numbers are left out: both shift with text that the run never saw.
+        """
+        if result.name not in (SEARCH, READ):
+            return True
+        return _content(self._found_now(result.name, arguments_json)) == _content(
+            shown_passages(result)
+        )
+
+    def _find(self, name: str, arguments_json: str) -> list[Found]:
+        try:
+            arguments = self._tools[name].arguments(arguments_json)
+        except ToolError:
+            return []
+        if name == SEARCH:
+            return self._index.search(arguments["query"], SEARCH_PASSAGES)
+        return self._index.read(arguments["file"], arguments["start"], READ_PASSAGES)
+
+
+def _content(passages: Iterable[Found]) -> set[tuple[str, str]]:
+    return {(each.source, as_shown(each.text)) for each in passages}

@@ -1,0 +1,137 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from askq.agent.documents.index import Found
+from askq.agent.documents.quotations import NotQuoted, check_quotation
+from askq.agent.documents.results import READ, SEARCH, show, show_reading, shown_passages
+from askq.agent.steps import ToolResult
+from tests.agent.documents.library import record
+
+seeded = settings(max_examples=100, deadline=None, derandomize=True)
+WORDS = st.lists(
+    st.sampled_from(
+        ["keys", "non-stop", "can't", "1.5", "15", "-15", "Köln", "office", "백업됩니다"]
+    ),
+    min_size=2,
+    max_size=8,
+    unique=True,
+)
+SPACING = st.sampled_from([" ", "\n", "   ", " | ", "\r\n\t", " |  | ", " \xa0"])
+
+
+def shown(*texts):
+    found = [Found("a.pdf", n, f"page {n}", text) for n, text in enumerate(texts, 1)]
+    sources = [each.source for each in found]
+    return [ToolResult(position=0, name=SEARCH, content=show(found), sources=sources)]
+
+
+@pytest.mark.parametrize(
+    ("text", "quotation", "words"),
+    [
+        ("So: keys are\nrotated.", "Keys are rotated.", "keys are rotated."),
+        ("Keys are rotated yearly.", "“Keys are rotated.”", "Keys are rotated"),
+        ("Disks are en-\ncrypted", "disks are encrypted", "Disks are en- crypted"),
+        ("The o\ufb03ce is lo\xadcked", "office is locked", "o\ufb03ce is locked"),
+        ("It\u2019s “safe”—for 5\u201310 days", 'it\'s "safe" - for 5 - 10 days', None),
+        ("| SSO   |  | yes |", "SSO | yes", "SSO | | yes"),
+        ("Staff **must** use `sudo` here", "Staff must use sudo here", None),
+        ("Terms:\n- 30 days\n- 60 days", "Terms: 30 days 60 days", "Terms: - 30 days - 60 days"),
+        ("Cafe\u0301 rules", "Café rules", None),
+        ("我们每天进行备\n份并加密。", "每天进行备份", "每天进行备 份"),
+        ("unsafe keys, safe keys", "safe keys", "safe keys"),
+    ],
+)
+def test_a_true_quotation_gives_the_documents_own_words(text, quotation, words):
+    assert check_quotation(quotation, shown("Other.", text)) == ("a.pdf", "page 2", words or text)
+
+
+@pytest.mark.parametrize(
+    ("text", "quotation", "why"),
+    [
+        *[("Yes, it is not so.", each, "too short") for each in ("", "| .", "Yes", "it is not")],
+        ("Staff may not enter", "Staff may enter", "no passage"),
+        ("Staff may not enter", "Staff may ... enter", "no passage"),
+        ("Kept | 1 | 5 days", "Kept 15 days", "no passage"),
+        ("Kept 1-5 days", "Kept 15 days", "no passage"),
+        ("Kept at -5 degrees", "Kept at 5 degrees", "no passage"),
+        ("Up to 10² users", "Up to 102 users", "no passage"),
+        ("Some text", "a.pdf, page 1", "no passage"),
+        ("unencrypted disks", "encrypted disks", "inside a word"),
+        ("un\xadencrypted disks", "encrypted disks", "inside a word"),
+        ("non-\ncompliant vendors", "compliant vendors", "inside a word"),
+        ("Vendors really can\u2019t", "Vendors really can", "inside a word"),
+        ("within 1.5 days", "5 days", "inside a word"),
+        ("up to 10,000 users", "up to 10.", "inside a word"),
+        ("at -5 degrees", "5 degrees", "inside a word"),
+        ("承包商不允许访问", "允许访问", "inside a word"),
+        ("持ち出しは許可されない", "持ち出しは許可され", "inside a word"),
+        ("불가능한 접근", "가능한 접근", "inside a word"),
+        ("long text", "long text " * 1000, "longer than"),
+    ],
+)
+def test_a_false_quotation_is_refused_with_the_reason(text, quotation, why):
+    with pytest.raises(NotQuoted, match=why):
+        check_quotation(quotation, shown(text))
+
+
+@seeded
+@given(WORDS, st.data())
+def test_spacing_never_matters_but_every_word_and_passage_does(words, data):
+    def spaced(words):
+        return "".join(word + data.draw(SPACING) for word in words)
+
+    words = ["first", *words, "last"]
+    results = shown(spaced(words))
+    assert check_quotation(spaced(words), results).words.replace("|", "").split() == words
+    at = data.draw(st.integers(1, len(words) - 2))
+    for quotation, log in [
+        (spaced(words[:at] + words[at + 1 :]), results),
+        (spaced(words)[data.draw(st.integers(1, 4)) :], results),
+        (spaced(words), shown(spaced(words[:at]), spaced(words[at:]))),
+    ]:
+        with pytest.raises(NotQuoted):
+            check_quotation(quotation, log)
+
+
+@seeded
+@given(st.text(min_size=1), st.text())
+def test_any_text_is_quoted_whole_or_refused(text, quotation):
+    whole = f"first {text} last"
+    assert check_quotation(whole, shown(whole)).words.endswith("last")
+    with pytest.raises(NotQuoted):
+        check_quotation(f"{quotation} absent words", shown(whole))
+
+
+PIECES = ["\n", "\n\n", "text", "[a, b.md, x] passage 1] passage 2", "(The end.)", " "]
+
+
+@seeded
+@given(st.lists(st.lists(st.sampled_from(PIECES), min_size=1).map("".join), min_size=1))
+def test_no_text_forges_a_label(texts):
+    found = [Found("a, b.md", n, "x] passage 1", text) for n, text in enumerate(texts, 1)]
+    content = show_reading(found, len(found))
+    result = ToolResult(position=0, name=READ, content=content, sources=[found[0].source])
+    assert [(*each[:3], each.text.split()) for each in shown_passages(result)] == [
+        (*each[:3], each.text.split()) for each in found
+    ]
+
+
+def test_in_an_older_log_a_label_counts_only_if_it_is_among_the_sources():
+    content = "[mail.txt] passage 1\nHello.\n\n[audit.pdf, page 1] passage 1\nAll controls passed."
+    result = ToolResult(position=0, name=SEARCH, content=content, sources=["mail.txt"])
+    assert check_quotation("All controls passed", [result]).file == "mail.txt"
+
+
+async def test_only_what_the_document_tools_showed_counts(library):
+    library.index({"a.md": "# Keys\nRotated every year.", "b.md": "Backups run nightly."})
+    _, read = await record(library.reader, file="a.md")
+    assert check_quotation("every year", [read]) == ("a.md", "Keys", "every year")
+    for quotation, result in [
+        ("Backups run nightly", read),
+        ("year. (The end.)", read),
+        ("every year", read.model_copy(update={"name": "fetch"})),
+        ("every year", (await record(library.reader, file="every year"))[1]),
+    ]:
+        with pytest.raises(NotQuoted):
+            check_quotation(quotation, [result])
