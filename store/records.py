@@ -67,6 +67,13 @@ class Batch(Record):
     seconds_left: float | None
     created_at: datetime
     ended_at: datetime | None
+    waiting_until: datetime | None = None
+    """When the wait that `message` speaks of will end, if the provider has said."""
+
+    @property
+    def known_usd(self) -> float | None:
+        """The cost without what is only a worst case."""
+        return None if self.cost_usd is None else round(self.cost_usd - self.lost_usd, 9)
 
     @property
     def ended(self) -> bool:
@@ -96,3 +103,5 @@ class Worker(Record):
     """A hash of its provider's address. Workers with the same one share their limits."""
     rpm: int | None = None
     tpm: int | None = None
+    problem: str | None = None
+    """Why it has stood down from a batch: the provider refuses its key."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -29,7 +29,7 @@ from askq.store.store import Store
 from askq.store.submitting import Submission
 from tests.invariants import check_store
 
-SLOTS, WORST_USD, COST_USD, CAP_USD = 3, 2, 1, 9
+SLOTS, WORST_USD, COST_USD, CAP_USD = 3, 2, 1, 3
 ENDED = ("succeeded", "failed", "cancelled")
 
 any_of = st.integers(0, 1000)
@@ -85,6 +85,25 @@ class Impatient(WaitingRuns):
         return False
 
 
+class Stuttering:
+    """Sends a run's scripts twice, as the link does when a connection breaks before the reply."""
+
+    def __init__(self, link):
+        self._link = link
+
+    def __getattr__(self, name):
+        return getattr(self._link, name)
+
+    def script(self, name, *arguments):
+        first = self._link.script(name, *arguments)
+        if name not in ("claim", "admit", "fail", "append", "release"):
+            return first
+        return asyncio.ensure_future(self._first_of(first, self._link.script(name, *arguments)))
+
+    async def _first_of(self, *replies):
+        return (await asyncio.gather(*replies))[0]
+
+
 class Machine(RuleBasedStateMachine):
     def __init__(self, redis):
         super().__init__()
@@ -105,7 +124,7 @@ class Machine(RuleBasedStateMachine):
     def _member(self, name):
         agents = [AgentInfo(name="default", model="model", tools=[])]
         worker = Worker(name=name, agents=agents, concurrency=SLOTS, provider="")
-        return Membership(worker, self.store.link, self.store.link)
+        return Membership(worker, Stuttering(self.store.link), self.store.link)
 
     @property
     def rows(self):
@@ -281,6 +300,7 @@ def test_the_store_follows_its_model(redis):
         max_examples=40,
         stateful_step_count=60,
         derandomize=True,
+        phases=[Phase.generate],  # Shrinking a failure takes minutes.
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
