@@ -7,10 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from ..tools.masking import mask
 from ..tools.tool import explain
-
-MIN_SECRET_CHARS = 8
-"""A shorter value is a setting such as "1" or "debug", which is also ordinary text."""
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
@@ -55,10 +53,7 @@ class Server(BaseModel):
     def redact(self, text: str) -> str:
         values = [*self.env.values(), *self.headers.values(), self.url]
         tokens = [value.rpartition(" ")[2] for value in self.headers.values()]  # After "Bearer".
-        for secret in sorted(values + tokens, key=len, reverse=True):
-            if len(secret) >= MIN_SECRET_CHARS:
-                text = text.replace(secret, "[secret]")
-        return text
+        return mask(text, values + tokens)
 
 
 class _File(BaseModel):

@@ -6,7 +6,7 @@ from typing import Any
 import mcp_types as types
 from mcp.client.client import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from ..tools.tool import ToolError, ToolFault
 from .config import Server
@@ -71,9 +71,23 @@ class Connection:
 
 
 def _as_text(result: types.CallToolResult) -> str:
-    if not result.content and result.structured_content is not None:
-        return to_json(result.structured_content).decode()
-    return "\n".join(map(_block_text, result.content))
+    texts, data = [*map(_block_text, result.content)], result.structured_content
+    if data is not None and not (texts and _already_said(data, texts)):
+        texts.append(to_json(data).decode())
+    return "\n".join(texts)
+
+
+def _already_said(data: Any, texts: list[str]) -> bool:
+    values = [*map(_parsed, texts)]
+    # Servers wrap what is no object as {"result": …}, and give a list's items a block each.
+    return data in values or any(data == {"result": x} for x in (*texts, *values, texts, values))
+
+
+def _parsed(text: str) -> object:
+    try:
+        return from_json(text)
+    except ValueError:
+        return text
 
 
 def _block_text(block: types.ContentBlock) -> str:

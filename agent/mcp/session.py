@@ -22,6 +22,7 @@ from .config import Server
 
 START_TIMEOUT_S = 60
 """Long enough for npx or uvx to download a server."""
+MAX_PAGES = 500
 
 # The SDK logs tracebacks that quote what a server wrote, secrets too. Failures reach us anyway.
 logging.getLogger("mcp").setLevel(logging.CRITICAL)
@@ -58,7 +59,7 @@ class Session:
                     self.problem = self._http_status or describe(error)
                 if not self.client:
                     log.seek(0)
-                    lines = self._server.redact(log.read()).strip().splitlines()
+                    lines = self._server.redact(log.read()[-20_000:]).strip().splitlines()
                     self.problem += "".join(f"\n  {line[:500]}" for line in lines[-5:])
         finally:
             self._ended.set()
@@ -69,11 +70,7 @@ class Session:
             await asyncio.sleep(delay_s)
             with anyio.move_on_after(START_TIMEOUT_S) as starting:
                 async with Client(self._transport(log), validate_tool_results=False) as client:
-                    page = await client.list_tools()
-                    self.tools += page.tools
-                    while page.next_cursor:
-                        page = await client.list_tools(cursor=page.next_cursor)
-                        self.tools += page.tools
+                    self.tools = await _list_tools(client)
                     self.client, starting.deadline = client, float("inf")
                     self.settled.set()
                     await self._ended.wait()
@@ -122,6 +119,19 @@ class Session:
         """The SDK words a wrong token and a server's crash alike."""
         status = f"HTTP {response.status_code} {response.reason_phrase}"
         self._http_status = status if response.is_error else ""
+
+
+async def _list_tools(client: Client) -> list[types.Tool]:
+    tools: dict[str, types.Tool] = {}
+    cursor = None
+    for _ in range(MAX_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        new = {tool.name: tool for tool in page.tools if tool.name not in tools}
+        tools |= new
+        going_round = not new and (page.tools or page.next_cursor == cursor)
+        if going_round or not (cursor := page.next_cursor):
+            return [*tools.values()]
+    raise ValueError(f"its list of tools has no end after {MAX_PAGES} pages")
 
 
 def describe(error: BaseException) -> str:

@@ -15,6 +15,7 @@ from .context import Context
 from .isolation import identity, loading_tool
 from .lifeline import hold_on
 from .loading import USER_MODULE, load_file
+from .masking import mask
 from .tool import Tool, ToolError, ToolFault, tool
 
 
@@ -68,7 +69,7 @@ class _Server:
             try:
                 found = _find(**wanted)
             except Exception as error:
-                said = f"{wanted['name']} cannot be isolated: {error}"
+                said = f"{wanted['name']} cannot be isolated: {mask(str(error))}"
                 wanted = self._exchange(error=said, kind="not_loaded")
                 continue
             call = self._exchange(loaded=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..agent import Agent
+from .masking import mask
 from .tool import Tool, tool
 
 USER_MODULE = "askq_user_"
@@ -39,7 +40,8 @@ def load_file(path: Path) -> ModuleType:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
         line = frames[-1].lineno if frames else getattr(error, "lineno", None)
         said = error.msg if isinstance(error, SyntaxError) and not frames else error
-        raise LoadError(f"{path}, line {line or 1}: {type(error).__name__}: {said}") from None
+        said = mask(f"{type(error).__name__}: {said}")
+        raise LoadError(f"{path}, line {line or 1}: {said}") from None
     return module
 
 

@@ -10,15 +10,15 @@ from typing import Any, NoReturn, cast, get_type_hints, overload
 
 from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from ..gate import Suspended
 from ..providers.failures import Failure
 from ..setting_list import SettingList
 from .context import Context
+from .masking import mask
+from .results import as_text, shorten
 from .threads import in_thread, run_blocking
-
-MAX_RESULT_CHARS = 20_000
 
 
 class ToolError(Exception):
@@ -92,7 +92,7 @@ class Tool:
         try:
             return {**self.parse(arguments_json)}
         except Exception as error:  # A user's own validator may raise anything.
-            raise ToolError(f"invalid arguments for {self.name}: {explain(error)}") from None
+            raise ToolError(f"invalid arguments for {self.name}: {mask(explain(error))}") from None
 
     async def call(self, arguments_json: str, context: Context) -> str:
         """The result as text. Raises ToolError, or the Failure of the tool's own model call."""
@@ -109,22 +109,27 @@ class Tool:
             raise outcome
         if caller.cancelling() > cancellations:
             raise asyncio.CancelledError
-        if isinstance(outcome, ToolError | Failure):
-            raise outcome
         if isinstance(outcome, BaseException):
-            kind = type(outcome).__name__
-            raise ToolFault(f"{self.name} raised {kind}: {outcome}", kind)
+            raise self._reported(outcome)
         return outcome
+
+    def _reported(self, error: BaseException) -> BaseException:
+        if isinstance(error, Failure | ToolFault):  # Ours, and so masked already.
+            return error
+        if isinstance(error, ToolError):
+            return error if self.builtin else ToolError(mask(str(error)))
+        kind = type(error).__name__
+        return ToolFault(f"{self.name} raised {kind}: {mask(str(error))}", kind)
 
     async def _outcome(self, arguments: dict[str, Any]) -> str | BaseException:
         def run() -> str | Awaitable[object]:
             result = self.fn(**arguments)
-            return result if inspect.isawaitable(result) else _as_text(result)
+            return result if inspect.isawaitable(result) else as_text(result)
 
         try:
             direct = self.builtin or inspect.iscoroutinefunction(self.fn)
             result = run() if direct else await in_thread(run)
-            return result if isinstance(result, str) else _as_text(await result)
+            return result if isinstance(result, str) else as_text(await result)
         except BaseException as error:  # Even SystemExit, which would end the event loop.
             return _cause(error)
 
@@ -143,17 +148,6 @@ def _cause(error: BaseException) -> BaseException:
         return error
     group = cast(BaseExceptionGroup[BaseException], error)
     return _cause((group.subgroup(Suspended) or group).exceptions[0])
-
-
-def _as_text(result: object) -> str:
-    text = result if isinstance(result, str) else to_json(result, fallback=str).decode()
-    return shorten(text)
-
-
-def shorten(text: str) -> str:
-    if (over := len(text) - MAX_RESULT_CHARS) > 100:
-        text = f"{text[:MAX_RESULT_CHARS]}\n[truncated: {over:,} more characters were cut]"
-    return text.encode(errors="replace").decode()
 
 
 def explain(error: Exception) -> str:
@@ -183,9 +177,7 @@ def tool(fn: Callable[..., Any] | None = None, /, *, name: str = "", **options: 
     described = {param.arg_name: param.description for param in doc.params}
     hints = get_type_hints(fn, include_extras=True)
     fields: dict[str, Any] = {}
-    for param in inspect.signature(fn).parameters.values():
-        if param.kind not in (param.POSITIONAL_OR_KEYWORD, param.KEYWORD_ONLY):
-            raise TypeError(f"{fn.__name__}: a tool's parameters need names, and {param} has none.")
+    for param in _named_parameters(fn):
         if hints.get(param.name) is not Context:
             default = ... if param.default is param.empty else param.default
             about: dict[str, Any] = {"description": d} if (d := described.get(param.name)) else {}
@@ -204,6 +196,21 @@ def tool(fn: Callable[..., Any] | None = None, /, *, name: str = "", **options: 
         parse=lambda text: {key[2:]: value for key, value in model.model_validate_json(text)},
         **options,
     )
+
+
+def _named_parameters(fn: Callable[..., Any]) -> list[inspect.Parameter]:
+    every = inspect.signature(fn).parameters.values()
+    named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    if unnamed := [each for each in named if each.kind is each.POSITIONAL_ONLY]:
+        raise TypeError(
+            f"{fn.__name__}: a tool's parameters need names, and {unnamed[0]} has none."
+        )
+    if len(every) > 1 and not named and inspect.isfunction(inner := inspect.unwrap(fn)):
+        # Such a tool would be offered with no parameters, and fail in every call.
+        wrapped = filter(inspect.isfunction, inspect.getclosurevars(inner).nonlocals.values())
+        if any(inspect.signature(each).parameters for each in wrapped):
+            raise TypeError("Its decorator hides its parameters: give that functools.wraps.")
+    return named
 
 
 def builtin_tool(fn: Callable[..., Any]) -> Tool:

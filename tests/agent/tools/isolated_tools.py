@@ -39,7 +39,7 @@ async def consult(n: int, context: Context):
 
 @tool(isolate=True)
 def find(order: int):
-    raise ToolError("no such order.") if order else ConnectionError("the database is down")
+    raise ToolError("no such order.") if order else ConnectionError("db://app:hunter2@db is down")
 
 
 first = Agent(tools=[Tool("which", "", {}, lambda: "first", isolate=True)])

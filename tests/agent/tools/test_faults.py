@@ -30,7 +30,7 @@ async def failure(call, made, arguments="{}"):
 async def test_exception_is_a_fault_but_a_refused_input_is_not(call):
     fault = await failure(call, tools.find, '{"order": 0}')
     assert (type(fault), fault.kind) == (ToolFault, "ConnectionError")
-    assert str(fault) == "find raised ConnectionError: the database is down"
+    assert str(fault) == "find raised ConnectionError: db://app:[secret]@db is down"
     for arguments in ('{"order": 1}', '{"order": "one"}'):
         assert type(await failure(call, tools.find, arguments)) is ToolError
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from askq.agent import Agent, Tool, ToolError, get_current_date, tool
 from askq.agent.tools import threads
-from askq.agent.tools.tool import MAX_RESULT_CHARS
+from askq.agent.tools.results import MAX_RESULT_CHARS
 from tests.agent.support import results, steps_of, until
 from tests.model_server import call, calls
 
@@ -70,6 +70,15 @@ def test_parameters_may_have_names_that_pydantic_keeps_for_itself():
         return json + schema + model_config + _hidden
 
     assert join.execute('{"json": "a", "schema": "b", "model_config": 3}') == "ab3!"
+
+
+def test_parameters_without_a_name_are_ignored():
+    @tool
+    def find(order: int, *args, full: bool = False, **kwargs):
+        return [order, args, kwargs]
+
+    assert list(find.parameters["properties"]) == ["order", "full"]
+    assert find.execute('{"order": 1}') == "[1,[],{}]"
 
 
 def test_current_date_is_today():
