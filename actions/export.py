@@ -1,25 +1,32 @@
-"""Between files and batches, for the commands and the service alike."""
+"""A batch's rows and answers as a file."""
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydantic_core import from_json
 
-from ..sheets import Format, Layout, Row, Sheet, Writer
+from ..sheets import Format, Layout, Row, Writer, format_of, replacing
 from ..store.batches import Details
-from ..store.questions import Question
 from ..store.records import Run
 from ..store.store import Store
+from .errors import NotWritten
 
 COLUMNS = ("answer", "status", "reason", "iterations", "tokens", "cost_usd", "seconds", "run_id")
 
 
-def questions_in(sheet: Sheet) -> Iterator[Question]:
-    return (Question(row.question, row.cells, row.expected) for row in sheet.rows())
-
-
 def layout_of(details: Details) -> Layout:
     return Layout.loads(details.layout) if details.layout else Layout("jsonl", ("question",))
+
+
+async def write_answers(store: Store, batch_id: str, out: Path) -> None:
+    """Whole, or not at all."""
+    try:
+        with replacing(out) as file:
+            async for _ in export(store, batch_id, file, format_of(out.name)):
+                pass
+    except (OSError, ValueError) as error:
+        raise NotWritten(f"{out} was not written: {error}", batch_id) from None
 
 
 async def export(

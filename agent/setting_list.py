@@ -111,6 +111,12 @@ class Setting:
     default: Any
     about: About
 
+    @property
+    def shown_default(self) -> str:
+        """Empty if there is none, or it is too long to show."""
+        text = f"{self.default:g}" if isinstance(self.default, float) else str(self.default or "")
+        return text if len(text) < 40 else ""
+
 
 def _bare(annotation: Any) -> Any:
     if hasattr(annotation, "__metadata__") or type(None) in get_args(annotation):

@@ -1,16 +1,18 @@
 """/api/batches."""
 
-from itertools import zip_longest
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator
 
-from ..actions.export import layout_of, questions_in
+from ..actions import steer
+from ..actions.advice import Advice, advise
+from ..actions.export import layout_of
+from ..actions.submit import submit_list, submit_sheet
 from ..agent.steps import Record
 from ..sheets import Format
-from ..store.questions import Question
 from ..store.records import Batch, Page, Run, RunStatus
 from .bodies import Changes, NewBatch, Reason, Retry, Upload, split
 from .body_reading import is_upload, read_json, read_upload
@@ -41,13 +43,14 @@ async def submit_batch(
     """Queue a list or a file of questions: all of them or, if one is bad, none."""
     if is_upload(request):
         given, sheet = await read_upload(request)
-        questions, name, layout = questions_in(sheet), given.file, sheet.layout.dumps()
+        submission = await here.submission(given, idempotency_key)
+        submission = replace(submission, name=given.file, graded=bool(given.expected))
+        batch = await submit_sheet(here.store, sheet, submission)
     else:
         given = await read_json(request, NewBatch)
-        pairs = zip_longest(given.questions, given.expected or ())
-        questions = (Question(text, "", expected) for text, expected in pairs)
-        name, layout = given.questions[0], ""
-    batch = await here.submit(questions, given, idempotency_key, name, layout, bool(given.expected))
+        submission = await here.submission(given, idempotency_key)
+        batch = await submit_list(here.store, given.questions, given.expected or (), submission)
+    log.info("Accepted, with %d to answer", batch.total, extra={"batch": batch.id})
     response.headers["Location"] = f"{router.prefix}/{batch.id}"
     return await _served(here, batch)
 
@@ -93,6 +96,12 @@ async def list_ended_runs(
     return await here.store.runs.ended(id, int(cursor or 0), limit, wait)
 
 
+@router.get("/{id}/advice")
+async def get_advice(here: Here, id: str) -> Advice:
+    """Why runs did not succeed or the batch is paused, and which setting to change."""
+    return await advise(here.store, await here.store.batches.get(id))
+
+
 @router.get("/{id}/progress")
 async def get_progress(here: Here, id: str) -> Page[Point]:
     """Up to 61 points, from the batch's creation on."""
@@ -116,15 +125,14 @@ async def export_results(here: Here, id: str, format: Format | None = None) -> R
 async def pause_batch(here: Here, id: str) -> ServedBatch:
     """Start no more calls. Those in flight land, and are kept."""
     await here.store.batches.get(id)
-    await here.store.batches.pause(id)
+    await steer.pause(here.store, id)
     return await _steered(here, id, "Paused")
 
 
 @router.post("/{id}/resume", openapi_extra=takes(Changes, required=False))
 async def resume_batch(here: Here, id: str, request: Request) -> ServedBatch:
     """Go on, with new limits if given."""
-    await here.configure(id, await read_json(request, Changes))
-    await here.store.batches.resume(id)
+    await steer.resume(here.store, id, await here.changes(id, await read_json(request, Changes)))
     return await _steered(here, id, "Resumed")
 
 
@@ -132,7 +140,7 @@ async def resume_batch(here: Here, id: str, request: Request) -> ServedBatch:
 async def cancel_batch(here: Here, id: str) -> ServedBatch:
     """End the unfinished runs. Answers so far are kept."""
     await here.store.batches.get(id)
-    await here.store.batches.cancel(id)
+    await steer.cancel(here.store, id)
     return await _steered(here, id, "Cancelled")
 
 
@@ -140,8 +148,7 @@ async def cancel_batch(here: Here, id: str) -> ServedBatch:
 async def retry_batch(here: Here, id: str, request: Request) -> ServedBatch:
     """Continue the runs that did not succeed. A paused batch stays paused."""
     given = await read_json(request, Retry)
-    await here.configure(id, given)
-    await here.store.batches.retry(id, given.reason or ())
+    await steer.retry(here.store, id, given.reason or (), await here.changes(id, given))
     return await _steered(here, id, "Retried")
 
 
@@ -149,7 +156,7 @@ async def retry_batch(here: Here, id: str, request: Request) -> ServedBatch:
 async def delete_batch(here: Here, id: str) -> None:
     """With its answers and logs."""
     await here.store.batches.get(id)
-    await here.store.batches.delete(id)
+    await steer.delete(here.store, id)
     log.info("Deleted", extra={"batch": id})
 
 

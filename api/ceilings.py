@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import create_model
+
 from ..agent import Agent
-from ..agent.setting_list import LIMITS
+from ..agent.setting_list import LIMITS, SETTINGS
 from ..agent.settings import Settings
 from ..agent.steps import Record
 from ..store.records import AgentInfo
@@ -14,18 +16,21 @@ class AboveCeiling(Exception):
     """The message is fit to show to a user."""
 
 
-class Ceilings(Record):
+_Limits: Any = create_model(
+    "Limits",
+    __base__=Record,
+    **dict[str, Any]({n: (SETTINGS[n].type | None, None) for n in LIMITS}),
+)
+
+
+class Ceilings(_Limits):
+    """The models that are allowed, and the most for each limit."""
+
     models: list[str] | None = None
-    max_cost: float | None = None
-    max_iterations: int | None = None
-    token_budget: int | None = None
-    max_output_tokens: int | None = None
-    timeout: float | None = None
-    tool_timeout: float | None = None
 
     @property
     def any(self) -> bool:
-        return any(value is not None for _, value in self)
+        return bool(self.model_dump(exclude_none=True))
 
     def hold(self, asked: Settings, agent: AgentInfo | None, batch: Mapping[str, Any]) -> Settings:
         """Refuse what is asked for above a ceiling, and lower to it what is left out.

@@ -6,6 +6,7 @@ import logging
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..actions.errors import Refusal
 from ..sheets import SheetError
 from ..store.errors import StoreError
 from .access import Access
@@ -53,7 +54,7 @@ class Guard:
             return await self._app(scope, receive_some, send_with_headers)
         except ClientDisconnect:
             return None
-        except (Problem, AboveCeiling, StoreError, SheetError) as error:
+        except (Problem, AboveCeiling, Refusal, StoreError, SheetError) as error:
             problem = error
         except asyncio.CancelledError:
             problem = Problem(503, "The service is stopping. Try again in a moment.")

@@ -7,6 +7,7 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from ..actions.errors import Refusal
 from ..agent.steps import Record
 from ..sheets import SheetError
 from ..store.errors import Conflict, Full, NotFound, Unavailable
@@ -18,6 +19,7 @@ _STATUSES: dict[type, int] = {
     AboveCeiling: 403,
     NotFound: 404,
     Conflict: 409,
+    Refusal: 422,
     SheetError: 422,
     Full: 507,
 }

@@ -8,11 +8,12 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
 
+from ..actions import steer
+from ..actions.submit import submit_question
 from ..agent.steps import Record, Step
 from ..store.connection.link import RECONNECT_S
 from ..store.errors import NotFound, Unavailable
 from ..store.ids import run_id
-from ..store.questions import Question
 from ..store.records import Page, Run
 from ..store.runs import Runs
 from .bodies import NewRun, Retry
@@ -30,12 +31,11 @@ async def submit_run(
     here: Here, request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Run:
     """Queue one question, as a batch of one."""
-    given, runs = await read_json(request, NewRun), here.store.runs
-    previous = given.previous_run_id
-    history = () if previous is None else await runs.history_after(previous)
-    question = Question(given.question, history=history)
-    batch = await here.submit([question], given, idempotency_key, given.question)
-    run = await runs.get(run_id(batch.id, 1))
+    given = await read_json(request, NewRun)
+    submission = await here.submission(given, idempotency_key)
+    batch = await submit_question(here.store, given.question, submission, given.previous_run_id)
+    run = await here.store.runs.get(run_id(batch.id, 1))
+    log.info("Accepted", extra={"batch": batch.id, "run": run.id})
     response.headers["Location"] = f"{router.prefix}/{run.id}"
     return run
 
@@ -69,7 +69,7 @@ async def follow_run(
 async def cancel_run(here: Here, id: str) -> Run:
     """A run that has ended stays as it is."""
     run = await here.store.runs.get(id)
-    await here.store.batches.cancel(id)
+    await steer.cancel(here.store, id)
     log.info("Cancelled", extra={"batch": run.batch_id, "run": id})
     return await here.store.runs.get(id)
 
@@ -78,8 +78,7 @@ async def cancel_run(here: Here, id: str) -> Run:
 async def retry_run(here: Here, id: str, request: Request) -> Run:
     """Go on from its last step, unless it succeeded. New limits apply to its whole batch."""
     run, given = await here.store.runs.get(id), await read_json(request, Retry)
-    await here.configure(run.batch_id, given)
-    await here.store.batches.retry(id, given.reason or ())
+    await steer.retry(here.store, id, given.reason or (), await here.changes(run.batch_id, given))
     log.info("Retried", extra={"batch": run.batch_id, "run": id})
     return await here.store.runs.get(id)
 

@@ -1,7 +1,7 @@
 """What the routes share: the store, and the operator's rules for starting work in it."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -9,8 +9,7 @@ from fastapi import Depends, Header, Query, Request
 from pydantic import AfterValidator
 
 from ..agent.settings import Settings
-from ..store.questions import Question
-from ..store.records import AgentInfo, Batch
+from ..store.records import AgentInfo
 from ..store.store import Store
 from ..store.submitting import Submission
 from .access import Access
@@ -28,32 +27,17 @@ class Service:
     config: ServiceConfig
     access: Access
 
-    async def submit(
-        self,
-        questions: Iterable[Question],
-        given: New,
-        key: str | None,
-        name: str,
-        layout: str = "",
-        graded: bool = False,
-    ) -> Batch:
-        submission = Submission(
+    async def submission(self, given: New, key: str | None) -> Submission:
+        return Submission(
             agent=given.agent,
             settings=await self._held(given, given.agent, {}),
-            name=name,
-            layout=layout,
-            graded=graded,
             keep_days=self.config.keep_days,
             idempotency_key=key,
         )
-        batch = await self.store.submit(questions, submission)
-        log.info("Accepted, with %d to answer", batch.total, extra={"batch": batch.id})
-        return batch
 
-    async def configure(self, batch_id: str, given: Changes) -> None:
+    async def changes(self, batch_id: str, given: Changes) -> Settings:
         batch = await self.store.batches.get(batch_id)
-        changes = await self._held(given, batch.agent, batch.settings)
-        await self.store.batches.configure(batch_id, changes)
+        return await self._held(given, batch.agent, batch.settings)
 
     async def agents(self) -> dict[str, AgentInfo]:
         """Those that a submission can reach: a command's own worker serves that command alone."""

@@ -12,6 +12,7 @@ from ..store.records import AgentInfo, Page, Worker
 from .ceilings import Ceilings
 from .metrics import exposition
 from .openapi import gives
+from .page_declarations import declarations
 from .problems import Problem
 from .service import Here
 
@@ -77,6 +78,11 @@ async def sign_out(here: Here, response: Response) -> None:
 @router.get("/", include_in_schema=False)
 async def get_page() -> Response:
     return await get_page_file("index.html")
+
+
+@router.get("/page/declared.js", include_in_schema=False)
+async def get_declarations() -> Response:
+    return Response(declarations(), media_type=_MEDIA_TYPES[".js"])
 
 
 @router.get("/page/{name}", include_in_schema=False)

@@ -2,25 +2,25 @@
 
 import asyncio
 import sys
-from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from ..agent.state import Turn
+from ..actions.errors import Refusal
+from ..actions.submit import submit_question
 from ..agent.tools.threads import in_thread
 from ..agent.transcript import Transcript
-from ..local.own_worker import Origin, new_origin
-from ..local.session import Session, session
+from ..local.own_worker import OwnWorker, owning, running
+from ..local.session import Session
+from ..local.stay_with_batch import leave_paused
 from ..local.supervisor import stop_on_signals
-from ..sheets import MAX_QUESTION_BYTES
 from ..store.ids import run_id
-from ..store.questions import Question
 from ..store.records import Batch
 from ..store.submitting import Submission
 from . import option_values
-from .exit_codes import Exit, Refusal
-from .follow_batch import exit_code, leave_paused, own_worker, owning
+from .exit_codes import Exit
+from .follow_batch import exit_code
 from .options import Limits, Place, Recipe, Work
+from .session import command, session
 from .summary import summary, unserved
 from .terminal import clip, show, tell
 
@@ -36,14 +36,13 @@ async def converse(
     """Without a question, a conversation."""
     if question is not None and not question.strip():
         raise Refusal("The question is empty.")
-    settings = option_values.settings(limits, recipe)
-    origin, _ = new_origin(work, place, recipe.agent, settings)
-    owner = origin and origin.worker.owner
-    submission = Submission(agent=recipe.agent, settings=settings, owner=owner, keep_days=keep_days)
+    submission = option_values.submission(recipe, limits, keep_days)
+    own, _ = option_values.own_worker(work, place, submission)
+    owner = own and own.worker.owner
     async with session(place, starts_work=True) as here, owning(here, owner, 0):
-        asker = _Asker(here, origin, submission)
+        asker = _Asker(here, own, replace(submission, owner=owner))
         with stop_on_signals() as stop:
-            async with own_worker(here, origin, stop):
+            async with running(here, own, stop):
                 talk = asyncio.create_task(asker.ask(question) if question else asker.chat())
                 signal = asyncio.create_task(stop.asked.wait())
                 await asyncio.wait([talk, signal], return_when=asyncio.FIRST_COMPLETED)
@@ -52,14 +51,14 @@ async def converse(
                     return talk.result()
                 if asker.batch:
                     await leave_paused(here.store, asker.batch.id)
-                    tell(f"To go on: {here.command(f'resume {asker.batch.id}')}")
+                    tell(f"To go on: {command(here, f'resume {asker.batch.id}')}")
     return Exit.INTERRUPTED
 
 
 class _Asker:
-    def __init__(self, here: Session, origin: Origin | None, submission: Submission) -> None:
-        self._here, self._origin, self._submission = here, origin, submission
-        self._history: Sequence[Turn] = ()
+    def __init__(self, here: Session, own: OwnWorker | None, submission: Submission) -> None:
+        self._here, self._own, self._submission = here, own, submission
+        self._previous: str | None = None
         self.batch: Batch | None = None
         """The question that is being answered."""
 
@@ -72,13 +71,10 @@ class _Asker:
         return Exit.OK
 
     async def ask(self, text: str) -> Exit:
-        store, encoded = self._here.store, text.encode(errors="replace")
-        if len(encoded) > MAX_QUESTION_BYTES:
-            raise Refusal(f"The question is longer than {MAX_QUESTION_BYTES:,} bytes.")
-        question = Question(encoded.decode(), history=self._history)
-        self.batch = await store.submit([question], replace(self._submission, name=clip(text, 80)))
-        if self._origin:
-            await store.batches.set_origin(self.batch.id, self._origin.dumps())
+        store, submission = self._here.store, replace(self._submission, name=clip(text, 80))
+        self.batch = await submit_question(store, text, submission, self._previous)
+        if self._own:
+            await self._own.keep_with(self._here, self.batch.id)
         elif warning := await unserved(self._here, self.batch):
             tell(f"Warning: {warning}")
         id = run_id(self.batch.id, 1)
@@ -89,7 +85,7 @@ class _Asker:
         if run.status != "succeeded":
             tell(await summary(self._here, batch))
         if run.ended:
-            self._history = await store.runs.history_after(id)
+            self._previous = id
         self._spend(run.cost_usd or 0)
         return exit_code(batch)
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Coroutine
 from typing import Any
 
-from ..local.model import LocalModelError
+from ..actions.errors import Refusal
 from ..sheets import SheetError
 from ..store.errors import StoreError
-from .exit_codes import Exit, Refusal
+from .exit_codes import Exit
 from .terminal import tell
 
 
@@ -20,7 +20,7 @@ def execute(command: Coroutine[Any, Any, Exit | None]) -> int:
         sys.stdout.flush()
     except* BrokenPipeError:  # As with `askq results … | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except* (Refusal, SheetError, StoreError, LocalModelError, OSError) as errors:
+    except* (Refusal, SheetError, StoreError, OSError) as errors:
         error: BaseException = errors
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]  # pyright: ignore[reportUnknownVariableType]

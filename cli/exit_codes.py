@@ -9,7 +9,3 @@ class Exit(IntEnum):
     REFUSED = 2
     PAUSED = 3
     INTERRUPTED = 130
-
-
-class Refusal(Exception):
-    """Bad usage or input. The message says what happened, where, and what to do next."""

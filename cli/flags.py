@@ -3,11 +3,13 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Annotated, Any, get_args
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any, NamedTuple, get_args
 
 import typer
 from typer.models import OptionInfo
+
+from ..agent.setting_list import SETTINGS, Setting
 
 
 def flag(help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
@@ -20,6 +22,12 @@ def argument(help: str, metavar: str) -> Any:
     return make(help=help, metavar=metavar, show_default=False)
 
 
+class Declared(NamedTuple):
+    """Marks a field of a group that stands for an option for each of these settings."""
+
+    names: Sequence[str]
+
+
 def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     """Each parameter that is a dataclass becomes one option for each of its fields."""
     groups: dict[str, Any] = {}
@@ -27,21 +35,44 @@ def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     for name, parameter in inspect.signature(command).parameters.items():
         if dataclasses.is_dataclass(group := parameter.annotation):
             groups[name] = group
-            members = inspect.signature(groups[name]).parameters.values()
-            flat += [_as_option(member, group.__doc__) for member in members]
+            flat += [_as_option(member, group.__doc__) for member in _members(group)]
         else:
             flat.append(_as_option(parameter, None))
 
     @functools.wraps(command)
     def gather(**given: Any) -> Any:
         for name, group in groups.items():
-            given[name] = group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})
+            given[name] = group(**{f.name: _take(f, given) for f in dataclasses.fields(group)})
         return command(**given)
 
     flat.sort(key=lambda each: each.annotation.__metadata__[0].rich_help_panel == "Store")
     gather.__annotations__ = {each.name: each.annotation for each in flat}
     vars(gather)["__signature__"] = inspect.Signature(flat)
     return gather
+
+
+def _members(group: Any) -> Iterator[inspect.Parameter]:
+    for member in inspect.signature(group).parameters.values():
+        if isinstance(info := get_args(member.annotation)[1], Declared):
+            yield from (_parameter_for(SETTINGS[name]) for name in info.names)
+        else:
+            yield member
+
+
+def _take(field: "dataclasses.Field[Any]", given: dict[str, Any]) -> Any:
+    if isinstance(info := get_args(field.type)[1], Declared):
+        return {name: given.pop(name) for name in info.names}
+    return given.pop(field.name)
+
+
+def _parameter_for(setting: Setting) -> inspect.Parameter:
+    about, kind = setting.about, setting.type if setting.type in (int, float, bool) else str
+    default = f" Default: {setting.shown_default}" if setting.shown_default else ""
+    info = flag(about.help + default, about.value, f"--{setting.name.replace('_', '-')}")
+    annotation = Annotated[kind | None, info]
+    return inspect.Parameter(
+        setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
 
 
 def _as_option(parameter: inspect.Parameter, panel: str | None) -> inspect.Parameter:

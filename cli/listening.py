@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from urllib.parse import quote
 
+from ..actions.errors import Refusal
 from ..local.embedded_redis import make_home
-from .exit_codes import Refusal
 from .service_options import Listening
 from .terminal import tell
 

@@ -59,9 +59,9 @@ def run(
     keep_days: KeepDays = None,
 ) -> Any:
     """Answer a file of questions. The same command again resumes."""
-    from .run import RunCommand
+    from .run import run
 
-    return RunCommand(file, out, columns, recipe, limits, work, place, keep_days).run(sample, fresh)
+    return run(file, out, columns, recipe, limits, work, place, keep_days, sample, fresh)
 
 
 @command

@@ -10,19 +10,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..actions.errors import Refusal
+from ..actions.reuse import fleet_recipe
 from ..agent.settings import Settings
+from ..local.own_worker import OwnWorker, new_own_worker
 from ..sheets import Sheet, read_sheet
-from ..workers.config import WorkerConfig
-from .exit_codes import Refusal
-from .options import Columns, Limits, Recipe, Work
+from ..store.submitting import Submission
+from .options import Columns, Limits, Place, Recipe, Work
 from .terminal import tell
 
 
 def settings(limits: Limits, recipe: Recipe | None = None) -> Settings:
-    given: dict[str, Any] = dataclasses.asdict(limits)
-    given["params"] = dict(map(_parameter, given.pop("param") or ())) or None
+    given = limits.declared | {"params": dict(map(_parameter, limits.param or ())) or None}
     if recipe:
-        given |= {"model": recipe.model, "system": recipe.system, "fields": recipe.fields}
+        given |= recipe.declared
         given["critique"] = recipe.critique_threshold or recipe.critique
         given["schema"] = recipe.schema and _json_in(recipe.schema)
     try:
@@ -34,15 +35,41 @@ def settings(limits: Limits, recipe: Recipe | None = None) -> Settings:
         raise Refusal(flag + first["msg"].removeprefix("Value error, ")) from None
 
 
-def worker_config(work: Work, base: WorkerConfig) -> WorkerConfig:
-    given = {name: value for name, value in dataclasses.asdict(work).items() if value is not None}
-    return base.model_copy(update=given)
+def submission(
+    recipe: Recipe,
+    limits: Limits,
+    keep_days: float | None,
+    file: str = "",
+    columns: Columns | None = None,
+) -> Submission:
+    return Submission(
+        agent=recipe.agent,
+        settings=settings(limits, recipe),
+        name=Path(file).name,
+        graded=bool(columns and columns.expected),
+        keep_days=keep_days,
+    )
+
+
+def own_worker(
+    work: Work, place: Place, submission: Submission
+) -> tuple[OwnWorker | None, list[object]]:
+    """None if a fleet will answer. With it, all that makes one batch's answers unlike another's."""
+    if place.redis:
+        refuse_worker_options(work)
+        return None, fleet_recipe(submission)
+    agent, settings = submission.agent, submission.settings
+    return new_own_worker(place.home, worker_options(work), agent, settings, tell)
+
+
+def worker_options(work: Work) -> dict[str, Any]:
+    return {name: value for name, value in dataclasses.asdict(work).items() if value is not None}
 
 
 def refuse_worker_options(work: Work) -> None:
     """Those in the environment may be meant for a worker beside us, and are let be."""
-    for name, value in dataclasses.asdict(work).items():
-        if value is not None and f"ASKQ_{name.upper()}" not in os.environ:
+    for name in worker_options(work):
+        if f"ASKQ_{name.upper()}" not in os.environ:
             raise Refusal(
                 f"--{name} is a worker's option, and this batch is answered by the fleet's"
                 " workers. Give it to `askq worker`."

@@ -2,9 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from .flags import flag
+from ..agent.setting_list import SETTINGS
+from .flags import Declared, flag
+
+# The other four are typed in another form than their values have, and `--tools` is a worker's.
+_PLAIN = [name for name in SETTINGS if name not in ("critique", "schema", "params", "tools")]
+# `resume` takes no model: ASKQ_MODEL, meant for new batches, would change that of an old one.
+_OF_THE_AGENT = [name for name in _PLAIN if SETTINGS[name].about.fixed or name == "model"]
 
 
 @dataclass
@@ -32,41 +38,24 @@ class Columns:
 class Recipe:
     """Agent"""
 
+    declared: Annotated[dict[str, Any], Declared(_OF_THE_AGENT)]
     agent: Annotated[str, flag("Which of the worker's agents. Default: default", "NAME")] = (
         "default"
     )
-    model: Annotated[
-        str | None, flag("Default: gpt-5.4-mini. Or local, or local:FILE.gguf.", "NAME")
-    ] = None
-    system: Annotated[str | None, flag("The system prompt.", "TEXT")] = None
     critique: Annotated[
         bool, flag("Accept an answer only if a second call scores it well.", None, "--critique")
     ] = False
     critique_threshold: Annotated[
         int | None, flag("The score needed, of 10. Default: 7", "N", min=1, max=10)
     ] = None
-    schema: Annotated[Path | None, flag("A JSON Schema for typed answers.", "FILE")] = None
-    fields: Annotated[
-        str | None, flag('Typed answers, in short: "kind: bug|other, urgent: bool".', "TEXT")
-    ] = None
+    schema: Annotated[Path | None, flag(SETTINGS["schema"].about.help, "FILE")] = None
 
 
 @dataclass
 class Limits:
     """Limits and model settings"""
 
-    max_cost: Annotated[float | None, flag("A hard cap on the batch's spend.", "USD")] = None
-    price: Annotated[
-        str | None, flag("USD per million input and output tokens, if not listed.", "IN,OUT")
-    ] = None
-    max_iterations: Annotated[int | None, flag("For each run. Default: 10", "N")] = None
-    token_budget: Annotated[int | None, flag("For each run. Default: 50000", "N")] = None
-    max_output_tokens: Annotated[
-        int | None, flag("For each call. Default: none, or 4096 with a cap", "N")
-    ] = None
-    timeout: Annotated[float | None, flag("A run's working time. Default: 120", "S")] = None
-    tool_timeout: Annotated[float | None, flag("For each tool call. Default: 60", "S")] = None
-    api: Annotated[str | None, flag("The wire format. Default: chat", "chat|responses")] = None
+    declared: Annotated[dict[str, Any], Declared([n for n in _PLAIN if n not in _OF_THE_AGENT])]
     param: Annotated[
         list[str] | None, flag("Any other model parameter, as temperature=0.", "NAME=VALUE")
     ] = None

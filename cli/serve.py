@@ -4,22 +4,24 @@ import asyncio
 import os
 import socket
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
+from ..actions.errors import Refusal
+from ..agent.setting_list import LIMITS
 from ..agent.settings import Settings
-from ..api.ceilings import LIMITS, Ceilings
+from ..api.ceilings import Ceilings
 from ..api.config import ServiceConfig
 from ..local.children import start_child
 from ..local.log_format import start_logging
-from ..local.session import session
 from ..local.supervisor import Stop, keep_running, stop_on_signals
 from ..local.worker_processes import run_workers
-from .exit_codes import Refusal
 from .listening import address_of, listen, sign_in_link, token_for
 from .options import Place, Work
 from .service_options import Listening, Serving
+from .session import session
 from .terminal import show
 from .worker import fleet_config
 
@@ -97,7 +99,10 @@ def _run_flower(
 
 async def _run(role: str, listener: socket.socket, stop: Stop, **orders: Any) -> None:
     orders["fd"] = fd = listener.fileno()
-    await keep_running(role, lambda: start_child(role, orders, pass_fds=[fd]), stop, STOP_S)
+    start = partial(
+        start_child, role, orders, module=f"{__package__}.server_children", pass_fds=[fd]
+    )
+    await keep_running(role, start, stop, STOP_S)
 
 
 def _service_config(

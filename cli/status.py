@@ -6,17 +6,17 @@ from contextlib import aclosing
 from io import BytesIO
 from pathlib import Path
 
-from ..actions.export import export, layout_of
+from ..actions.errors import Refusal
+from ..actions.export import export, layout_of, write_answers
 from ..agent.steps import Record
 from ..agent.transcript import Transcript, dollars
-from ..local.session import Session, session
+from ..local.session import Session
 from ..sheets import check_output
 from ..store.ids import locate, run_id
 from ..store.records import Batch, Run
-from .exit_codes import Refusal
 from .options import Place
-from .output import write_answers
 from .progress import spend
+from .session import session
 from .summary import summary
 from .terminal import clip, count, show, table, tell
 
@@ -63,7 +63,7 @@ async def results(id: str, out: Path | None, as_json: bool, place: Place) -> Non
         batch = await here.store.batches.get(locate(id)[0])
         if out and out != Path("-"):
             check_output(out, None)
-            await write_answers(here, batch.id, out)
+            await write_answers(here.store, batch.id, out)
         else:
             format = layout_of(await here.store.batches.details(batch.id)).format
             format = "json" if as_json else "csv" if format == "xlsx" else format

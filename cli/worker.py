@@ -2,19 +2,20 @@
 
 from ..local.log_format import start_logging
 from ..local.preflight import check_worker
-from ..local.session import session
 from ..local.supervisor import stop_on_signals
 from ..local.worker_processes import run_workers
 from ..workers.config import WorkerConfig
 from . import option_values
 from .options import Place, Work
+from .session import session
+from .terminal import tell
 
 
 def fleet_config(
     work: Work, place: Place, model: str | None, keep_days: float | None
 ) -> WorkerConfig:
     base = WorkerConfig(model=model, keep_days=keep_days, home=place.home)
-    return check_worker(option_values.worker_config(work, base))
+    return check_worker(base.model_copy(update=option_values.worker_options(work)), tell)
 
 
 async def worker(

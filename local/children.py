@@ -1,4 +1,4 @@
-"""The entry of every process that a command keeps running. Orders come by the environment.
+"""The processes that a command keeps running. Orders come by the environment.
 
 A command line would show Redis's password, and the model's key, to every user of the machine.
 """
@@ -9,28 +9,33 @@ import logging
 import os
 import resource
 import signal
-import socket
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import Any, NoReturn
 
+from ..actions.errors import Refusal
 from ..agent.tools.lifeline import Child, hold_on
-from ..cli.terminal import tell
+from ..agent.transcript import printable
 from ..store.errors import StoreError
 from ..workers.config import WorkerConfig
 from .log_format import start_logging
-from .model import LocalModelError, serve
+from .model import serve
 
 _ORDERS = "ASKQ_CHILD_ORDERS"
 
 
 def start_child(
-    role: str, orders: Mapping[str, Any], env: Mapping[str, str] | None = None, **options: Any
+    role: str,
+    orders: Mapping[str, Any],
+    env: Mapping[str, str] | None = None,
+    module: str = f"{__package__}.children",
+    **options: Any,
 ) -> Child:
+    """`module` calls `play` with this role among its own."""
     env = {**(env or {}), _ORDERS: json.dumps(orders)}
     # What a tool prints must not end up among the answers on standard output.
-    return Child(f"{__package__}.children", role, env=env, stdout=sys.__stderr__, **options)
+    return Child(module, role, env=env, stdout=sys.__stderr__, **options)
 
 
 def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
@@ -43,7 +48,6 @@ def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
 
     settings = WorkerConfig.model_validate(config)
     start_logging(name, log_json, logging.ERROR if settings.owner else logging.INFO)
-    _allow_many_sockets()
 
     async def work(worker: Worker) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, worker.stop)
@@ -56,29 +60,8 @@ def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
         try:
             worker = Worker(name, url, settings, stack.enter_context(open_served_agents(settings)))
         except ValueError as error:
-            raise _CannotStart(error) from None
+            raise Refusal(error) from None
         uvloop.run(work(worker))
-
-
-def _serve(fd: int, url: str, config: dict[str, Any], log_json: bool) -> None:
-    import uvloop
-
-    from ..api import server
-    from ..api.config import ServiceConfig
-
-    start_logging("service", log_json)
-    _allow_many_sockets()
-    uvloop.run(server.serve(socket.socket(fileno=fd), url, ServiceConfig.model_validate(config)))
-
-
-def _flower(fd: int, url: str, password: str, log_json: bool) -> None:
-    from ..workers import flower
-
-    start_logging("flower", log_json)
-    try:
-        flower.serve(socket.socket(fileno=fd), url, password)
-    except ValueError as error:
-        raise _CannotStart(error) from None
 
 
 def _allow_many_sockets() -> None:
@@ -88,18 +71,20 @@ def _allow_many_sockets() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 < most < 2**20 else 65_536, most))
 
 
-class _CannotStart(Exception):
-    pass
-
-
-if __name__ == "__main__":
+def play(roles: Mapping[str, Callable[..., None]]) -> NoReturn:
+    """The main function of a child: do what the orders say."""
     hold_on()
+    _allow_many_sockets()
     code = 0
     try:
-        roles = {"worker": _work, "model": serve, "service": _serve, "flower": _flower}
         roles[sys.argv[1]](**json.loads(os.environ.pop(_ORDERS)))
-    except (_CannotStart, ImportError, LocalModelError, StoreError) as error:
-        tell(f"askq: {error}")
+    except (Refusal, ImportError, StoreError) as error:
+        with suppress(OSError):
+            print(printable(f"askq: {error}"), file=sys.stderr, flush=True)
         code = os.EX_CONFIG
     sys.stdout.flush()
     os._exit(code)  # A tool's own threads must not keep the process alive.
+
+
+if __name__ == "__main__":
+    play({"worker": _work, "model": serve})

@@ -15,7 +15,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from ..cli.exit_codes import Refusal
+from ..actions.errors import Refusal
 from .locks import try_lock
 
 MAX_SOCKET_PATH = 100

@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..actions.errors import Refusal
+
 SLOTS = 1
 """Runs at once. On a few cores a second one adds no speed, and halves the context of both."""
 CONTEXT_TOKENS = 8192
@@ -16,7 +18,7 @@ REPLY_TOKENS = 1024
 REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
-class LocalModelError(Exception):
+class LocalModelError(Refusal):
     """The local model cannot be had. The message says why, and what to do."""
 
 

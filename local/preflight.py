@@ -2,21 +2,21 @@
 
 import time
 
+from ..actions.errors import Refusal
 from ..agent import Agent
 from ..agent.plan import Plan
 from ..agent.settings import Settings
-from ..cli.exit_codes import Refusal
-from ..cli.terminal import tell
 from ..workers.batch_plans import plan_for
 from ..workers.config import WorkerConfig
 from ..workers.served_agents import load_documents, load_served_agents
 from .model import SLOTS, is_local, model_file
+from .session import Tell
 
 
-def check_worker(config: WorkerConfig) -> WorkerConfig:
+def check_worker(config: WorkerConfig, tell: Tell) -> WorkerConfig:
     """For a worker of the fleet. Returns the config, completed."""
     config = _with_local_model(config, config.model or "")
-    agents = _load(config)
+    agents = _load(config, tell)
     problems = [agent.plan().model.provider.problem for agent in agents.values()]
     if not config.local and all(problems):
         raise Refusal(problems[0] and problems[0].message)
@@ -24,10 +24,10 @@ def check_worker(config: WorkerConfig) -> WorkerConfig:
 
 
 def check_own_worker(
-    config: WorkerConfig, agent: str, settings: Settings
+    config: WorkerConfig, agent: str, settings: Settings, tell: Tell
 ) -> tuple[WorkerConfig, Plan]:
     """For a command's own worker. Returns the config, completed, and the plan that it will run."""
-    agents = _load(config)
+    agents = _load(config, tell)
     if agent not in agents:
         raise Refusal(
             f"There is no agent named {agent!r}. The agents are: {', '.join(agents)}."
@@ -37,7 +37,7 @@ def check_own_worker(
         config, config.local or settings.given().get("model", agents[agent].model)
     )
     try:
-        plan = plan_for((_load(config) if config.local else agents)[agent], settings)
+        plan = plan_for((_load(config, tell) if config.local else agents)[agent], settings)
     except ValueError as error:
         raise Refusal(error) from None
     if not config.local and (problem := plan.model.provider.problem):
@@ -54,7 +54,7 @@ def _with_local_model(config: WorkerConfig, model: str) -> WorkerConfig:
     return config.model_copy(update=changes | slots)
 
 
-def _load(config: WorkerConfig) -> dict[str, Agent]:
+def _load(config: WorkerConfig, tell: Tell) -> dict[str, Agent]:
     told_at = time.monotonic() - 1.5
 
     def progress(done: int, total: int) -> None:

@@ -1,47 +1,42 @@
-"""A command's way to Redis: the fleet's, or the home's own."""
+"""The way to Redis: the fleet's, or the home's own."""
 
 import math
-import os
-import shlex
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from typing import NamedTuple
 
-from ..cli.exit_codes import Refusal
-from ..cli.options import Place
-from ..cli.terminal import tell
+from ..actions.errors import Refusal
 from ..store.errors import Unavailable
 from ..store.store import Store
 from .embedded_redis import embedded_redis
+
+Tell = Callable[[str], None]
+"""Shows the user a line of progress, or a warning."""
 
 
 class Session(NamedTuple):
     store: Store
     url: str
-    place: Place
-
-    def command(self, words: str) -> str:
-        """What to type, for the same store."""
-        if self.place.redis and "ASKQ_REDIS" not in os.environ:
-            words += f" --redis {'URL' if '@' in self.url else shlex.quote(self.url)}"
-        elif self.place.home != Place().home and "ASKQ_HOME" not in os.environ:
-            words += f" --home {shlex.quote(str(self.place.home))}"
-        return f"askq {words}"
+    home: Path
+    is_fleet: bool
+    """The Redis is not the home's own, so others can write to it."""
+    tell: Tell
 
 
 @asynccontextmanager
-async def session(
-    place: Place, *, starts_work: bool = False, is_daemon: bool = False
+async def open_session(
+    redis: str | None, home: Path, tell: Tell, *, starts_work: bool = False, is_daemon: bool = False
 ) -> AsyncGenerator[Session]:
     """A Redis that goes away is waited for. Only a daemon starts while it is away."""
     starts_work |= is_daemon
-    if not (place.redis or starts_work or (place.home / "redis").exists()):
+    if not (redis or starts_work or (home / "redis").exists()):
         raise Refusal(
-            f"There are no batches in {place.home.resolve()}. Go to the folder where you ran askq,"
+            f"There are no batches in {home.resolve()}. Go to the folder where you ran askq,"
             " or give --home or --redis."
         )
     async with AsyncExitStack() as stack:
-        url = place.redis or await stack.enter_async_context(embedded_redis(place.home))
+        url = redis or await stack.enter_async_context(embedded_redis(home))
         store = await stack.enter_async_context(Store(url))
         try:
             await store.ping()
@@ -53,4 +48,4 @@ async def session(
         for warning in warnings:
             tell(f"Warning: {warning}")
         store.link.patience_s = math.inf
-        yield Session(store, url, place)
+        yield Session(store, url, home, bool(redis), tell)

@@ -8,8 +8,8 @@ import time
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import contextmanager
 
+from ..actions.errors import Refusal
 from ..agent.tools.lifeline import Child
-from ..cli.exit_codes import Refusal
 
 log = logging.getLogger("askq")
 

@@ -13,11 +13,12 @@ from urllib.parse import quote
 import httpx2
 from pydantic import BaseModel
 
-from ...agent.steps import Step, load_step
+from ...agent.steps import Step
 from ...sheets import SheetError, format_of, replacing
 from ...store.records import Batch, Page, Run, RunStatus
 from .connection import Connection
 from .errors import AskqError, Paused
+from .newer_steps import NewerStep, read_step
 from .options import BatchOptions, FileOptions, Limits, RunOptions
 
 Subject = TypeVar("Subject", Run, Batch)
@@ -113,7 +114,7 @@ class AsyncClient:
                 yield run
             cursor = page.next
 
-    async def steps(self, run: Run) -> AsyncGenerator[Step]:
+    async def steps(self, run: Run) -> AsyncGenerator[Step | NewerStep]:
         """Each step as it is taken, from the first until the run ends. Raises Paused."""
         last_id, timeout = "", httpx2.Timeout(LOOK_AGAIN_S, pool=None)
         while True:
@@ -127,7 +128,7 @@ class AsyncClient:
                         if event.event == "end":
                             return
                         last_id = event.id
-                        yield load_step(event.data)
+                        yield read_step(event.data)
             await self._refuse_if_paused(run)
 
     async def export(self, batch: Batch, path: str | os.PathLike[str]) -> None:

@@ -14,20 +14,19 @@ const FORMATS = { csv: "CSV", xlsx: "Excel", jsonl: "JSONL" };
 
 export function batchScreen(view, id) {
   const rows = rowsPanel(view, id);
-  const failures = failuresPanel(view, id, rows.showOnly);
 
   async function load() {
     const path = `/batches/${id}`;
-    const [batch, progress, page] = await Promise.all([
+    const [batch, progress, advice, page] = await Promise.all([
       get(path),
       get(`${path}/progress`),
+      get(`${path}/advice`),
       rows.load(),
     ]);
-    await failures.load(batch);
-    return { batch, points: progress.items, page };
+    return { batch, points: progress.items, advice, page };
   }
 
-  const render = ({ batch, points, page }) => [
+  const render = ({ batch, points, advice, page }) => [
     heading({
       above: { href: "#/", label: "Batches" },
       title: batch.name || id,
@@ -37,7 +36,7 @@ export function batchScreen(view, id) {
     }),
     holdup(batch),
     h("section.card.summary", { "aria-label": "Summary" }, stats(batch), progressBar(batch)),
-    h("div.pair", throughput(batch, points), failures.render(batch)),
+    h("div.pair", throughput(batch, points), failuresPanel(view, batch, advice, rows.showOnly)),
     rows.render(batch, page),
   ];
 

@@ -1,14 +1,15 @@
 // The form that asks a question or uploads a file.
 
 import { get, send } from "./api.js";
+import { SETTINGS } from "./declared.js";
 import { h } from "./dom.js";
 import { form } from "./form.js";
-import { limitField } from "./limits.js";
 import { field, heading } from "./parts.js";
 import { unserved } from "./progress.js";
+import { settingField, withJson } from "./settings.js";
 
 const FILE_TYPES = ".csv,.tsv,.tab,.xlsx,.xlsm,.json,.jsonl,.ndjson,.txt,.text";
-const RUN_LIMITS = ["max_iterations", "token_budget", "timeout", "max_output_tokens"];
+const MORE = Object.keys(SETTINGS).filter((name) => !["max_cost", "system"].includes(name));
 
 const MODES = {
   ask: { tab: "Ask a question", label: "Ask", fields: questionFields, submit: ask },
@@ -59,7 +60,7 @@ const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 const input = (name, placeholder) => h("input", { name, placeholder });
 
 async function ask(values, headers) {
-  return `#/runs/${(await send("POST", "/runs", values, headers)).id}`;
+  return `#/runs/${(await send("POST", "/runs", withJson(values), headers)).id}`;
 }
 
 async function upload(values, headers) {
@@ -92,25 +93,19 @@ function fileFields() {
 function settingsFields(agents, chosen, ceilings) {
   const names = [...new Set([...agents.map(({ name }) => name), chosen])];
   const option = (name) => h("option", { key: name, value: name, selected: name === chosen }, name);
-  const model = agents.find(({ name }) => name === chosen)?.model;
+  const agent = agents.find(({ name }) => name === chosen);
+  const own = { model: agent?.model, ...agent?.settings };
   return [
     h(
       "div.columns",
       field("Agent", h("select", { name: "agent" }, names.map(option))),
-      limitField("max_cost", ceilings),
+      settingField("max_cost", { ceilings }),
     ),
     h(
       "details",
       h("summary", "More settings"),
-      h(
-        "div.columns",
-        field("Model", input("model", model)),
-        field("Price", input("price", "0.75,4.50"), "USD per million tokens, in and out."),
-        RUN_LIMITS.map((name) => limitField(name, ceilings)),
-        field("Answer fields", input("fields", "category: billing|bug, urgent: bool")),
-        field("Lowest critique score", h("input", { name: "critique", type: "number", min: 1, max: 10 })),
-      ),
-      field("System prompt", h("textarea", { name: "system", rows: 3 })),
+      h("div.columns", MORE.map((name) => settingField(name, { ceilings, placeholder: own[name] }))),
+      settingField("system"),
     ),
   ];
 }

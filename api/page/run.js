@@ -4,13 +4,12 @@ import { get } from "./api.js";
 import { h } from "./dom.js";
 import { follow } from "./follow.js";
 import { dollars, duration, number } from "./format.js";
-import { advice } from "./limits.js";
 import { button, card, heading, notice, stat } from "./parts.js";
 import { holdup } from "./progress.js";
 import { cancelRun, resume, retry } from "./steering.js";
 import { structured } from "./structured.js";
 import { transcript } from "./transcript.js";
-import { whyEnded } from "./words.js";
+import { isRetryable, whatNext, whyEnded } from "./words.js";
 
 const isOpen = ({ status }) => status === "queued" || status === "running";
 
@@ -32,7 +31,7 @@ export function runScreen(view, id) {
       actions: control(view, batch, run),
     }),
     isOpen(run) && holdup(batch, button("Resume", view.doing(() => resume(batch)))),
-    run.reason && notice(whyEnded(run.reason), advice(run)),
+    run.reason && notice(whyEnded(run.reason), whatNext(run)),
     h(
       "section.card.exchange",
       h("div", h("h2", "Question"), h("p.text", run.question)),
@@ -47,7 +46,7 @@ export function runScreen(view, id) {
 
 function control(view, batch, run) {
   if (isOpen(run)) return button("Cancel", view.doing(() => cancelRun(run)));
-  if (run.status === "succeeded" || run.reason === "empty_question") return null;
+  if (run.status === "succeeded" || !isRetryable(run.reason)) return null;
   return button("Retry", view.doing(() => retry(batch, run)), { class: "primary" });
 }
 

@@ -4,9 +4,8 @@ import { get, send } from "./api.js";
 import { dialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { count, dollars } from "./format.js";
-import { higherCap, higherLimit, limitField } from "./limits.js";
-import { field } from "./parts.js";
 import { done } from "./progress.js";
+import { settingField } from "./settings.js";
 import { toast } from "./toast.js";
 
 const steer = (batch, action, body) => send("POST", `/batches/${batch.id}/${action}`, body);
@@ -15,19 +14,20 @@ export const pause = (batch) => steer(batch, "pause");
 
 export async function resume(batch) {
   const act = (settings) => steer(batch, "resume", settings);
-  if (batch.reason === "bad_request") {
-    const model = h("input", { name: "model", value: batch.settings.model });
-    const text = "If the model's name was wrong, correct it here.";
-    return dialog({ title: "Resume", text, fields: field("Model", model), confirm: "Resume", act });
+  const { remedy, projected_cost_usd: projected } = await get(`/batches/${batch.id}/advice`);
+  if (!remedy) return act();
+  const { setting, value } = remedy;
+  if (!value) {
+    const fields = settingField(setting, { value: batch.settings[setting] });
+    const text = "If this was wrong, correct it here.";
+    return dialog({ title: "Resume", text, fields, confirm: "Resume", act });
   }
-  if (batch.reason !== "spend_cap") return act();
   const { ceilings } = await get("/service");
-  const { projected, value } = higherCap(batch);
   const hint = projected && `At the rate so far, it will cost about ${dollars(projected)} in all.`;
   return dialog({
     title: "Resume with a higher cap",
     text: `It has spent ${dollars(batch.cost_usd)} of ${dollars(batch.max_cost)}.`,
-    fields: limitField("max_cost", ceilings, value, hint),
+    fields: settingField(setting, { ceilings, value, hint }),
     confirm: "Resume",
     act,
   });
@@ -35,19 +35,20 @@ export async function resume(batch) {
 
 /** Retries the run, or with a `group`, every run of the batch that ended as it did. */
 export async function retry(batch, run, group) {
-  const runs = count(group?.size ?? 1, "run");
+  const runs = count(group?.count ?? 1, "run");
   async function act(limits) {
     if (group) await steer(batch, "retry", { reason: group.reason, ...limits });
     else await send("POST", `/runs/${run.id}/retry`, limits);
     toast(`Queued ${runs}${batch.status === "paused" ? ", for when the batch resumes" : ""}.`);
   }
-  const limit = higherLimit(batch, run);
-  if (!limit) return act();
+  const { failures } = await get(`/batches/${batch.id}/advice`);
+  const remedy = failures.find(({ reason }) => reason === run.reason)?.remedy;
+  if (!remedy) return act();
   const { ceilings } = await get("/service");
   return dialog({
     title: `Retry ${runs}`,
     text: "A run goes on from its last step. The new limit holds for the whole batch.",
-    fields: limitField(limit.name, ceilings, limit.value),
+    fields: settingField(remedy.setting, { ceilings, value: remedy.value }),
     confirm: "Retry",
     act,
   });

@@ -1,0 +1,98 @@
+"""Trying a sample of a batch, and what it says about the cost and time of the whole."""
+
+import asyncio
+import math
+import statistics
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ..store.ids import run_id
+from ..store.records import Batch, Run
+from ..store.store import Store
+
+USABLE_SHARE = 0.95
+"""The gate stays this far under a limit."""
+
+Bottleneck = Literal["concurrency", "rpm", "tpm"]
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+
+
+class Capacity(NamedTuple):
+    """Runs at once, and requests and tokens a minute or 0."""
+
+    concurrency: int
+    rpm: int = 0
+    tpm: int = 0
+
+
+class Forecast(NamedTuple):
+    """For the whole batch."""
+
+    tokens: Range
+    cost_usd: Range | None
+    seconds: Range
+    bottleneck: Bottleneck
+    capacity: Capacity
+
+
+async def start_sample(store: Store, batch: Batch, size: int) -> list[int]:
+    """Let only some rows from all over the batch run. Returns those rows."""
+    rows = sorted({int((place + 0.5) * batch.total / size) + 1 for place in range(size)})
+    await store.batches.sample(batch.id, rows)
+    return rows
+
+
+async def sampled_runs(store: Store, batch: Batch, rows: Sequence[int]) -> list[Run]:
+    return await asyncio.gather(*(store.runs.get(run_id(batch.id, row)) for row in rows))
+
+
+async def forecast(
+    store: Store, batch: Batch, runs: Sequence[Run], own: Capacity | None = None
+) -> Forecast:
+    """`own` stands for workers that are not running now. Without it, the fleet's are counted."""
+
+    def whole(values: Sequence[float]) -> Range:
+        """The mean, give or take two standard errors and at least a tenth."""
+        mean = statistics.fmean(values)
+        spread = statistics.stdev(values) if len(values) > 1 else mean
+        margin = max(2 * spread / math.sqrt(len(values)), mean / 10)
+        return Range(max(mean - margin, 0) * batch.total, (mean + margin) * batch.total)
+
+    capacity = await _capacity(store, batch, own)
+    output_limit = batch.settings.get("max_output_tokens", 0)
+    needs: dict[Bottleneck, tuple[Range, float]] = {}
+    needs["concurrency"] = whole([run.seconds for run in runs]), capacity.concurrency
+    if capacity.rpm:
+        needs["rpm"] = whole([run.iterations for run in runs]), _usable(capacity.rpm)
+    if capacity.tpm:
+        charged = whole([max(run.tokens, run.iterations * output_limit) for run in runs])
+        needs["tpm"] = charged, _usable(capacity.tpm)
+    bottleneck = max(needs, key=lambda name: needs[name][0].high / needs[name][1])
+    (need, per_s), longest = needs[bottleneck], max(run.seconds for run in runs)
+    costs = [run.cost_usd for run in runs if run.cost_usd is not None]
+    return Forecast(
+        tokens=whole([run.tokens for run in runs]),
+        cost_usd=whole(costs) if len(costs) == len(runs) else None,
+        seconds=Range(*(max(each / per_s, longest) for each in need)),
+        bottleneck=bottleneck,
+        capacity=capacity,
+    )
+
+
+def _usable(per_minute: int) -> float:
+    return per_minute * USABLE_SHARE / 60
+
+
+async def _capacity(store: Store, batch: Batch, own: Capacity | None) -> Capacity:
+    fleet = [] if own else await store.workers_for(batch)
+    each = [own] if own else [Capacity(w.concurrency, w.rpm or 0, w.tpm or 0) for w in fleet]
+    rpm, tpm = await store.fleet.stated_limits((await store.batches.details(batch.id)).gate)
+    return Capacity(
+        max(sum(one.concurrency for one in each), 1),
+        min(filter(None, [rpm, *(one.rpm for one in each)]), default=0),
+        min(filter(None, [tpm, *(one.tpm for one in each)]), default=0),
+    )

@@ -1,0 +1,32 @@
+"""The entry of the service's process and of Flower's."""
+
+import socket
+from typing import Any
+
+from ..actions.errors import Refusal
+from ..local.children import play
+from ..local.log_format import start_logging
+
+
+def _serve(fd: int, url: str, config: dict[str, Any], log_json: bool) -> None:
+    import uvloop
+
+    from ..api import server
+    from ..api.config import ServiceConfig
+
+    start_logging("service", log_json)
+    uvloop.run(server.serve(socket.socket(fileno=fd), url, ServiceConfig.model_validate(config)))
+
+
+def _flower(fd: int, url: str, password: str, log_json: bool) -> None:
+    from ..workers import flower
+
+    start_logging("flower", log_json)
+    try:
+        flower.serve(socket.socket(fileno=fd), url, password)
+    except ValueError as error:
+        raise Refusal(error) from None
+
+
+if __name__ == "__main__":
+    play({"service": _serve, "flower": _flower})

@@ -1,0 +1,72 @@
+"""A setting or a reason is declared once, and must reach every front end from there."""
+
+import json
+import re
+import subprocess
+import sys
+from typing import get_args
+
+import pytest
+import typer
+
+from askq.agent.reasons import PAUSES, REASONS
+from askq.agent.setting_list import SETTINGS
+from askq.agent.steps import StopReason
+from askq.api import bodies
+from askq.api.client import options
+from askq.api.client.newer_steps import read_step
+from askq.api.page_declarations import declarations
+from askq.cli.main import app
+from askq.store.marks import MARKS
+
+COMMANDS = typer.main.get_command(app).commands
+ON_THE_PAGE = json.loads(re.match(r"export const SETTINGS = (.*);", declarations())[1])
+
+
+def variables_of(command):
+    return {(option.opts[0], option.envvar) for option in COMMANDS[command].params}
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_setting_reaches_every_front_end(name):
+    can_change = not SETTINGS[name].about.fixed
+    if name != "tools":  # On the command line, --tools names the worker's file.
+        word = name.replace("params", "param")
+        option = (f"--{word.replace('_', '-')}", f"ASKQ_{word.upper()}")
+        for command in ("run", "submit", "ask", "chat"):
+            assert option in variables_of(command), command
+        for command in ("resume", "retry"):
+            assert (option in variables_of(command)) == (can_change and name != "model"), command
+    for body in (bodies.NewRun, bodies.NewBatch, bodies.Upload, bodies.Retry):
+        assert name in body.model_json_schema()["properties"]
+    assert name in options.Options.__annotations__, "add it to api/client/options.py"
+    assert (name in options.Limits.__annotations__) == can_change
+    assert ON_THE_PAGE[name]["label"]
+
+
+def test_each_reason_has_a_mark_of_its_own_and_a_remedy_that_can_be_taken():
+    assert len(MARKS) == len(REASONS) + len([mark for mark in MARKS if mark.islower()])
+    assert {*get_args(StopReason)} == {n for n, r in REASONS.items() if r.status == "stopped"}
+    remedies = [r.raise_setting for r in REASONS.values()]
+    remedies += [pause.change_setting for pause in PAUSES.values()]
+    assert not [name for name in filter(None, remedies) if SETTINGS[name].about.fixed]
+
+
+def test_help_is_made_from_the_declarations_without_a_heavy_import():
+    code = "import sys, askq.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "askq.agent.setting_list" in loaded
+    assert not {"pydantic", "redis", "celery", "openai"} & {*loaded}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"kind": "hologram", "iteration": 2, "colour": "blue"},
+        {"kind": "note", "iteration": 2, "cause": "a newer cause", "content": ""},
+        {"kind": "end", "iteration": 2, "status": "succeeded", "colour": "blue"},
+    ],
+)
+def test_the_client_reads_steps_of_a_newer_service(step):
+    read = read_step(json.dumps(step))
+    assert (read.kind, read.iteration) == (step["kind"], 2)
