@@ -32,7 +32,7 @@ class SettingList:
 
     model: Annotated[
         Annotated[str, Len(1, 500)],
-        About("Model", "The provider's name for it, or local, or local:FILE.gguf.", "NAME"),
+        About("Model", "The provider's name for it. local is the demo model.", "NAME"),
     ] = "gpt-5.4-mini"
     system: Annotated[
         Annotated[str, Len(0, 1_000_000)],

@@ -37,10 +37,11 @@ async def summary(here: Session, batch: Batch) -> str:
 async def unserved(here: Session, batch: Batch) -> str | None:
     if await here.store.workers_for(batch):
         return None
-    if (await here.store.batches.details(batch.id)).owner:
+    if (details := await here.store.batches.details(batch.id)).owner:
         return f"No worker is answering it. To go on: {command(here, f'resume {batch.id}')}"
+    new_enough = f" and knows {', '.join(details.features)}" if details.features else ""
     return (
-        f"No worker serves the agent {batch.agent!r}, so the batch waits."
+        f"No worker serves the agent {batch.agent!r}{new_enough}, so the batch waits."
         f" Start one: {command(here, 'worker')}"
     )
 

@@ -39,7 +39,7 @@ async def open_session(
         url = redis or await stack.enter_async_context(embedded_redis(home))
         store = await stack.enter_async_context(Store(url))
         try:
-            await store.ping()
+            await store.upgrade()
             warnings = await store.warnings() if starts_work else []
         except Unavailable as error:
             if not is_daemon:

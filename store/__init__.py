@@ -4,6 +4,8 @@ Every key begins with `askq:`. Times are milliseconds on Redis's clock, and mone
 billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
 
     format              string  the version of this layout
+    migration           hash    how far a change of format has come, while one is under way
+    features            set     each list of features that a batch has needed (see features.py)
     batches             zset    every batch, in the order of their ids, which is their age
     open                zset    the batches that are running or paused, by when they were opened
     expiry              zset    batches to delete, by when: drafts, and those with `keep_ms`
@@ -14,6 +16,7 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batch_X:marks       string  a letter for each row: its status and reason (see marks.py)
     batch_X:ends        list    "time:row" for each run that has ended, in that order
     batch_X:names       set     the `name:` keys that stand for this batch
+    batch_X:tool_errors set     the rows whose model was shown a tool's error
     run_X_ROW           hash    totals and, while a worker holds it, its token and reservations
     run_X_ROW:log       list    its steps, as JSON
 

@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 from ..agent.reasons import REASONS
 from ..agent.setting_list import SETTINGS
 from ..agent.settings import Settings
-from . import marks
+from . import features, marks
 from .connection.link import Argument, Link, pairs
 from .connection.notifications import Notifications
 from .errors import Conflict, NotFound
@@ -33,6 +33,8 @@ class Details(NamedTuple):
     """The fields of a typed answer."""
     cites: bool
     gate: str
+    features: list[str]
+    """What a worker must know to take its runs."""
 
 
 class Batches:
@@ -65,8 +67,8 @@ class Batches:
             return batch
 
     async def details(self, id: str) -> Details:
-        names = ("state", "layout", "owner", "origin", "graded", "shape", "settings")
-        state, layout, owner, origin, graded, shape, settings = await self._link.call(
+        names = ("state", "layout", "owner", "origin", "graded", "shape", "settings", "features")
+        state, layout, owner, origin, graded, shape, settings, needed = await self._link.call(
             "HMGET", batch_key(id), *names
         )
         if state in (None, b"draft", b"deleting"):
@@ -84,6 +86,7 @@ class Batches:
             fields,
             cites,
             gate,
+            (needed or b"").decode().split(),
         )
 
     async def progress(self, id: str, points: int = 60) -> list[tuple[float, int]]:
@@ -133,6 +136,7 @@ class Batches:
         changed = {name for name in merged if merged[name] != batch.settings.get(name)}
         if fixed := sorted(name for name in changed if SETTINGS[name].about.fixed):
             raise Conflict(f"A batch cannot change its {fixed[0]}. Submit a new batch.")
+        await self._link.script("need", batch_key(batch.id), *features.needed_by(changes))
         await self._steer(batch.id, "configure", *stored(Settings.model_validate(merged)))
 
     async def set_origin(self, id: str, origin: str) -> None:

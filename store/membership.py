@@ -30,6 +30,7 @@ class Membership:
         self._link, self._beat_link = link, beat_link
         self._about = worker.model_dump_json()
         self._lanes = to_json(list({lane(a.name, worker.owner) for a in worker.agents}))
+        self._features = to_json(dict.fromkeys(worker.features, True))
         self._epoch = -1
         self._counters: Counter[str] = Counter()
 
@@ -58,7 +59,14 @@ class Membership:
         """
         worker, skipped = self.worker, to_json([batch_key(id) for id in passed_over])
         return await self._link.script(
-            "feed", worker.name, worker.concurrency, depth, message, self._lanes, skipped
+            "feed",
+            worker.name,
+            worker.concurrency,
+            depth,
+            message,
+            self._lanes,
+            skipped,
+            self._features,
         )
 
     async def sweep(self) -> None:

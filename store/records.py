@@ -97,6 +97,10 @@ class Worker(Record):
     agents: list[AgentInfo]
     owner: str | None = None
     """Set for a worker that a command has started for itself: it takes only that owner's runs."""
+    format: int = 1
+    """The newest format of the store that it can read."""
+    features: list[str] = []  # noqa: RUF012
+    """It takes only batches that need no others."""
     concurrency: int
     running: int = 0
     provider: str

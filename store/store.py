@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Self
 
+from . import migrations
 from .batches import Batches
 from .connection import health
 from .connection.link import Link
@@ -40,12 +41,18 @@ class Store:
 
     async def workers_for(self, batch: Batch) -> list[Worker]:
         """The living workers that would take this batch's runs."""
-        owner = (await self.batches.details(batch.id)).owner
+        details = await self.batches.details(batch.id)
         return [
             worker
             for worker in await self.fleet.workers()
-            if worker.owner == owner and any(agent.name == batch.agent for agent in worker.agents)
+            if worker.owner == details.owner
+            and any(agent.name == batch.agent for agent in worker.agents)
+            and {*details.features} <= {*worker.features}
         ]
+
+    async def upgrade(self) -> bool:
+        """Bring what is stored to this askq's format. False while an older worker is in the way."""
+        return await migrations.upgrade(self.link)
 
     async def ping(self) -> None:
         await self.link.call("PING")

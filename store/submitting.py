@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..agent.settings import Settings
+from . import features
 from .batches import name_key, purge, stored
 from .connection import health
 from .connection.link import Argument, Link
@@ -52,6 +53,7 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     try:
         if not sealed:
             await link.script("draft", key, *fields)
+            await link.script("need", key, *features.needed_by(s.settings))
         for chunk in _chunks(questions):
             fingerprint.update(b"".join(chunk))
             if not sealed:

@@ -1,7 +1,6 @@
 """A worker process: runs as coroutines, with a heartbeat, a feeder and a sweeper beside them."""
 
 import asyncio
-import faulthandler
 import logging
 import math
 from collections.abc import Mapping
@@ -9,8 +8,8 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from ..agent import Agent
-from ..agent.tools import threads
-from ..store.connection.link import Link
+from ..store import features
+from ..store.connection.link import FORMAT, Link
 from ..store.errors import NotFound
 from ..store.membership import BEAT_S, LEASE_S, Membership
 from ..store.records import AgentInfo
@@ -20,11 +19,10 @@ from .attempts import Attempts
 from .batch_plans import BatchPlans
 from .config import WorkerConfig
 from .consumer import CeleryThread
+from .watchdog import watch
 
 log = logging.getLogger("askq.worker")
 
-STUCK_S = 2 * LEASE_S
-MAX_ABANDONED_THREADS = 100
 LONG_LINE = 8
 """A batch with this many runs waiting at the gate is given no more slots here."""
 LEAST_DEPTH, GREATEST_DEPTH = 16, 256
@@ -46,6 +44,8 @@ class Worker:
                 for n, p in plans.items()
             ],
             owner=config.owner,
+            format=FORMAT,
+            features=features.KNOWN,
             concurrency=config.concurrency,
             provider=plans["default"].model.provider.name,
             rpm=config.rpm,
@@ -80,7 +80,8 @@ class Worker:
 
     async def _work(self) -> None:
         async with asyncio.TaskGroup() as group:
-            duties = [group.create_task(d) for d in (self._beat(), self._sweep(), self._watch())]
+            chores = (self._beat(), self._sweep(), self._upgrade(), watch(self.stop))
+            duties = [group.create_task(each) for each in chores]
             feeding = group.create_task(self._feed())
             await self._stopping.wait()
             feeding.cancel()
@@ -115,18 +116,9 @@ class Worker:
             await self._member.feed(self._celery.message, depth, held_up)
             await self._work_wakeup.wait(0.02 if held_up else BEAT_S)
 
-    async def _watch(self) -> None:
-        """End this process if a tool has wedged it. Its supervisor starts another."""
-        try:
-            while True:
-                # A C thread, which needs no GIL. Its traceback shows the tool that held it.
-                faulthandler.dump_traceback_later(STUCK_S, exit=True)
-                if len(threads.abandoned) > MAX_ABANDONED_THREADS and not self._stopping.is_set():
-                    log.warning("Too many tool calls never returned. Replacing this process.")
-                    self.stop()
-                await asyncio.sleep(1)
-        finally:
-            faulthandler.cancel_dump_traceback_later()
+    async def _upgrade(self) -> None:
+        while not await self._store.upgrade():
+            await asyncio.sleep(LEASE_S)
 
     async def _cancel(self, run_id: str) -> None:
         try:

@@ -20,7 +20,7 @@ from redis.asyncio.connection import AbstractConnection, ConnectionPool
 
 from ..errors import Full, StoreError, Unavailable
 
-FORMAT = 1
+FORMAT = 2
 RECONNECT_S = 0.2
 
 Argument = str | bytes | int | float
@@ -127,7 +127,7 @@ class Link:
             raise StoreError("Redis refused the password. Check the Redis address.") from None
         except exceptions.ResponseError as error:
             raise StoreError(f"askq needs Redis 7 or later, with scripts. {error}") from None
-        if stored != str(FORMAT).encode():
+        if not (stored.isdigit() and int(stored) <= FORMAT):
             raise StoreError(
                 f"This Redis holds askq's data in format {stored.decode(errors='replace')}, which"
                 f" is newer than this askq's format {FORMAT}. Upgrade askq. Nothing was changed."

@@ -7,6 +7,13 @@ if not call('ZSCORE', 'askq:workers', worker) then return 0 end
 local room = math.min(slots - call('ZCARD', held), depth - call('ZCOUNT', held, '-inf', '(inf'))
 if room <= 0 then return 0 end
 
+local known, plain_lanes = cjson.decode(ARGV[7]), #lanes
+for _, features in ipairs(call('SMEMBERS', 'askq:features')) do
+  if features:gsub('%S+', function(name) return known[name] and '' end):find('^ *$') then
+    for i = 1, plain_lanes do lanes[#lanes + 1] = features .. '/' .. lanes[i] end
+  end
+end
+
 local skip, batches = {}, {}
 for _, batch in ipairs(passed_over) do skip[batch] = true end
 for _, lane in ipairs(lanes) do

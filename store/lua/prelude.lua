@@ -98,6 +98,25 @@ local function settle(batch)
   end
 end
 
+-- Moves the batch to a lane that only workers with this feature read.
+local function need(batch, feature)
+  local b = read(batch, 'lane', 'features')
+  local had = b.features == 0 and '' or b.features
+  if (' ' .. had .. ' '):find(' ' .. feature .. ' ', 1, true) then return end
+  local features = had == '' and feature or had .. ' ' .. feature
+  local lane = features .. '/' .. (had == '' and b.lane or b.lane:sub(#had + 2))
+  call('ZREM', 'askq:lane:' .. b.lane, batch)
+  call('HSET', batch, 'features', features, 'lane', lane)
+  call('SADD', 'askq:features', features)
+  settle(batch)
+end
+
+local function set_tool_errors(run, count)
+  call('HSET', run.key, 'tool_errors', count)
+  local change = call(count > 0 and 'SADD' or 'SREM', run.batch .. ':tool_errors', run.row)
+  call('HINCRBY', run.batch, 'tool_errors', count > 0 and change or 0 - change)
+end
+
 local function pause(batch, reason, message)
   if read(batch, 'state').state == 'running' then
     set_state(batch, 'paused', reason, message)

@@ -25,6 +25,7 @@ for row = b.purged + 1, math.min(b.purged + ROWS, b.total) do
   call('UNLINK', run.key, run.log)
 end
 if call('HINCRBY', batch, 'purged', ROWS) < b.total then return 1 end
-call('UNLINK', batch, batch .. ':rows', batch .. ':marks', batch .. ':ends', batch .. ':names')
+call('UNLINK', batch, batch .. ':rows', batch .. ':marks', batch .. ':ends', batch .. ':names',
+  batch .. ':tool_errors')
 call('ZREM', 'askq:expiry', batch)
 return 0
