@@ -70,12 +70,9 @@ class Membership:
         )
 
     async def sweep(self) -> None:
-        more, expired = True, None
-        while more:
-            more, expired = await self._link.script("sweep", self.worker.name)
-        if expired:
-            await purge(self._link, expired, only_if_expired=True)
-            await self.sweep()
+        while (found := await self._link.script("sweep", self.worker.name)) != [0, None]:
+            if expired := found[1]:
+                await purge(self._link, expired, only_if_expired=True)
 
     async def leave(self) -> None:
         await self.beat()
