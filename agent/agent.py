@@ -20,6 +20,7 @@ from .state import AgentState, Turn
 from .tools.critique import instructions as critique_instructions
 from .tools.critique import self_critique
 from .tools.isolation import loading_tool
+from .tools.placement import require_connections
 from .tools.threads import run_blocking
 from .tools.tool import Tool, explain, tool
 from .transcript import Transcript
@@ -76,6 +77,7 @@ class Agent:
         if loading_tool.is_set():  # It would be paid for again, and start a child of its own.
             raise RuntimeError('put the code that runs the agent under if __name__ == "__main__"')
         plan = self.plan()
+        require_connections(plan.tools.values())
         transcript = Transcript(critique=self_critique.name in plan.tools)
         gate = OpenGate(transcript.show if verbose else None)
         async with plan.model.provider.connected():

@@ -99,7 +99,7 @@ class ToolCaller:
         suspect = self._journal.state.deaths >= DEATHS_BEFORE_ISOLATION and not tool.builtin
         if tool.isolate or suspect:
             return await call_isolated(tool, arguments, self._context, self._waiting)
-        return await tool.call(arguments, self._context)
+        return await tool.call(arguments, self._context, self._waiting)
 
     async def _ask(self, prompt: str) -> str:
         journal = self._journal

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ..agent import Agent, Tool, calculate, document_tools, get_current_date, mcp_tools
 from ..agent.tools.loading import load_agents, load_tools
+from ..agent.tools.placement import place
 from .config import WorkerConfig
 
 # A small model on a laptop's cores: slow, free, and prone to ramble.
@@ -21,6 +22,7 @@ def load_served_agents(config: WorkerConfig, shared_tools: Sequence[Tool] = ()) 
     default = _with_tools(agents["default"], load_tools(config.tools) if config.tools else [])
     agents["default"] = replace(default, model=config.model or default.model)
     agents = {name: _with_tools(agent, shared_tools) for name, agent in agents.items()}
+    place(each for agent in agents.values() for each in agent.tools if isinstance(each, Tool))
     return {name: _made_local(agent) if config.local else agent for name, agent in agents.items()}
 
 

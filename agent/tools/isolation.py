@@ -9,13 +9,14 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from .context import Context
 from .lifeline import Child
 from .tool import Tool, ToolError, ToolFault
+from .tool_loop import Waiting
 
 MAX_PROCESSES = max(4, os.cpu_count() or 1)
 LOAD_TIMEOUT_S = 120
@@ -88,7 +89,7 @@ async def call_isolated(
     tool: Tool,
     arguments: str,
     context: Context,
-    waiting: Callable[[], AbstractContextManager[None]],
+    waiting: Waiting,
 ) -> str:
     """`waiting` stops the tool's clock while a process is found and the tool is loaded."""
     places = _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MAX_PROCESSES))

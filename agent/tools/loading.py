@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..agent import Agent
+from .connections import adopting_connections
 from .masking import mask
 from .tool import Tool, tool
 
@@ -34,7 +35,8 @@ def load_file(path: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(file.parent))  # Last, so that its neighbours shadow no library of ours.
     try:
-        loader.exec_module(module)
+        with adopting_connections():
+            loader.exec_module(module)
     except (Exception, SystemExit) as error:
         del sys.modules[name]
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]

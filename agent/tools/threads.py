@@ -15,6 +15,8 @@ IDLE_S = 30
 
 abandoned: set[Future[Any]] = set()
 """Calls that were given up on and are still running. A thread cannot be stopped."""
+wedged = threading.Event()
+"""Set when such a call holds a loop that other tools need. Only a new process mends that."""
 
 _jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
 _idle = threading.Semaphore(0)
@@ -62,10 +64,14 @@ async def in_thread(function: Callable[[], T]) -> T:
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     """Like asyncio.run, but also where a loop is already running, as in a notebook."""
     loop = asyncio.new_event_loop()
+    runner = asyncio.Runner(loop_factory=lambda: loop)
+    if not _in_a_loop():  # Tools can then use what belongs to this thread, as a connection does.
+        with runner:
+            return runner.run(coroutine)
     task = loop.create_task(coroutine)
 
     def run() -> T:
-        with asyncio.Runner(loop_factory=lambda: loop):
+        with runner:
             return loop.run_until_complete(task)
 
     try:
@@ -74,3 +80,10 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
         with suppress(RuntimeError):  # It has just finished.
             loop.call_soon_threadsafe(task.cancel)
         raise
+
+
+def _in_a_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from typing import Any, NoReturn, cast, get_type_hints, overload
@@ -15,10 +16,12 @@ from pydantic_core import from_json
 from ..gate import Suspended
 from ..providers.failures import Failure
 from ..setting_list import SettingList
+from .connections import CURE, is_thread_error, kept_by
 from .context import Context
 from .masking import mask
 from .results import as_text, shorten
 from .threads import in_thread, run_blocking
+from .tool_loop import OnLoop, Outcome, ToolLoop, Waiting
 
 
 class ToolError(Exception):
@@ -56,6 +59,8 @@ class Tool:
     parse: Callable[[str], dict[str, Any]] = field(default=from_json, repr=False)
     warning: str = field(default="", init=False, repr=False, compare=False)
     """A sentence for the user, once the tool has been seen to hold others up."""
+    loop: ToolLoop | None = field(default=None, init=False, repr=False, compare=False)
+    """Where a worker runs its async code. Otherwise that runs on the caller's loop."""
     module: str = field(default="", init=False, repr=False)
     """Where a child process finds this tool, if not beside its function."""
 
@@ -94,14 +99,14 @@ class Tool:
         except Exception as error:  # A user's own validator may raise anything.
             raise ToolError(f"invalid arguments for {self.name}: {mask(explain(error))}") from None
 
-    async def call(self, arguments_json: str, context: Context) -> str:
+    async def call(
+        self, arguments_json: str, context: Context, waiting: Waiting = nullcontext
+    ) -> str:
         """The result as text. Raises ToolError, or the Failure of the tool's own model call."""
         arguments = self.arguments(arguments_json)
-        if self._context_name:
-            arguments[self._context_name] = context
         # In a task of its own, a tool can neither swallow the run's cancellation nor leave one
         # behind, as a failed TaskGroup does before Python 3.13.
-        caller, work = asyncio.current_task(), self._outcome(arguments)
+        caller, work = asyncio.current_task(), self._outcome(arguments, context, waiting)
         assert caller
         cancellations = caller.cancelling()
         outcome = await (work if self.builtin else asyncio.create_task(work))
@@ -118,20 +123,37 @@ class Tool:
             return error
         if isinstance(error, ToolError):
             return error if self.builtin else ToolError(mask(str(error)))
-        kind = type(error).__name__
-        return ToolFault(f"{self.name} raised {kind}: {mask(str(error))}", kind)
+        kind, cure = type(error).__name__, f" {CURE}" if is_thread_error(error) else ""
+        return ToolFault(f"{self.name} raised {kind}: {mask(str(error))}{cure}", kind)
 
-    async def _outcome(self, arguments: dict[str, Any]) -> str | BaseException:
-        def run() -> str | Awaitable[object]:
+    async def _outcome(
+        self, arguments: dict[str, Any], context: Context, waiting: Waiting
+    ) -> Outcome:
+        if self.builtin or not self.loop or self.loop.entered:
+            return await _caught(self._run(arguments, context, lambda work: work()))
+        async with self.loop.visit(self, context, waiting) as (lent, on_loop):
+            return await _caught(self._run(arguments, lent, on_loop))
+
+    async def _run(self, arguments: dict[str, Any], context: Context, on_loop: OnLoop) -> Outcome:
+        if self._context_name:
+            arguments[self._context_name] = context
+
+        def start() -> str | Awaitable[object]:
             result = self.fn(**arguments)
             return result if inspect.isawaitable(result) else as_text(result)
 
-        try:
-            direct = self.builtin or inspect.iscoroutinefunction(self.fn)
-            result = run() if direct else await in_thread(run)
+        async def finish() -> str:
+            result = started or start()
             return result if isinstance(result, str) else as_text(await result)
-        except BaseException as error:  # Even SystemExit, which would end the event loop.
-            return _cause(error)
+
+        direct = self.builtin or inspect.iscoroutinefunction(self.fn) or self.connections
+        started = None if direct else await in_thread(start)
+        return started if isinstance(started, str) else await on_loop(lambda: _caught(finish()))
+
+    @cached_property
+    def connections(self) -> list[object]:
+        """What ties it to one thread. It then runs on a loop, even if it is a plain function."""
+        return kept_by(self.fn)
 
     @cached_property
     def _context_name(self) -> str | None:
@@ -140,6 +162,13 @@ class Tool:
         except (NameError, TypeError):  # A Tool made by hand need not have hints that resolve.
             hints: dict[str, Any] = getattr(self.fn, "__annotations__", {})
         return next((name for name, hint in hints.items() if hint in (Context, "Context")), None)
+
+
+async def _caught(work: Awaitable[Outcome]) -> Outcome:
+    try:
+        return await work
+    except BaseException as error:  # Even SystemExit, which would end the event loop.
+        return _cause(error)
 
 
 def _cause(error: BaseException) -> BaseException:

@@ -30,6 +30,17 @@ def test_unruly_tool_becomes_an_error_in_its_own_run(crew, model, tool, said, de
     crew.check_answered(neighbours)
 
 
+def test_worker_goes_on_while_an_async_tool_blocks(crew):
+    crew.worker("--tools", TOOLS)
+    blocked, mark = crew.submit(["Call block {}"]), crew.askq.folder / "blocking"
+    until(mark.exists)
+    crew.wait(others := crew.submit(["Call query {}"] * 4))
+    mark.unlink()
+    crew.wait(blocked)
+    assert [run.answer for run in crew.runs(others) + crew.runs(blocked)] == ["42"] * 4 + ["done"]
+    assert crew.interruptions(blocked) == []
+
+
 def test_once_tool_is_not_run_again_after_a_kill(crew):
     worker, sent = crew.worker("--tools", TOOLS), crew.askq.folder / "sent"
     batch = crew.submit(["Call send_mail {}"])

@@ -2,10 +2,26 @@
 
 import ctypes
 import os
+import sqlite3
 import time
 from pathlib import Path
 
 from askq.agent import tool
+
+db = sqlite3.connect(":memory:")
+
+
+def query() -> int:
+    """Use a connection that was opened in another thread."""
+    return db.execute("select 42").fetchone()[0]
+
+
+async def block() -> str:
+    """Hold the event loop until a mark is taken away."""
+    Path("blocking").touch()
+    while Path("blocking").exists():
+        time.sleep(0.02)
+    return "done"
 
 
 def hang() -> str:
