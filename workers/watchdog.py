@@ -20,8 +20,9 @@ async def watch(stop: Callable[[], None]) -> None:
         while True:
             # A C thread, which needs no GIL. Its traceback shows the tool that held it.
             faulthandler.dump_traceback_later(STUCK_S, exit=True)
-            if len(threads.abandoned) > MAX_ABANDONED_THREADS and not is_stopping:
-                log.warning("Too many tool calls never returned. Replacing this process.")
+            hung = threads.wedged.is_set() or len(threads.abandoned) > MAX_ABANDONED_THREADS
+            if hung and not is_stopping:
+                log.warning("Tool calls never returned. Replacing this process.")
                 is_stopping = True
                 stop()
             await asyncio.sleep(1)
