@@ -1,0 +1,76 @@
+"""A Redis's keys as text that can be reviewed, and put back on any machine and in any folder.
+
+The host's name is written as {HOST}, the working folder as {FOLDER}, and the `name:` keys, which
+are hashes of texts that hold both, as those texts.
+"""
+
+import hashlib
+import json
+import socket
+from pathlib import Path
+
+STORES = Path(__file__).with_name("stores")
+_NAME = "askq:name:"
+
+
+def dump(client, names):
+    """`names` are the texts that were hashed. A gate is left out: it lasts only an hour."""
+    texts = {_name_key(name): _NAME + name for name in names}
+
+    def text(value):
+        value = value.decode(errors="surrogateescape")
+        return texts[value] if value.startswith(_NAME) else value
+
+    def read(key):
+        match kind := client.type(key).decode():
+            case "string":
+                return {kind: text(client.get(key))}
+            case "list":
+                return {kind: [*map(text, client.lrange(key, 0, -1))]}
+            case "set":
+                return {kind: sorted(map(text, client.smembers(key)))}
+            case "hash":
+                return {kind: {text(k): text(v) for k, v in sorted(client.hgetall(key).items())}}
+            case "zset":
+                scores = client.zrange(key, 0, -1, withscores=True, score_cast_func=text)
+                return {kind: {text(member): score for member, score in scores}}
+        raise ValueError(f"{key} is a {kind}.")
+
+    return dict(sorted((text(key), read(key)) for key in client.keys() if client.ttl(key) < 0))  # noqa: SIM118
+
+
+def restore(client, keys):
+    def raw(text):
+        return (_name_key(text.removeprefix(_NAME)) if text.startswith(_NAME) else text).encode(
+            errors="surrogateescape"
+        )
+
+    for key, typed in keys.items():
+        match typed:
+            case {"string": value}:
+                client.set(raw(key), raw(value))
+            case {"list": values}:
+                client.rpush(raw(key), *map(raw, values))
+            case {"set": values}:
+                client.sadd(raw(key), *map(raw, values))
+            case {"hash": fields}:
+                client.hset(raw(key), mapping={k: raw(v) for k, v in fields.items()})
+            case {"zset": scores}:
+                client.zadd(raw(key), scores)
+
+
+def save(name, record, folder):
+    text, host = json.dumps(record, indent=1), socket.gethostname()
+    text = text.replace(str(folder.resolve()), "{FOLDER}")
+    text = text.replace(f"@{host}", "@{HOST}").replace(f"out {host} ", "out {HOST} ")
+    (STORES / f"{name}.json").write_text(text + "\n")
+
+
+def load(name, folder):
+    text = (STORES / f"{name}.json").read_text().replace("{HOST}", socket.gethostname())
+    return json.loads(text.replace("{FOLDER}", str(folder.resolve())))
+
+
+def _name_key(name):
+    """The release's rule, written out here so that a change to today's fails a test."""
+    return _NAME + hashlib.sha256(name.encode()).hexdigest()[:32]
