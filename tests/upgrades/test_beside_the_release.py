@@ -50,7 +50,9 @@ def test_a_released_worker_and_today_s_finish_one_batch_together(released, crew,
     (tmp_path / "old").mkdir()
     with Askq(tmp_path / "old", **crew.askq.env | released) as old:
         hold(1)
-        workers = [each.start("worker", "--concurrency", 1) for each in (old, crew.askq)]
+        workers = [old.start("worker", "--concurrency", 1)]
+        until(lambda: crew.redis.client.zcard("askq:workers"))  # As in an upgrade, it was first.
+        workers.append(crew.askq.start("worker", "--concurrency", 1))
         limits = ("--price", "1,100", "--max-output-tokens", 20, "--max-cost", 1)
         id = old("submit", old.questions(10), *limits).stdout.strip()
         until(lambda: are_held(1, 2))
