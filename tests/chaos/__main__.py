@@ -13,6 +13,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--questions", type=int, default=10_000)
 parser.add_argument("--concurrency", type=int, default=50, help="of each worker")
 parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--binding-caps", type=int, default=4, help="how often the cap is met")
 parser.add_argument("--break-fence", action="store_true", help="to see the audit fail")
 options, started = parser.parse_args(), time.monotonic()
 

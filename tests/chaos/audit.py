@@ -7,6 +7,8 @@ from askq.store.ids import run_id
 from tests.model_server import standard_answer, standard_question
 
 PRICE = (1, 4)
+DEAREST_CALL_USD = 0.005
+"""More than any one call reserves."""
 
 
 def audit(answers, batch, client, ledger, tool_keys, faults):
@@ -42,7 +44,7 @@ def audit(answers, batch, client, ledger, tool_keys, faults):
                 wrong[f"{kind} calls repeated otherwise"] += max(times - 1, 0) - excused
         seen["runs moved from a dead worker"] += len(deaths)
 
-    bill = sum(e.input_tokens * PRICE[0] + e.output_tokens * PRICE[1] for e in billed) / 1e6
+    bill = bill_of(ledger)
     wrong["spend below the server's bill"] += batch["cost_usd"] < bill - 1e-9
     wrong["recorded spend above the server's bill"] += (
         batch["cost_usd"] - batch["lost_usd"] > bill + 1e-9
@@ -56,6 +58,26 @@ def audit(answers, batch, client, ledger, tool_keys, faults):
         "of which for lost calls, USD": round(batch["lost_usd"], 4),
     }
     return dict(wrong), figures
+
+
+def audit_caps(caps, pauses):
+    """Every cap but the last must have paused the batch: not too late, and not much too soon."""
+    wrong = {
+        "caps that did not bind": len(caps) - 1 - len(pauses),
+        "caps that the server's bill passed": sum(p.billed > p.cap + 1e-9 for p in pauses),
+        "caps that bound too soon": sum(p.counted < p.cap - DEAREST_CALL_USD for p in pauses),
+    }
+    return wrong, {
+        "pauses at the cap": len(pauses),
+        "highest bill at a pause, % of the cap": max(
+            (round(100 * p.billed / p.cap, 2) for p in pauses), default=0
+        ),
+    }
+
+
+def bill_of(ledger):
+    billed = (entry for entry in ledger if entry.status == 200)
+    return sum(e.input_tokens * PRICE[0] + e.output_tokens * PRICE[1] for e in billed) / 1e6
 
 
 def _longest_recovery_s(questions, billed, kills):

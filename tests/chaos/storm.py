@@ -10,34 +10,46 @@ from tests.invariants import check_store
 from tests.model_server import ModelServer
 from tests.stack import Askq, RedisServer, until
 
-from .audit import PRICE, audit
+from .audit import PRICE, audit, audit_caps
+from .caps import caps_for, raising
 from .faults import Faults
 
 
-def storm(folder, *, questions, concurrency, seed, kinds, rounds=None, break_fence=False):
+def storm(
+    folder, *, questions, concurrency, seed, kinds, binding_caps, rounds=None, break_fence=False
+):
     """Deals the faults in shuffled rounds: so many, or until the batch ends."""
     random, dealt = Random(seed), Counter()
+    caps = caps_for(questions, binding_caps)
     with (
         ModelServer(latency_s=0.3, jitter_s=0.4) as model,
         RedisServer(folder / "redis") as redis,
         Askq(folder, **model.env, ASKQ_REDIS=redis.url, BREAK_FENCE="1" * break_fence) as askq,
     ):
         faults = Faults(askq, redis, model, random, concurrency)
-        limits = ("--max-cost", 1000, "--price", "{},{}".format(*PRICE), "--max-output-tokens", 50)
+        limits = (
+            "--max-cost",
+            caps[0],
+            "--price",
+            "{},{}".format(*PRICE),
+            "--max-output-tokens",
+            50,
+        )
         batch = faults.batch = askq("submit", askq.questions(questions), *limits).stdout.strip()
 
         def is_open():
             return redis.client.zscore("askq:open", f"askq:{batch}") is not None
 
-        until(lambda: model.stats().calls > 3 * concurrency)
-        numbers = range(rounds) if rounds else itertools.count()
-        for kind in (kind for _ in numbers for kind in random.sample(kinds, len(kinds))):
-            if not is_open():
-                break
-            getattr(faults, kind)()
-            dealt[kind] += 1
-            time.sleep(random.uniform(0, 1.5))
-        until(lambda: not is_open(), 60 + questions / 10)
+        with raising(redis.url, batch, model, caps) as pauses:
+            until(lambda: model.stats().calls > 3 * concurrency)
+            numbers = range(rounds) if rounds else itertools.count()
+            for kind in (kind for _ in numbers for kind in random.sample(kinds, len(kinds))):
+                if not is_open():
+                    break
+                getattr(faults, kind)()
+                dealt[kind] += 1
+                time.sleep(random.uniform(0, 1.5))
+            until(lambda: not is_open(), 60 + questions / 10)
         for command in faults.commands:
             command.signal(signal.SIGTERM)
         for command in faults.commands:
@@ -53,6 +65,8 @@ def storm(folder, *, questions, concurrency, seed, kinds, rounds=None, break_fen
             (folder / "tool-calls").read_text().split(),
             faults,
         )
+        wrong_caps, cap_figures = audit_caps(caps, pauses)
+        wrong, figures = wrong | wrong_caps, figures | cap_figures
         if not any(wrong.values()):
             check_store(redis.client, at_rest=True)
         return dealt, wrong, figures

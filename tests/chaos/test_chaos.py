@@ -4,11 +4,12 @@ from .storm import storm
 
 def test_a_batch_survives_every_kind_of_fault(tmp_path):
     dealt, wrong, figures = storm(
-        tmp_path, questions=600, concurrency=6, seed=1, kinds=KINDS, rounds=1
+        tmp_path, questions=480, concurrency=6, seed=1, kinds=KINDS, binding_caps=1, rounds=1
     )
     assert set(dealt) == set(KINDS)
     assert wrong == dict.fromkeys(wrong, 0)
     assert figures["runs moved from a dead worker"] > 0
+    assert figures["pauses at the cap"] == 1
 
 
 def test_the_audit_fails_when_the_fence_is_broken(tmp_path):
@@ -18,6 +19,7 @@ def test_the_audit_fails_when_the_fence_is_broken(tmp_path):
         concurrency=10,
         seed=1,
         kinds=["freeze"],
+        binding_caps=0,
         rounds=1,
         break_fence=True,
     )
