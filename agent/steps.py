@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic_core import to_json
 
+from .providers.thinking import without_thinking
+
 StopReason = Literal["max_iterations", "token_budget", "timeout", "repeating", "truncated"]
 Purpose = Literal["turn", "summary", "tool", "probe"]
 Finish = Literal["stop", "length", "refused"]
@@ -44,9 +46,16 @@ class Reply(BaseStep):
     extra: dict[str, Any] = Field(default_factory=dict[str, Any])
     """Fields that the provider expects back, such as its reasoning."""
     finish: Finish = "stop"
+    ending: str = ""
+    """The provider's word for an ending that is neither a good one nor the output limit."""
+    bad_call: str = ""
+    """What the provider said, in place of a reply, of a tool call that it could not read."""
     model: str = ""
+    tier: str = ""
+    """The tier that it is billed at, if not the standard one."""
     input_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     output_tokens: int = 0
     estimated: bool = False
     cost_usd: float | None = None
@@ -58,12 +67,9 @@ class Reply(BaseStep):
 
     @property
     def text(self) -> str:
-        """The content without the model's thinking. Some templates supply the opening tag."""
-        before, closed, after = self.content.partition("</think>")
-        opened = before.lstrip().startswith("<think>")
-        if closed and (opened or "<think>" not in before):
-            return after.strip()
-        return "" if opened else self.content.strip()
+        """The content without the model's thinking."""
+        apart = "reasoning_content" in self.extra or "reasoning" in self.extra
+        return without_thinking(self.content, thought_apart=apart)
 
 
 class ToolStarted(BaseStep):

@@ -14,6 +14,7 @@ from .typed_answers import FINAL_ANSWER, INSTRUCTIONS, MAX_INVALID
 
 REPEATS_BEFORE_NOTE = 3
 REPEATS_BEFORE_STOP = 5
+MAX_BAD_CALLS = 3
 
 _CALL_TAG = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=")
 _CALL_JSON = re.compile(r'"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:')
@@ -29,8 +30,18 @@ async def judge(journal: Journal) -> End | Note | None:
 
 def _fault_in(journal: Journal, reply: Reply) -> End | Note | None:
     if reply.finish == "refused":
-        error = f"The model or its filter refused. {reply.text}".strip()
+        cause = f" ({reply.ending})" if reply.ending else ""
+        error = f"The model or its filter refused{cause}. {reply.text}".strip()
         return End(status="failed", reason="refused", error=error)
+    if reply.ending:
+        error = f"The provider ended the reply with {reply.ending!r}, so it may not be whole."
+        return End(status="failed", reason="provider_error", error=error)
+    if reply.bad_call:
+        if journal.state.attempt.notes["unparsed_tool_call"] < MAX_BAD_CALLS:
+            note = f"Your tool call could not be read. Make it again, correctly. {reply.bad_call}"
+            return Note(cause="unparsed_tool_call", content=note)
+        error = f"The provider could not read the model's tool calls: {reply.bad_call}"
+        return End(status="failed", reason="unparsed_tool_call", error=error)
     if reply.finish == "length":
         return _truncated(reply)
     if not reply.text:

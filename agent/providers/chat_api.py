@@ -1,5 +1,6 @@
 """The Chat Completions wire format."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ from ..steps import Finish, Record, Reply
 from .repair import RawCall, repair_calls
 from .request import Entry, Request, Said
 from .responses_api import ITEMS
+from .usage import Usage
 
 PATH = "/chat/completions"
 
@@ -56,7 +58,7 @@ class _Call(Record):
 
 
 class _Part(Record):
-    text: str = ""
+    text: str | None = None
 
 
 class _Message(Record):
@@ -69,62 +71,60 @@ class _Message(Record):
 
 
 class _Choice(Record):
-    message: _Message
+    message: _Message | None = None
     finish_reason: str | None = None
-
-
-class _Details(Record):
-    cached_tokens: int | None = None
-
-
-class _Usage(Record):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-    prompt_tokens_details: _Details | None = None
 
 
 class _Completion(Record):
     model: str | None = None
+    service_tier: str | None = None
     choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    usage: Usage | None = None
 
 
-_FINISH: dict[str | None, Finish] = {
-    "length": "length",
-    "max_tokens": "length",
-    "model_length": "length",  # Mistral
-    "content_filter": "refused",
-    "refusal": "refused",
+_WHOLE = {
+    *("", "stop", "tool_calls", "function_call"),
+    *("end_turn", "stop_sequence", "tool_use"),  # Anthropic's, which some proxies pass on.
+    *("eos", "eos_token", "complete", "tool_call"),  # Together, TGI and Cohere.
 }
+_CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+_REFUSED = re.compile("content_filter|refusal|safety|recitation|prohibited|blocklist|sensitive")
+_BAD_CALL = re.compile("function_call_filter|malformed_function_call")  # Gemini
 _BROKEN_OFF = {"error", "abort", "insufficient_system_resource"}  # OpenRouter, vLLM, DeepSeek
 
 
 def decode(body: object) -> Reply:
-    """Raises ValueError if the body holds no whole reply."""
+    """Raises ValueError if the body holds no reply, or one that may be whole if asked again."""
     completion = _Completion.model_validate(body)
-    choice, usage = completion.choices[0], completion.usage or _Usage()
-    if choice.finish_reason in _BROKEN_OFF:
-        raise ValueError(f"the server broke off its reply ({choice.finish_reason})")
-    message = choice.message
-    finish = "refused" if message.refusal else _FINISH.get(choice.finish_reason, "stop")
-    content = message.refusal or message.content or ""
-    calls = (
-        RawCall(call.id, call.function.name, call.function.arguments, _kept(call))
-        for call in message.tool_calls or ()
-    )
-    input_tokens = usage.prompt_tokens or 0
-    return Reply(
-        content=content if isinstance(content, str) else "".join(part.text for part in content),
-        calls=[] if finish == "refused" else repair_calls(calls, cut_off=finish == "length"),
-        extra=_kept(message),
-        finish=finish,
-        model=completion.model or "",
-        input_tokens=input_tokens,
-        cached_tokens=(usage.prompt_tokens_details or _Details()).cached_tokens or 0,
-        # Gemini and xAI count reasoning in the total alone.
-        output_tokens=max(usage.completion_tokens or 0, (usage.total_tokens or 0) - input_tokens),
-    )
+    choice = completion.choices[0]
+    ending = (choice.finish_reason or "")[:100]
+    if ending.lower() in _BROKEN_OFF:
+        raise ValueError(f"the server broke off its reply ({ending})")
+    if not (choice.message or ending):
+        raise ValueError("it holds no message")
+    reply = _reply(choice.message or _Message(), ending)
+    reply.model, reply.tier = completion.model or "", completion.service_tier or ""
+    return (completion.usage or Usage()).fill(reply)
+
+
+def _reply(message: _Message, ending: str) -> Reply:
+    content, word = message.refusal or message.content or "", ending.lower()
+    if not isinstance(content, str):
+        content = "".join(part.text or "" for part in content)
+    if message.refusal:
+        return Reply(content=content, finish="refused")
+    if word in _WHOLE or word in _CUT_OFF:
+        finish: Finish = "stop" if word in _WHOLE else "length"
+        calls = (
+            RawCall(call.id, call.function.name, call.function.arguments, _kept(call))
+            for call in message.tool_calls or ()
+        )
+        repaired = repair_calls(calls, cut_off=finish == "length")
+        return Reply(content=content, calls=repaired, extra=_kept(message), finish=finish)
+    if _BAD_CALL.search(word):
+        return Reply(bad_call=f"{ending} {content[:500]}".strip())
+    finish = "refused" if _REFUSED.search(word) else "length"
+    return Reply(content=content, finish=finish, ending=ending)
 
 
 def _kept(part: Record) -> dict[str, Any]:

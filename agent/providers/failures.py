@@ -2,8 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, cast
+
+from .quotas import quota_in
+from .rate_headers import duration_s, retry_after_s
+from .repair import read_json
 
 Action = Literal["wait", "retry", "doubt", "end", "pause"]
 """
@@ -25,47 +30,82 @@ class Failure(Exception):
     """Whether the provider may have charged for the call."""
 
 
-_NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|balance|credits?|funds)|credit balance|billing_(hard_limit|not_active)"
+class BadToolCall(Failure):
+    """The provider could not read the model's tool call. Its message is for the model."""
+
+
+PROXY_LOGIN = (
+    "The proxy wants a user name and password (407)."
+    " Give them in HTTPS_PROXY or HTTP_PROXY, as in http://USER:PASSWORD@proxy:3128."
+)
+NEEDS_RESPONSES = re.compile(
+    r"v1/responses|responses api|chatcompletion operation does not work", re.I
 )
 _OVERFLOW = re.compile(
     r"context[_ ](length|window|size)|maximum (context|model length|prompt length)"
     r"|(prompt|input) is too long|too many (input )?tokens|exceeds the maximum number of tokens"
-    r"|reduce the length|string_above_max_length"
+    r"|reduce the length|string_above_max_length|max_model_len"
 )
 _FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt|was flagged")
-_NEEDS_RESPONSES = re.compile(r"v1/responses|responses api")
 _BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|incorrect api key|api key not valid")
+_BUSY = re.compile(r"rate_limit|capacity_exceeded|(resource|flex)_unavailable")
+_HINT = re.compile(r"(?:retrydelay\W+|(?:try again|retry) in )(\d[\d.hms]*[hms])\b")
 
 
-def sort_error(status: int, body: object, headers: Mapping[str, str]) -> Failure:
+def sort_error(
+    status: int,
+    body: object,
+    headers: Mapping[str, str],
+    key_name: str = "OPENAI_API_KEY",
+    url_name: str = "OPENAI_BASE_URL",
+) -> Failure:
     """The wording decides before the status does: servers agree on neither."""
     error = _error_in(body)
-    code = error.get("code")
-    if status == 200:
-        status = int(str(code)) if re.fullmatch(r"[45]\d\d", str(code)) else 500
-    said = " ".join(str(error.get("message") or error.get("detail") or body or "").split())[:600]
-    words = f"{code} {error.get('type')} {said}".lower()
-    message = f"The provider answered {status}: {said or '(no message)'}"
+    if status < 300:
+        code = str(error.get("code"))
+        status = int(code) if re.fullmatch(r"[45]\d\d", code) else 500
+    errors = [error, *_upstream(error)]
+    said = ": ".join(
+        str(each.get("message") or each.get("detail") or body or "") for each in errors
+    )
+    said = " ".join(said[:5000].split())
+    labels = [each.get(name) for each in errors for name in ("code", "type", "details")]
+    words = f"{said} {str(labels)[:5000]}".lower()
+    message = f"The provider answered {status}: {said[:600] or '(no message)'}"
+    wait_s = retry_after_s(headers)
+    if wait_s is None and (hint := _HINT.search(words)):
+        wait_s = duration_s(hint[1])
 
-    if status == 402 or _NO_CREDIT.search(words):
-        return Failure("pause", "quota", message)
+    if status == 407:
+        return Failure("pause", "unreachable", PROXY_LOGIN)
+    if "tool_use_failed" in words:  # Groq
+        written = str(errors[-1].get("failed_generation") or "")[:500]
+        return BadToolCall(
+            "retry", "provider_error", f"{said[:600]} {written}".strip(), billed=True
+        )
+    if (end := quota_in(status, words, wait_s)) is not None:
+        return Failure("pause", "quota", f"{message} {end}".strip(), wait_s)
     if status == 401 or _BAD_KEY.search(words):
-        return Failure("pause", "auth", f"{message} Check OPENAI_API_KEY.")
+        return Failure("pause", "auth", f"{message} Check {key_name}.")
     if status != 429 and _OVERFLOW.search(words):
         return Failure("end", "context_overflow", message)
     if status == 413 or "request too large" in words:
         return Failure("end", "request_too_large", message)
-    if status == 429 or "rate_limit" in words:
-        return Failure("wait", "throttled", message, _retry_after_s(headers))
+    should_retry = headers.get("x-should-retry")
+    if status in (429, 498) or _BUSY.search(words):
+        if should_retry == "false":
+            return Failure("doubt", "quota", message, wait_s)
+        return Failure("wait", "throttled", message, wait_s)
     if _FILTERED.search(words):
         return Failure("end", "refused", message)
-    if status < 500 and _NEEDS_RESPONSES.search(words):
-        return Failure("pause", "bad_request", f"{message} Use --api responses for this model.")
+    if status < 500 and NEEDS_RESPONSES.search(words):
+        return Failure("pause", "bad_request", message)
+    if should_retry == "true":
+        return Failure("retry", "provider_error", message, wait_s)
     if status in (404, 405) or status < 400 or "model_not_found" in words:
-        return Failure("pause", "bad_request", f"{message} Check --model and OPENAI_BASE_URL.")
-    if status >= 500 or status in (408, 409, 425):
-        return Failure("retry", "provider_error", message, _retry_after_s(headers))
+        return Failure("pause", "bad_request", f"{message} Check --model and {url_name}.")
+    if (status >= 500 or status in (408, 409, 425)) and should_retry != "false":
+        return Failure("retry", "provider_error", message, wait_s)
     return Failure("doubt", "auth" if status == 403 else "bad_request", message)
 
 
@@ -83,18 +123,11 @@ def _error_in(body: object) -> Mapping[str, Any]:
             return {}
 
 
-_SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
-
-
-def _retry_after_s(headers: Mapping[str, str]) -> float | None:
-    given = [headers.get("retry-after-ms", "") + "ms", headers.get("retry-after", "")]
-    given += [
-        headers.get(f"x-ratelimit-reset-{unit}", "")
-        for unit in ("requests", "tokens")
-        if headers.get(f"x-ratelimit-remaining-{unit}") == "0"
-    ]
-    for text in given:  # Such as 6m0s, 7.66s, 120ms or 2. A date, or Azure's -1, says nothing.
-        if re.fullmatch(r"(\d{1,9}(\.\d{1,9})?(ms|[smh]|$)){1,4}", text):
-            parts = re.findall(r"([\d.]+)(ms|[smh]|)", text)
-            return sum(float(number) * _SECONDS[unit] for number, unit in parts)
-    return None
+def _upstream(error: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """OpenRouter says only that its provider failed, and passes on that error as text."""
+    metadata: Any = error.get("metadata")
+    if not (raw := hasattr(metadata, "get") and metadata.get("raw")):
+        return []
+    with suppress(ValueError, RecursionError):
+        raw = read_json(raw.encode()) if isinstance(raw, str) else raw
+    return [{"message": raw, **_error_in(raw)}]

@@ -1,9 +1,10 @@
 """A model at a provider: a request goes in, and a repaired and priced reply comes out."""
 
 import json
+import math
 import time
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_json
@@ -11,75 +12,154 @@ from pydantic_core import PydanticSerializationError, to_json
 from ..steps import Reply
 from . import chat_api, responses_api
 from .connection import Provider
-from .failures import Failure
-from .prices import Price, listed_price
+from .cut_prompts import PromptWatch
+from .dialect import Api, Dialect, with_calls_as_text
+from .failures import BadToolCall, Failure
+from .meter import Meter
+from .output_limit import lower_limit
+from .price_list import seller_at
+from .prices import STANDARD, Price
+from .rate_headers import StatedLimits, stated_limits
 from .request import Request
 
-Api = Literal["chat", "responses"]
+__all__ = ["Api", "Model", "Payload", "StatedLimits"]
 
-TEMPLATE_TOKENS = 64
-"""Room for what a server's chat template adds to a prompt."""
+MOST_FORMS = 4
+"""How many forms of one request are tried. A refusal comes at once, and is not billed."""
+
+_WIRES = {"chat": chat_api, "responses": responses_api}
 
 
-class StatedLimits(NamedTuple):
-    """What a reply's headers allow in a minute, or 0."""
+class Payload(bytes):
+    """A request's body. It may wait at the gate while other calls change the model's dialect."""
 
-    rpm: int
-    tpm: int
+    request: Request
+    dialect: Dialect
+
+    @property
+    def path(self) -> str:
+        return _WIRES[self.dialect.api].PATH
 
 
 class Model:
     def __init__(self, provider: Provider, api: Api | None, price: Price | None) -> None:
         self.provider = provider
-        self._wire = responses_api if api == "responses" else chat_api
-        self._price = price
         self.notes: dict[str, str] = {}
         """What the user should be told in the batch's summary: a sentence for each topic."""
+        if provider.address.note:
+            self.notes["provider"] = provider.address.note
+        self._api = api
+        self._first_dialect = Dialect(api or "chat", provider.output_field)
+        self._meter = Meter(provider.address, price, self.notes)
+        self._impossible_limit = math.inf
+        self._prompts = PromptWatch()
 
-    def price(self, model: str) -> Price | None:
-        return self._price or listed_price(model, self.provider.base_url)
+    def price(self, model: str, tier: str = STANDARD) -> Price | None:
+        return self._meter.price(model, tier)
 
-    def encode(self, request: Request) -> bytes:
-        body = self._wire.encode(request, self.provider.output_field)
-        try:
-            return to_json(body)
-        except PydanticSerializationError:  # Text from a terminal or a file may not be Unicode.
-            return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+    def worst_cost_usd(self, request: Request, size: int, tier: str | None = None) -> float | None:
+        """For a payload of `size` bytes. `tier` is for "batch", which no parameter shows."""
+        return self._meter.worst_cost_usd(request, size, tier)
 
-    def worst_cost_usd(self, request: Request, size: int) -> float | None:
-        """For a payload of `size` bytes: no tokenizer makes more tokens than there are bytes."""
-        output, price = request.max_output_tokens, self.price(request.model)
-        return price.of(size + TEMPLATE_TOKENS, output) if price and output else None
+    def encode(self, request: Request) -> Payload:
+        if request.limit_is_ours and (request.max_output_tokens or 0) >= self._impossible_limit:
+            request = request._replace(max_output_tokens=None)
+        return _encode(request, self._dialect(request))
 
     async def send(self, request: Request, payload: bytes) -> tuple[Reply, StatedLimits]:
-        """One try. Raises Failure. The caller sets the deadline."""
+        """One try, with what `encode` gave. Raises Failure. The caller sets the deadline."""
+        assert isinstance(payload, Payload)
         started = time.monotonic()
-        body, headers = await self.provider.post(self._wire.PATH, payload)
+        if payload.dialect != self._dialect(payload.request):
+            payload = self.encode(payload.request)
         try:
-            reply = self._wire.decode(body)
+            payload, body, headers = await self._post(payload)
+        except BadToolCall as failure:
+            reply, stated = Reply(bad_call=failure.message), StatedLimits(0, 0)
+            self._count(reply, payload)
+            self._meter.charge(request, reply, None, is_ollama=False)
+        else:
+            reply = self.read(payload, body)
+            stated = stated_limits(headers, is_groq="x_groq" in body)
+        reply.seconds = round(time.monotonic() - started, 3)
+        return reply, stated
+
+    def read(self, payload: Payload, body: Any, tier: str | None = None) -> Reply:
+        """The reply in a body, however it came, repaired and priced. Raises Failure."""
+        try:
+            reply = _WIRES[payload.dialect.api].decode(body)
         except ValueError as error:
             cause = "it holds no message" if isinstance(error, ValidationError) else error
             message = f"The provider's reply is unusable: {cause}."
             raise Failure("retry", "provider_error", message, billed=True) from None
-        reply.seconds = round(time.monotonic() - started, 3)
-        self._meter(reply, request.model, len(payload))
-        return reply, StatedLimits(_limit(headers, "requests"), _limit(headers, "tokens"))
+        self._count(reply, payload)
+        is_ollama = body.get("system_fingerprint") == "fp_ollama"
+        if not (reply.estimated or seller_at(self.provider.address)):
+            self._prompts.check(payload.request, len(payload), reply, is_ollama=is_ollama)
+        self._meter.charge(payload.request, reply, tier, is_ollama=is_ollama)
+        if payload.dialect.api == "responses" and not self._api:
+            self.notes["api"] = (
+                f"The provider refused {payload.request.model} on Chat Completions,"
+                " so askq moved to the Responses API."
+            )
+        return reply
 
-    def _meter(self, reply: Reply, asked_model: str, size: int) -> None:
+    async def _post(self, payload: Payload) -> tuple[Payload, Any, Mapping[str, str]]:
+        """A refusal that shows another form for the same request is answered with that form."""
+        first, forms = payload.dialect, 1
+        while True:
+            request = payload.request
+            try:
+                body, headers = await self.provider.session.post(
+                    payload.path, request.model, payload
+                )
+            except Failure as refusal:
+                if forms == MOST_FORMS or not (mended := self._mended(payload, refusal)):
+                    raise
+                payload, forms = mended, forms + 1
+            else:
+                if payload.dialect != first:
+                    self.provider.dialects[self._topic(request)] = payload.dialect
+                return payload, body, headers
+
+    def _mended(self, payload: Payload, refusal: Failure) -> Payload | None:
+        request, dialect = payload.request, payload.dialect
+        if lower := lower_limit(request, refusal):
+            if lower.always:
+                self._impossible_limit = request.max_output_tokens or math.inf
+            return _encode(request._replace(max_output_tokens=lower.limit), dialect)
+        mended = dialect.mended(request, refusal, may_move=not self._api)
+        return None if mended == dialect else _encode(request, mended)
+
+    def _dialect(self, request: Request) -> Dialect:
+        return self.provider.dialects.get(self._topic(request), self._first_dialect)
+
+    def _topic(self, request: Request) -> str:
+        """What a server refuses can depend on the parameters, and other batches have others."""
+        return f"{self._api} {request.model} {request.params}"
+
+    def _count(self, reply: Reply, payload: Payload) -> None:
+        size, provider = len(payload), self.provider
         if reply.input_tokens > 0 and reply.output_tokens >= 0:
-            self.provider.tokens_per_byte += (
-                reply.tokens / size - self.provider.tokens_per_byte
-            ) / 4
+            provider.tokens_per_byte += (reply.tokens / size - provider.tokens_per_byte) / 4
         else:
-            written = len(reply.content) + sum(len(call.arguments) for call in reply.calls)
-            reply.input_tokens, reply.output_tokens = size // 4, -(-written // 4)
+            written = [reply.content, reply.bad_call, *(call.arguments for call in reply.calls)]
+            reply.input_tokens, reply.output_tokens = size // 4, -(-sum(map(len, written)) // 4)
             reply.estimated = True
         reply.cached_tokens = min(max(reply.cached_tokens, 0), reply.input_tokens)
-        reply.model = reply.model or asked_model
-        if price := self.price(reply.model) or self.price(asked_model):
-            reply.cost_usd = price.of(reply.input_tokens, reply.output_tokens, reply.cached_tokens)
+        uncached = reply.input_tokens - reply.cached_tokens
+        reply.cache_write_tokens = min(max(reply.cache_write_tokens, 0), uncached)
+        reply.model = reply.model or payload.request.model
 
 
-def _limit(headers: Mapping[str, str], unit: str) -> int:
-    stated = headers.get(f"x-ratelimit-limit-{unit}", "")
-    return int(stated) if stated.isdecimal() and len(stated) < 15 else 0
+def _encode(request: Request, dialect: Dialect) -> Payload:
+    sent = request
+    if dialect.calls_as_text and not request.tools:
+        sent = request._replace(entries=with_calls_as_text(request.entries))
+    body = _WIRES[dialect.api].encode(sent, dialect.output_field)
+    try:
+        payload = Payload(to_json(body))
+    except PydanticSerializationError:  # Text from a terminal or a file may not be Unicode.
+        payload = Payload(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+    payload.request, payload.dialect = request, dialect
+    return payload

@@ -1,58 +1,56 @@
 """What tokens cost. An unknown price is None, never zero."""
 
-import time
 from collections.abc import Sequence
-from contextlib import suppress
-from decimal import Decimal
-from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from genai_prices.types import TieredPrices
+from typing import NamedTuple
 
 Rate = Sequence[tuple[int, float]]
 """USD per million tokens, each for prompts longer than so many tokens, in rising order."""
 
+STANDARD = "standard"
+"""The other tiers are "batch", and whatever `service_tier` may be."""
+
 
 class Price(NamedTuple):
     input: Rate
-    cached: Rate
+    cache_read: Rate
+    cache_write: Rate
     output: Rate
+    source: str
+    """Where it came from, in a sentence."""
+    call_usd: float = 0.0
 
     @classmethod
     def flat(cls, input: float, output: float) -> "Price":
-        return cls([(-1, input)], [(-1, input)], [(-1, output)])
-
-    def of(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float:
-        input, cached, output = (
-            next(usd for start, usd in reversed(rate) if input_tokens > start) for rate in self
+        source = (
+            f"Costs are at your own price: ${input:g} in and ${output:g} out, per million tokens."
         )
-        fresh_tokens = max(input_tokens - cached_tokens, 0)
-        return round(
-            (fresh_tokens * input + cached_tokens * cached + output_tokens * output) / 1e6, 9
+        return cls([(-1, input)], [(-1, input)], [(-1, input)], [(-1, output)], source)
+
+    def of(
+        self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, written_tokens: int = 0
+    ) -> float:
+        """Tokens read from the cache and written to it are among the input tokens."""
+        fresh_tokens = max(input_tokens - cached_tokens - written_tokens, 0)
+        micro_usd = (
+            fresh_tokens * _at(self.input, input_tokens)
+            + cached_tokens * _at(self.cache_read, input_tokens)
+            + written_tokens * _at(self.cache_write, input_tokens)
+            + output_tokens * _at(self.output, input_tokens)
         )
+        return round(micro_usd / 1e6 + self.call_usd, 9)
+
+    def most(self, input_tokens: int, output_tokens: int) -> float:
+        """Whatever the provider's cache does."""
+        is_dearer = _at(self.cache_write, input_tokens) > _at(self.input, input_tokens)
+        return self.of(input_tokens, output_tokens, written_tokens=input_tokens * is_dearer)
 
 
-def listed_price(model: str, base_url: str) -> Price | None:
-    # A look-up takes 0.2 ms, as long as the rest of a call. Prices can change by the hour.
-    return _look_up(model, base_url, int(time.time() // 1800))
+def _at(rate: Rate, input_tokens: int) -> float:
+    for start, usd in reversed(rate):
+        if input_tokens > start:
+            return usd
+    return rate[0][1]
 
 
-@lru_cache(maxsize=256)
-def _look_up(model: str, base_url: str, _half_hour: int) -> Price | None:
-    from genai_prices import Usage, calc_price
-
-    # An address that is not in the list may be a proxy for the model's maker.
-    for url in (base_url, None):
-        with suppress(LookupError):
-            price = calc_price(Usage(), model, provider_api_url=url).model_price
-            if price.input_mtok is not None and price.output_mtok is not None:
-                cached = price.cache_read_mtok or price.input_mtok
-                return Price(_rate(price.input_mtok), _rate(cached), _rate(price.output_mtok))
-    return None
-
-
-def _rate(listed: "Decimal | TieredPrices") -> Rate:
-    if isinstance(listed, Decimal):
-        return [(-1, float(listed))]
-    return [(-1, float(listed.base)), *((tier.start, float(tier.price)) for tier in listed.tiers)]
+def times(rate: Rate, factor: float) -> Rate:
+    return [(start, usd * factor) for start, usd in rate]

@@ -1,6 +1,6 @@
 """The Responses wire format, stateless: the log holds the conversation, not the provider."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import ConfigDict, Field
@@ -8,17 +8,24 @@ from pydantic import ConfigDict, Field
 from ..steps import Finish, Record, Reply
 from .repair import RawCall, repair_calls
 from .request import Exchange, Request, Said
+from .usage import Usage
 
 PATH = "/responses"
 ITEMS = "output"
 """Where `Reply.extra` keeps a response's items."""
+
+_RENAMED = {
+    "reasoning_effort": ("reasoning", "effort"),
+    "verbosity": ("text", "verbosity"),
+    "response_format": ("text", "format"),
+}
 
 
 def encode(request: Request, _output_field: str) -> dict[str, Any]:
     items: list[dict[str, Any]] = []
     for entry in request.entries:
         items += [entry._asdict()] if isinstance(entry, Said) else _items(entry)
-    body = {"include": ["reasoning.encrypted_content"], **request.params}
+    body = {"include": ["reasoning.encrypted_content"], **_params(request.params)}
     body |= {"model": request.model, "input": items, "store": False}
     if request.tools:
         # This API takes a schema as strict by default, and then refuses optional parameters.
@@ -26,6 +33,25 @@ def encode(request: Request, _output_field: str) -> dict[str, Any]:
     if request.max_output_tokens:
         body["max_output_tokens"] = request.max_output_tokens
     return body
+
+
+def _params(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters that were written for Chat Completions, under this API's names."""
+    params = dict(given)
+    for name, (group, inner) in _RENAMED.items():
+        if name in params and hasattr(others := params.get(group, {}), "keys"):
+            params[group] = {inner: _flat(params.pop(name)), **others}
+    if "tool_choice" in params:
+        params["tool_choice"] = _flat(params["tool_choice"])
+    return params
+
+
+def _flat(value: Any) -> Any:
+    """Chat Completions keeps an object's details under the name of its type."""
+    kind = value.get("type") if hasattr(value, "get") else None
+    if kind in ("function", "json_schema") and hasattr(value.get(kind), "keys"):
+        return {"type": kind, **value[kind]}
+    return value
 
 
 def _items(exchange: Exchange) -> Iterator[dict[str, Any]]:
@@ -47,28 +73,20 @@ def _items(exchange: Exchange) -> Iterator[dict[str, Any]]:
 
 class _Part(Record):
     model_config = ConfigDict(extra="allow")
-    text: str = ""
-    refusal: str = ""
+    text: str | None = None
+    refusal: str | None = None
 
 
 class _Item(Record):
     model_config = ConfigDict(extra="allow")
     type: str
+    id: str | None = None
+    status: str | None = None
     phase: str | None = None
     content: list[_Part] | None = None
     call_id: str | None = Field(default=None, exclude=True)
     name: str | None = Field(default=None, exclude=True)
     arguments: object = Field(default=None, exclude=True)
-
-
-class _Details(Record):
-    cached_tokens: int | None = None
-
-
-class _Usage(Record):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    input_tokens_details: _Details | None = None
 
 
 class _Incomplete(Record):
@@ -80,7 +98,8 @@ class _Response(Record):
     status: str | None = None
     incomplete_details: _Incomplete | None = None
     output: list[_Item]
-    usage: _Usage | None = None
+    service_tier: str | None = None
+    usage: Usage | None = None
 
 
 def decode(body: object) -> Reply:
@@ -88,28 +107,45 @@ def decode(body: object) -> Reply:
     response = _Response.model_validate(body)
     if response.status not in (None, "completed", "incomplete"):
         raise ValueError(f"the response is {response.status}")
-    items, usage = response.output, response.usage or _Usage()
+    # Some servers send an item twice, and no server takes it back twice.
+    unique = {repr(item) if item.id else n: item for n, item in enumerate(response.output)}
+    items = list(unique.values())
     messages = [item for item in items if item.type == "message"]
     # What a model says on its way to the answer is no part of the answer.
-    messages = [item for item in messages if item.phase != "commentary"] or messages
-    parts = [part for item in messages for part in item.content or ()]
-    finish: Finish = "length" if response.status == "incomplete" else "stop"
-    cause = (response.incomplete_details or _Incomplete()).reason
-    if cause == "content_filter" or any(part.refusal for part in parts):
-        finish, items = "refused", []
+    answers = [item for item in messages if item.phase != "commentary"]
+    if answers or not any(item.type == "function_call" for item in items):
+        messages = answers
+    is_cut = response.status == "incomplete" or any(i.status == "incomplete" for i in items)
+    finish: Finish = "length" if is_cut else "stop"
+    cause = (response.incomplete_details or _Incomplete()).reason or ""
+    ending = "" if cause in ("max_output_tokens", "max_tokens") or not is_cut else cause[:100]
+    if cause == "content_filter" or any(p.refusal for i in messages for p in i.content or ()):
+        finish = "refused"
+    if ending or finish == "refused":
+        items = []
     # The API refuses a reasoning item that nothing follows.
     while items and items[-1].type == "reasoning":
         items.pop()
     calls = (
         RawCall(i.call_id, i.name, i.arguments, {}) for i in items if i.type == "function_call"
     )
-    return Reply(
-        content="".join(part.text or part.refusal for part in parts),
+    reply = Reply(
+        content="\n\n".join(filter(None, dict.fromkeys(map(_text, messages)))),
         calls=repair_calls(calls, cut_off=finish == "length"),
-        extra={ITEMS: [item.model_dump(exclude_unset=True, exclude_none=True) for item in items]},
+        extra={ITEMS: [_kept(item) for item in items]},
         finish=finish,
+        ending=ending,
         model=response.model or "",
-        input_tokens=usage.input_tokens,
-        cached_tokens=(usage.input_tokens_details or _Details()).cached_tokens or 0,
-        output_tokens=usage.output_tokens,
+        tier=response.service_tier or "",
     )
+    return (response.usage or Usage()).fill(reply)
+
+
+def _text(message: _Item) -> str:
+    return "".join(part.text or part.refusal or "" for part in message.content or ())
+
+
+def _kept(item: _Item) -> dict[str, Any]:
+    if item.type == "message" and item.content:  # A part with no text would be refused.
+        item.content = [part for part in item.content if part.text is not None]
+    return item.model_dump(exclude_unset=True, exclude_none=True)

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 from askq.agent import AgentState
 from askq.agent.gate import OpenGate
 from askq.agent.loop import Run
+from askq.agent.providers.request import Said
 from askq.agent.steps import Reply, ToolCall, dump_step, load_step
 
 seeded = settings(
@@ -18,6 +19,13 @@ async def resume(agent, question, steps=(), gate=None, settings=None):
     state = AgentState(plan.system, question, steps=[load_step(dump_step(step)) for step in steps])
     async with plan.model.provider.connected():
         return await Run(plan, state, gate or OpenGate()).finish()
+
+
+async def send(plan, **changes):
+    """One try at the question "Q", with no gate and no loop."""
+    request = plan.request([Said("user", "Q")])._replace(**changes)
+    async with plan.model.provider.connected():
+        return await plan.model.send(request, plan.model.encode(request))
 
 
 def calling_late(name, agent):

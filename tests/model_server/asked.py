@@ -9,6 +9,7 @@ _REMARKS = (
     "You have reached a limit",
     "Your reply was empty",
     "You wrote a tool call as text",
+    "Your tool call could not be read",
     "You are repeating",
     "Give your answer",
     "An answer needs",

@@ -31,4 +31,18 @@ class Config:
     tpm: int | None = None
     limit_headers: bool = True
     """Whether `rpm` and `tpm` are stated in x-ratelimit-* and retry-after headers."""
+    tools_need_responses: bool = False
+    """Chat Completions refuses tools, as for some of OpenAI's reasoning models."""
+    history_needs_tools: bool = False
+    """Tool results are refused unless tools are offered, as on Bedrock."""
+    context: int | None = None
+    """A prompt and output limit of more tokens than this are refused, as by vLLM."""
+    ollama: bool = False
+    """A prompt that is over `context` is cut instead, and only the usage shows it."""
+    tier: str | None = None
+    """The `service_tier` that serves every call. None serves the one that is asked for."""
+    cache_writes: bool = False
+    """Every prompt is reported as written to the cache."""
+    stated_cost: float | None = None
+    """Sent as `usage.cost`, as by OpenRouter."""
     keep_requests: bool = False

@@ -99,6 +99,10 @@ class ModelServer:
         """The bodies of the requests, with `keep_requests`."""
         return self._command("requests")
 
+    def heads(self):
+        """The path, with its query, and the headers in lower case, with `keep_requests`."""
+        return self._command("heads")
+
     def stats(self):
         return Stats(**self._command("stats"))
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from . import chat, responses, work
+from . import chat, habits, responses, work
 from .asked import Asked, Malformed
 from .config import Config
 from .control import Entry, Stats
@@ -34,6 +34,7 @@ class Server:
         self._config, self._limits, self._random = Config(**config), Limits(), random.Random(0)
         self._scripts, self._patterns, self._reasoning = {}, {}, {}
         self._ledger, self._requests, self._stats = [], [], Stats()._asdict()
+        self._heads = []
         self._open_slots()
         await self.listen()
 
@@ -55,6 +56,9 @@ class Server:
 
     async def requests(self):
         return self._requests
+
+    async def heads(self):
+        return self._heads
 
     async def stats(self):
         return self._stats
@@ -80,14 +84,23 @@ class Server:
                 connection.transport.abort()
 
     async def _handle(self, request):
-        api = _APIS.get(request.path)
+        if self._config.keep_requests:
+            headers = {name.lower(): value for name, value in request.headers.items()}
+            self._heads.append((request.path_qs, headers))
+        if request.method == "CONNECT":  # It can stand in for a proxy, but only one that refuses.
+            return _response(self._config.fail or error(403))
+        path, deployment = habits.route(request)
+        api = _APIS.get(path)
         if not api or request.method != "POST":
             return _response(error(404, f"Invalid URL ({request.method} {request.path})"))
         payload = await request.content.read()
         now, asked, stats = time.time(), Asked(), self._stats
         body, reply = self._read(api, payload, asked)
+        body |= {"model": deployment} if deployment else {}
         reply = self._check_access(request, body) or reply or self._config.fail
-        used = (len(payload) // 4, min(self._config.output_tokens, asked.output_limit or 10**9))
+        reply = reply or habits.refusal(self._config, body, asked, len(payload) // 4)
+        read = habits.tokens_read(self._config, len(payload) // 4)
+        used = (read, min(self._config.output_tokens, asked.output_limit or 10**9))
         charged, headers = max(sum(used), asked.output_limit or 0), {}
         if not reply:
             reply, headers = self._limits.charge(self._config, charged, now)
@@ -110,7 +123,7 @@ class Server:
             if "drip_s" in reply:
                 return await _drip(request, reply["drip_s"])
             if "body" not in reply:
-                reply = reply | {"body": self._write(api, reply, body["model"], used)}
+                reply = reply | {"body": self._write(api, reply, body, used)}
             return _response(reply, headers)
         finally:
             stats["in_flight"] -= 1
@@ -122,7 +135,7 @@ class Server:
         try:
             body = {**json.loads(payload)}
             if self._config.keep_requests:
-                self._requests.append(body)
+                self._requests.append({**body})
             api.read(body, asked, self._reasoning)
             asked.all_answered()
             if not body.get("model"):
@@ -133,7 +146,7 @@ class Server:
 
     def _check_access(self, request, body):
         key, models = self._config.key, self._config.models
-        given = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        given = habits.key_in(request)
         if key and given != key:
             return error(401, f"Incorrect API key provided: {given}.", "invalid_api_key")
         if models is not None and body.get("model") not in models:
@@ -162,7 +175,7 @@ class Server:
                     return await asyncio.sleep(delay_s)
         return await asyncio.sleep(delay_s) if delay_s else None
 
-    def _write(self, api, reply, model, used):
+    def _write(self, api, reply, request, used):
         self._number += 1
         calls = [
             call | {"id": f"call_{self._number}_{i}"} if call["id"] is None else call
@@ -170,7 +183,9 @@ class Server:
         ]
         if "reasoning" in reply:
             self._reasoning |= {call["id"]: reply["reasoning"] for call in calls}
-        body = api.write(reply | {"calls": calls}, self._number, reply.get("model", model), *used)
+        model = reply.get("model", request["model"])
+        body = api.write(reply | {"calls": calls}, self._number, model, *used)
+        body = habits.add_to_reply(self._config, request, body)
         return json.dumps(body if reply.get("usage", True) else body | {"usage": None})
 
 

@@ -4,23 +4,11 @@ import json
 
 import pytest
 
-from askq.agent import Agent, calculate, get_current_date
-from askq.agent.gate import OpenGate
-from askq.agent.providers.connection import Provider
-from askq.agent.providers.failures import sort_error
+from askq.agent import Agent, calculate
 from tests.agent.support import completion, results, resume, steps_of, through
-from tests.model_server import Config, ModelServer, call, calls, drip, drop, error, raw, say
+from tests.model_server import call, calls, drip, drop, error, raw, say
 
 SUM = {"expression": "1+1"}
-
-
-@pytest.fixture
-def answer(model):
-    async def run(*replies, **options):
-        model.script("Q", *replies)
-        return await Agent(tools=[calculate, get_current_date], **options).arun("Q")
-
-    return run
 
 
 @pytest.mark.parametrize("nothing", ["", " ", "null", None])
@@ -224,115 +212,3 @@ async def test_lasting_fault_fails_after_a_few_tries(answer, model):
 
 async def test_being_throttled_uses_up_no_tries(answer):
     assert (await answer(*[error(429)] * 5, error(500), "Two.")).answer == "Two."
-
-
-class Watching(OpenGate):
-    def __init__(self):
-        super().__init__()
-        self.actions = []
-
-    async def should_retry(self, ticket, failure):
-        self.actions.append(failure.action)
-        return await super().should_retry(ticket, failure)
-
-
-OVERFLOWS = [
-    "This model's maximum context length is 8192 tokens.",
-    "Your input exceeds the context window of this model.",
-    "prompt is too long: 210000 tokens > 200000 maximum",
-    "the request exceeds the available context size, try increasing it",
-    "The input token count (9) exceeds the maximum number of tokens allowed (8).",
-    "Please reduce the length of the messages or completion.",
-]
-TOO_LARGE = "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 36278."
-
-
-@pytest.mark.parametrize(
-    ("reply", "action", "reason"),
-    [
-        (error(429, "You exceeded your current quota.", "insufficient_quota"), "pause", "quota"),
-        (error(400, "Your credit balance is too low."), "pause", "quota"),
-        (error(401), "pause", "auth"),
-        (raw([{"error": {"code": 400, "message": "API key not valid."}}], 400), "pause", "auth"),
-        (error(404, "No such model.", "model_not_found"), "pause", "bad_request"),
-        (raw("", 307, headers={"Location": "/v1/elsewhere"}), "pause", "bad_request"),
-        (error(429, TOO_LARGE, "rate_limit_exceeded"), "end", "request_too_large"),
-        *[(error(400, words), "end", "context_overflow") for words in OVERFLOWS],
-        (error(500, "Context size has been exceeded."), "end", "context_overflow"),
-        (error(400, "Unsupported parameter: 'temperature'."), "doubt", "provider_error"),
-    ],
-)
-async def test_error_that_cannot_pass_is_sorted_and_never_sent_again(model, reply, action, reason):
-    model.configure(fail=reply)
-    state = await resume(Agent(), "Q", gate=(gate := Watching()))
-    assert (gate.actions, state.status, state.reason) == ([action], "failed", reason)
-    assert len(model.ledger()) == 1
-
-
-@pytest.mark.parametrize(
-    ("headers", "seconds"),
-    [
-        ({"retry-after": "2"}, 2),
-        ({"retry-after-ms": "120", "retry-after": "1"}, 0.12),
-        ({"x-ratelimit-remaining-tokens": "0", "x-ratelimit-reset-tokens": "6m0s"}, 360),
-        ({"x-ratelimit-remaining-requests": "0", "x-ratelimit-reset-requests": "7.66s"}, 7.66),
-        ({"x-ratelimit-remaining-requests": "0", "x-ratelimit-reset-requests": "-1"}, None),
-        ({"retry-after": "Wed, 21 Oct 2026 07:28:00 GMT"}, None),
-    ],
-)
-def test_waiting_time_is_read_in_every_spelling(headers, seconds):
-    assert sort_error(429, {}, headers).retry_after_s == pytest.approx(seconds)
-
-
-async def test_model_that_needs_the_responses_api_names_the_flag(answer):
-    state = await answer(error(400, "Function tools are not supported. Use /v1/responses."))
-    assert "--api responses" in state.error
-
-
-async def test_output_limit_goes_in_the_field_that_the_server_takes(answer, model):
-    assert Provider("https://api.openai.com/v1", "").output_field == "max_completion_tokens"
-    model.configure(key=None)
-    refusal = error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
-    state = await answer(refusal, "Two.", max_output_tokens=9, api_key="behind-a-proxy")
-    first, second = model.requests()
-    assert (state.answer, first["max_tokens"], second["max_completion_tokens"]) == ("Two.", 9, 9)
-    assert "max_tokens" not in second
-
-
-async def test_key_and_address_never_reach_the_log(answer, model):
-    def leak():
-        return Config.key
-
-    wrong = await answer("Two.", api_key="sk-wrong-0123456789")
-    assert (wrong.reason, "sk-wrong" in wrong.error) == ("auth", False)
-    assert results(await Agent(tools=[leak]).arun("Call leak {}")) == ["[key]"]
-    assert "127.0.0.1" not in (await answer(error(400, f"No route to {model.url}"))).error
-    model.stop_listening()
-    down = await answer("Two.")
-    assert "Cannot reach the model server (Connection refused)" in down.error
-
-
-def test_own_address_needs_no_key(model, monkeypatch):
-    model.configure(key=None)
-    monkeypatch.delenv("OPENAI_API_KEY")
-    assert Agent().run("Q") == "Answer to: Q"
-
-
-def test_server_on_this_machine_is_not_reached_through_a_proxy(model, monkeypatch):
-    for name in ("no_proxy", "NO_PROXY"):
-        monkeypatch.delenv(name, raising=False)
-    with ModelServer() as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
-        Agent().run("Q")
-        assert (proxy.stats().calls, model.stats().calls) == (0, 1)
-
-
-@pytest.mark.parametrize("address", ["localhost:8000", "http://[oops/v1"])
-def test_address_that_is_none_is_reported(address):
-    assert "OPENAI_BASE_URL must be an address" in Agent(base_url=address).run("Q")
-
-
-def test_missing_provider_says_what_to_set(monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    monkeypatch.delenv("OPENAI_BASE_URL")
-    assert "Set OPENAI_API_KEY" in Agent().plan().model.provider.problem.message

@@ -1,0 +1,100 @@
+"""Where a model server is and how to be let in, as the environment gives them."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import quote
+
+from .failures import Failure
+
+OPENAI_URL = "https://api.openai.com/v1"
+AZURE_V1 = "v1"
+"""Azure's API that has no dated versions, and no deployment in its paths."""
+
+_URL = re.compile(r"https?://([^/\s\[\]]+|\[[\da-f:]+\](:\d+)?)(/\S*)?")
+_AZURE_SECRETS = ("AZURE_OPENAI_AD_TOKEN", "AZURE_OPENAI_API_KEY")
+_SECRET_HEADER = re.compile(r"^[^:\n]*(?:key|auth|token|secret)[^:\n]*:.*?(\S+)\s*$", re.I | re.M)
+
+
+@dataclass(frozen=True)
+class Address:
+    base_url: str = field(repr=False)
+    key: str = field(repr=False)
+    azure_version: str = ""
+    """Empty for any server but Azure."""
+    key_name: str = "OPENAI_API_KEY"
+    note: str = ""
+    """What the user should know about how this address was chosen."""
+
+    @property
+    def url_name(self) -> str:
+        return "AZURE_OPENAI_ENDPOINT" if self.azure_version else "OPENAI_BASE_URL"
+
+    def url(self, path: str, model: str) -> str:
+        if self.azure_version not in ("", AZURE_V1) and path == "/chat/completions":
+            return f"{self.base_url}/deployments/{quote(model, safe='')}{path}"
+        return self.base_url + path
+
+    @cached_property
+    def problem(self) -> Failure | None:
+        """What is wrong with the settings, if no call could succeed."""
+        if not _URL.fullmatch(self.base_url):
+            like = (
+                "https://NAME.openai.azure.com"
+                if self.azure_version
+                else "http://localhost:8000/v1"
+            )
+            return Failure(
+                "pause", "unreachable", f"{self.url_name} must be an address such as {like}."
+            )
+        if not (self.key.isascii() and self.key.isprintable()):
+            return Failure("pause", "auth", f"{self.key_name} holds a character that no key has.")
+        if self.azure_version and not self.key:
+            message = "Azure needs a key. Set AZURE_OPENAI_API_KEY or AZURE_OPENAI_AD_TOKEN."
+            return Failure("pause", "auth", message)
+        if self.base_url == OPENAI_URL and not self.key:
+            message = (
+                "No model provider is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server"
+                " of your own, or try the demo model with --model local."
+            )
+            return Failure("pause", "auth", message)
+        return None
+
+    @cached_property
+    def secrets(self) -> list[str]:
+        found = [self.key, *map(_variable, _AZURE_SECRETS)]
+        found += _SECRET_HEADER.findall(_variable("OPENAI_CUSTOM_HEADERS"))
+        # A shorter key is a placeholder such as "x" or "ollama", which is also an ordinary word.
+        return [secret for secret in dict.fromkeys(found) if len(secret) >= 8]
+
+
+def find_address(base_url: str | None, api_key: str | None) -> Address:
+    url = (base_url or _variable("OPENAI_BASE_URL")).strip().rstrip("/")
+    key = (api_key or _variable("OPENAI_API_KEY")).strip()
+    endpoint = _variable("AZURE_OPENAI_ENDPOINT")
+    if url or not endpoint:
+        return Address(url or OPENAI_URL, key)
+    if key and _variable("OPENAI_API_TYPE") != "azure":
+        note = (
+            "The calls went to OpenAI, since OPENAI_API_KEY is set beside AZURE_OPENAI_ENDPOINT."
+            " For Azure, set OPENAI_API_TYPE=azure."
+        )
+        return Address(OPENAI_URL, key, note=note)
+    return _azure(endpoint, api_key)
+
+
+def _azure(endpoint: str, api_key: str | None) -> Address:
+    # Azure's portal shows the whole address of a call, and people paste that.
+    pasted = re.search(r"api-version=([\w-]+)", endpoint)
+    version = _variable("OPENAI_API_VERSION") or (pasted[1] if pasted else AZURE_V1)
+    resource = re.split(r"(?<!/)/openai(?=/|$)|\?", endpoint)[0].rstrip("/")
+    url = f"{resource}/openai/v1" if version == AZURE_V1 else f"{resource}/openai"
+    if api_key:
+        return Address(url, api_key.strip(), version)
+    name = next(filter(_variable, _AZURE_SECRETS), "OPENAI_API_KEY")
+    return Address(url, _variable(name), version, name)
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()

@@ -1,0 +1,56 @@
+"""The form in which a server takes a request, as learned from what it refuses."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from .failures import NEEDS_RESPONSES, Failure
+from .request import Entry, Exchange, Request, Said
+
+Api = Literal["chat", "responses"]
+
+_OTHER_FIELD = {
+    "max_tokens": re.compile("[Uu]se .?max_completion_tokens"),  # OpenAI, behind a proxy.
+    "max_completion_tokens": re.compile("Unrecognized.*max_completion_tokens"),  # Older Azure.
+}
+
+
+class Dialect(NamedTuple):
+    api: Api
+    output_field: str
+    calls_as_text: bool = False
+    """A request that offers no tools must hold no tool calls either, as on Bedrock."""
+
+    def mended(self, request: Request, refusal: Failure, *, may_move: bool) -> "Dialect":
+        """The dialect to try next, or this one if the refusal teaches nothing."""
+        if refusal.reason != "bad_request":
+            return self
+        if self.api == "chat":
+            if NEEDS_RESPONSES.search(refusal.message):
+                if may_move:
+                    return self._replace(api="responses")
+                refusal.message += " Use --api responses for this model."
+                return self
+            if _OTHER_FIELD[self.output_field].search(refusal.message):
+                (other,) = _OTHER_FIELD.keys() - {self.output_field}
+                return self._replace(output_field=other)
+        # Each server words this refusal in its own way, and trying costs nothing.
+        has_calls = any(isinstance(e, Exchange) and e.reply.calls for e in request.entries)
+        if refusal.action == "doubt" and has_calls and not request.tools:
+            return self._replace(calls_as_text=True)
+        return self
+
+
+def with_calls_as_text(entries: Sequence[Entry]) -> list[Entry]:
+    """Each stretch of replies and results as one message, since some templates need turns."""
+    told: list[Said] = []
+    for entry in entries:
+        if isinstance(entry, Said):
+            told.append(entry)
+            continue
+        lines = [told.pop().content] if told[-1].role == "assistant" else []
+        lines.append(entry.reply.text)
+        for call, result in entry.answered_calls():
+            lines.append(f"I used {call.name} with {call.arguments}, and it returned:\n{result}")
+        told.append(Said("assistant", "\n\n".join(filter(None, lines)) or "(empty)"))
+    return [*told]

@@ -1,0 +1,49 @@
+"""What to do when a server refuses a request for its output limit, and not for its prompt."""
+
+import re
+from typing import NamedTuple
+
+from .failures import Failure
+from .request import Request
+
+LEAST_USEFUL_TOKENS = 256
+
+_CONTEXT = re.compile(r"(?:context length is|max_model_len\D{0,25}) ?(\d{1,9})")
+_ABOVE_THE_MODELS = re.compile(
+    r"max_\w*tokens\W{0,4}(is too large|must be (less than|at most|<=)|\d+ > \d+)"
+    r"|valid range of max_\w*tokens"
+)
+_MINUTE = re.compile(r"Limit (\d{1,12}), Requested (\d{1,12})")
+
+
+class Lower(NamedTuple):
+    limit: int | None
+    """None where the server's own bound is below the limit, so that a cap holds without one."""
+    always: bool = False
+    """No prompt would have passed with the limit that was sent."""
+
+
+def lower_limit(request: Request, refusal: Failure) -> Lower | None:
+    """None if the limit is not the cause. Raises Failure if the user's limit can never pass."""
+    limit, said = request.max_output_tokens, refusal.message
+    if not limit or refusal.action not in ("end", "doubt"):
+        return None
+    if refusal.reason == "request_too_large" and (figures := _MINUTE.search(said)):
+        allowed, requested = map(int, figures.groups())
+        room = limit - (requested - allowed)
+        if not request.limit_is_ours:
+            return _blame(limit, said) if limit >= allowed else None
+        return Lower(room) if LEAST_USEFUL_TOKENS <= room < limit else None
+    if context := _CONTEXT.search(said):  # vLLM
+        # The server must have counted the limit, and not only have a context of the same size.
+        if not re.search(rf"\b{limit}\b", said.replace(context[0], "")):
+            return None
+        always = limit >= int(context[1])
+    elif not (always := bool(_ABOVE_THE_MODELS.search(said))):
+        return None
+    return _blame(limit, said) if always and not request.limit_is_ours else Lower(None, always)
+
+
+def _blame(limit: int, said: str) -> None:
+    message = f"The output limit of {limit:,} tokens is too high. Lower --max-output-tokens. {said}"
+    raise Failure("pause", "bad_request", message)

@@ -1,0 +1,136 @@
+"""Calls through the openai SDK. No key and no address goes further than this file."""
+
+import os
+import re
+import ssl
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import aiohttp
+import httpx2
+import openai
+
+from .address import Address
+from .failures import PROXY_LOGIN, Failure, sort_error
+from .repair import read_json
+from .sdk_client import call_options, open_client
+
+MAX_REPLY_BYTES = 16 * 2**20
+
+_NOT_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    ValueError,
+)
+
+
+class Session:
+    """One event loop's connections to a server."""
+
+    def __init__(self, address: Address) -> None:
+        self._address, self.problem = address, address.problem
+        if self.problem:
+            return
+        try:
+            self.client = open_client(address)
+            self._options = call_options(self.client, address)
+        except Failure as failure:
+            self.problem = failure
+
+    async def close(self) -> None:
+        if not self.problem:
+            await self.client.close()
+
+    async def post(self, path: str, model: str, payload: bytes) -> tuple[Any, Mapping[str, str]]:
+        """The reply's JSON and headers. Raises Failure. The caller sets the deadline."""
+        raw = bytearray()
+        with self.sorting_errors():
+            response = await self.client.post(
+                self._address.url(path, model),
+                content=payload,
+                cast_to=httpx2.Response,
+                options=self._options,
+                stream=True,
+            )
+            try:
+                async for chunk in response.aiter_bytes():
+                    raw += chunk
+                    if len(raw) > MAX_REPLY_BYTES:
+                        message = f"The reply is larger than {MAX_REPLY_BYTES >> 20} MB."
+                        raise Failure("end", "provider_error", message, billed=True)
+            finally:
+                await response.aclose()
+        body = self._body(bytes(raw))
+        if isinstance(body, str):
+            if body.lstrip().startswith("<"):
+                message = f"The model server sent a web page. Check {self._address.url_name}."
+                raise Failure("retry", "unreachable", message)
+            raise Failure("retry", "provider_error", "The reply is not JSON.", billed=True)
+        if hasattr(body, "get") and body.get("error"):
+            raise self._refusal(response, body)
+        return body, dict(response.headers.items())
+
+    @contextmanager
+    def sorting_errors(self) -> Generator[None]:
+        """Turns whatever a use of `client` raises into a Failure."""
+        try:
+            yield
+        except openai.APIStatusError as error:
+            raise self._refusal(error.response, self._body(error.response.content)) from None
+        except (
+            openai.APIError,
+            httpx2.HTTPError,
+            aiohttp.ClientError,
+            OSError,
+            ValueError,
+        ) as error:
+            raise _broken(error, self._address.url_name) from None
+
+    def _body(self, raw: bytes) -> Any:
+        for secret in self._address.secrets:
+            raw = raw.replace(secret.encode(errors="replace"), b"[key]")
+        try:
+            return read_json(raw)
+        except (ValueError, RecursionError):
+            return raw[:2000].decode(errors="replace")
+
+    def _refusal(self, response: httpx2.Response, body: object) -> Failure:
+        address = self._address
+        failure = sort_error(
+            response.status_code, body, response.headers, address.key_name, address.url_name
+        )
+        for url in (each.url for each in (*response.history, response)):
+            # A name with no dot or port, such as "vllm", is also an ordinary word.
+            port = r"(:\d+)?" if re.search("[.:]", url.host) else r"(:\d+)"
+            failure.message = re.sub(re.escape(url.host) + port, "[provider]", failure.message)
+        return failure
+
+
+def _broken(error: BaseException, url_name: str) -> Failure:
+    """The SDK calls most of these a timeout, and their own text would name the address."""
+    while error.__cause__ and not isinstance(error, aiohttp.ClientError):
+        error = error.__cause__
+    number: int = getattr(error, "errno", None) or 0
+    cause = os.strerror(number) if number > 1 else type(error).__name__
+    match error:
+        case aiohttp.ClientHttpProxyError(status=407):
+            return Failure("pause", "unreachable", PROXY_LOGIN)
+        case aiohttp.ClientHttpProxyError():
+            message = f"The proxy answered {error.status}. Check HTTPS_PROXY and {url_name}."
+        case aiohttp.ClientProxyConnectionError():
+            message = f"Cannot reach the proxy ({cause}). Check HTTPS_PROXY and HTTP_PROXY."
+        case ssl.SSLCertVerificationError():
+            message = (
+                f"The model server's certificate is not trusted. Check {url_name}, or name the"
+                " certificate of its authority in SSL_CERT_FILE."
+            )
+        case httpx2.TooManyRedirects() | httpx2.UnsupportedProtocol():
+            message = f"The model server's redirects lead nowhere. Check {url_name}."
+        case _ if isinstance(error, _NOT_SENT):
+            message = f"Cannot reach the model server ({cause}). Check {url_name}."
+        case _:
+            message = f"The connection to the model server broke ({cause})."
+            return Failure("retry", "provider_error", message, billed=True)
+    return Failure("retry", "unreachable", message)

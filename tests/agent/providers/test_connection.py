@@ -1,0 +1,217 @@
+"""Reaching a server: keys, Azure, redirects, proxies and certificates."""
+
+import asyncio
+import ssl
+import subprocess
+import sys
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import pytest
+import trustme
+
+from askq.agent import Agent
+from askq.agent.providers import session
+from askq.agent.providers.failures import Failure
+from tests.agent.support import results, send
+from tests.model_server import Config, ModelServer, error, raw
+
+# The SDK's transport gives a proxy's password to aiohttp in a way that is on its way out.
+pytestmark = pytest.mark.filterwarnings("ignore:.*(BasicAuth|proxy_auth):DeprecationWarning")
+
+
+@pytest.fixture(scope="module")
+def _second_server():
+    with ModelServer(key=None, keep_requests=True) as server:
+        yield server
+
+
+@pytest.fixture
+def other(_second_server):
+    _second_server.reset()
+    return _second_server
+
+
+@pytest.fixture
+def proxy(other, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, f"ada:proxy-password@{urlsplit(other.url).netloc}")
+    return other
+
+
+@pytest.fixture
+def azure(model, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", model.url.removesuffix("v1"))
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", Config.key)
+    return model
+
+
+async def failure_of(agent):
+    with pytest.raises(Failure) as raised:
+        await send(agent.plan())
+    return raised.value
+
+
+async def test_key_and_address_never_reach_the_log(answer, model):
+    def leak():
+        return Config.key
+
+    wrong = await answer("Two.", api_key="sk-wrong-0123456789")
+    assert (wrong.reason, "sk-wrong" in wrong.error) == ("auth", False)
+    assert results(await Agent(tools=[leak]).arun("Call leak {}")) == ["[key]"]
+    assert "127.0.0.1" not in (await answer(error(400, f"No route to {model.url}"))).error
+    model.stop_listening()
+    down = await answer("Two.")
+    assert "Cannot reach the model server (Connection refused)" in down.error
+
+
+def test_own_address_needs_no_key(model, monkeypatch):
+    model.configure(key=None)
+    monkeypatch.delenv("OPENAI_API_KEY")
+    assert Agent().run("Q") == "Answer to: Q"
+    assert "authorization" not in model.heads()[0][1]
+
+
+def test_server_on_this_machine_is_not_reached_through_a_proxy(model, proxy):
+    Agent().run("Q")
+    assert (proxy.stats().calls, model.stats().calls) == (0, 1)
+
+
+@pytest.mark.parametrize("address", ["localhost:8000", "http://[oops/v1"])
+def test_address_that_is_none_is_reported(address):
+    assert "OPENAI_BASE_URL must be an address" in Agent(base_url=address).run("Q")
+
+
+def test_missing_provider_says_what_to_set(monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    assert "Set OPENAI_API_KEY" in Agent().plan().model.provider.problem.message
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("SSL_CERT_FILE", "missing.pem"), ("HTTP_PROXY", "ftp://proxy.test")]
+)
+async def test_unusable_variable_is_named(proxy, monkeypatch, name, value):
+    monkeypatch.setenv(name.lower() if "PROXY" in name else name, value)
+    failure = await failure_of(Agent(base_url="http://model.test/v1"))
+    assert (failure.action, failure.message.split()[0]) == ("pause", name)
+
+
+async def test_other_server_is_reached_through_the_proxy(proxy):
+    assert (await Agent(base_url="http://model.test/v1").arun("Q")).answer == "Answer to: Q"
+    ((_, headers),) = proxy.heads()
+    assert (headers["host"], headers["proxy-authorization"][:6]) == ("model.test", "Basic ")
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+async def test_proxy_that_wants_a_password_pauses_and_is_not_billed(proxy, scheme):
+    proxy.configure(fail=raw("<html>Log in</html>", 407))
+    failure = await failure_of(Agent(base_url=f"{scheme}://model.test/v1"))
+    assert (failure.action, failure.billed) == ("pause", False)
+    assert "proxy wants a user name" in failure.message
+
+
+async def test_custom_headers_are_sent_and_their_secrets_kept(answer, model, monkeypatch):
+    monkeypatch.setenv(
+        "OPENAI_CUSTOM_HEADERS", "X-Team: questionnaires\nX-Auth: Bearer s3cr3t-s3cr3t"
+    )
+    state = await answer(error(400, "questionnaires may not use s3cr3t-s3cr3t"))
+    assert model.heads()[0][1]["x-team"] == "questionnaires"
+    assert state.error.endswith("questionnaires may not use [key]")
+
+
+async def test_redirect_is_followed_without_the_key_and_neither_address_is_shown(answer, other):
+    moved = raw("", 307, headers={"Location": f"{other.url}/chat/completions"})
+    assert (await answer(moved)).answer == "Answer to: Q"
+    assert "authorization" not in other.heads()[0][1]
+    other.configure(fail=error(400, f"No route from {other.url}"))
+    assert (await answer(moved)).error.endswith("http://[provider]/v1")
+
+
+async def test_endless_redirects_are_reported_and_not_billed(model):
+    model.configure(fail=raw("", 307, headers={"Location": "/v1/chat/completions"}))
+    failure = await failure_of(Agent())
+    assert ("redirects" in failure.message, failure.billed) == (True, False)
+
+
+async def test_reply_that_is_too_large_is_refused(answer, monkeypatch):
+    monkeypatch.setattr(session, "MAX_REPLY_BYTES", 1000)
+    assert "larger than" in (await answer("Two. " * 1000)).error
+
+
+async def test_certificate_is_checked_against_the_users_authority(model, monkeypatch, tmp_path):
+    async def copy(reader, writer):
+        with suppress(OSError):
+            while data := await reader.read(2**16):
+                writer.write(data)
+        writer.close()
+
+    async def forward(reader, writer):
+        behind = await asyncio.open_connection("127.0.0.1", urlsplit(model.url).port)
+        await asyncio.gather(copy(reader, behind[1]), copy(behind[0], writer))
+        closed.set()
+
+    authority, closed = trustme.CA(), asyncio.Event()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    async with await asyncio.start_server(forward, "127.0.0.1", ssl=context) as front:
+        agent = Agent(base_url=f"https://127.0.0.1:{front.sockets[0].getsockname()[1]}/v1")
+        failure = await failure_of(agent)
+        assert ("SSL_CERT_FILE" in failure.message, failure.billed) == (True, False)
+        authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert (await agent.arun("Q")).answer == "Answer to: Q"
+        await closed.wait()
+
+
+@pytest.mark.parametrize(
+    ("version", "api", "path"),
+    [
+        ("2025-04-01", "chat", "/openai/deployments/my%20gpt/chat/completions"),
+        ("2025-04-01", "responses", "/openai/responses"),
+        ("", "chat", "/openai/v1/chat/completions"),
+    ],
+)
+async def test_azure_is_called_at_its_own_paths(azure, monkeypatch, version, api, path):
+    monkeypatch.setenv("OPENAI_API_VERSION", version)
+    assert (await Agent("my gpt", api=api).arun("Q")).answer == "Answer to: Q"
+    ((called, headers),) = azure.heads()
+    assert (called, headers["api-key"]) == (f"{path}?api-version={version or 'v1'}", Config.key)
+    assert "authorization" not in headers
+
+
+async def test_azure_takes_a_pasted_address_and_a_token_and_names_its_variables(azure, monkeypatch):
+    path = "/openai/deployments/d/chat/completions?api-version=2025-01-01-preview"
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", azure.url.removesuffix("/v1") + path)
+    monkeypatch.setenv("AZURE_OPENAI_AD_TOKEN", "an-expired-token")
+    state = await Agent("d").arun("Q")
+    ((called, headers),) = azure.heads()
+    assert (called, headers["authorization"]) == (path, "Bearer an-expired-token")
+    assert state.error.endswith("[key]. Check AZURE_OPENAI_AD_TOKEN.")
+
+
+def test_openais_key_beside_azure_means_openai_and_says_so(azure, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
+    model = Agent().plan().model
+    assert model.provider.address.base_url == "https://api.openai.com/v1"
+    assert "OPENAI_API_TYPE=azure" in model.notes["provider"]
+    monkeypatch.setenv("OPENAI_API_TYPE", "azure")
+    assert Agent().plan().model.provider.address.key == Config.key
+
+
+def test_commands_do_not_import_the_sdk_to_plan_and_price(tmp_path):
+    code = """if True:
+        import importlib, pkgutil, sys, askq.cli
+        from askq.agent import Agent
+        for module in pkgutil.walk_packages(askq.cli.__path__, "askq.cli."):
+            if not module.name.endswith("__main__"):
+                importlib.import_module(module.name)
+        model = Agent().plan().model
+        print(model.provider.problem, bool(model.price("gpt-4o")), "openai" in sys.modules)
+    """
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert printed.split() == ["None", "True", "False"]

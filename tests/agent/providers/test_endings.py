@@ -1,0 +1,146 @@
+"""`succeeded` means a whole answer to the whole question."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from askq.agent import Agent
+from askq.agent.steps import Reply
+from tests.agent.support import completion, results, seeded, steps_of
+from tests.model_server import call, raw, say
+
+SUM = {"expression": "1+1"}
+OLLAMA = {"system_fingerprint": "fp_ollama"}
+GROQ = {"message": "Failed to call a function.", "code": "tool_use_failed"}
+
+
+def message(id, *texts, **fields):
+    content = [{"type": "output_text", "text": text} for text in texts]
+    return {"type": "message", "id": id, "role": "assistant", "content": content, **fields}
+
+
+def counted(tokens, sent, **body):
+    return raw(completion(sent, usage={"prompt_tokens": tokens, "completion_tokens": 5}, **body))
+
+
+@pytest.mark.parametrize("finish", [None, "STOP", "end_turn", "eos"])
+async def test_good_ending_succeeds(answer, finish):
+    assert (await answer(say("Two.", finish=finish))).status == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("sent", "finish", "reason"),
+    [
+        ({"content": "It was the best of"}, "content_filter: RECITATION", "refused"),
+        (None, "content_filter: PROHIBITED_CONTENT", "refused"),
+        (None, "length", "truncated"),
+        ({"content": "Half an"}, "OTHER", "provider_error"),
+        ({"tool_calls": [{"function": {"name": "calculate"}}]}, "timeout", "provider_error"),
+    ],
+)
+async def test_other_ending_is_distrusted_and_not_paid_for_twice(
+    answer, model, sent, finish, reason
+):
+    state = await answer(raw(completion(sent, finish)))
+    assert (state.reason, state.answer, results(state), model.stats().calls) == (
+        reason,
+        None,
+        [],
+        1,
+    )
+    assert finish == "length" or finish in state.error
+
+
+@pytest.mark.parametrize(
+    ("rejected", "told"),
+    [
+        (raw({"error": GROQ | {"failed_generation": "<function=calc"}}, 400), "<function=calc"),
+        (raw(completion(None, "function_call_filter: MALFORMED_FUNCTION_CALL")), "MALFORMED"),
+    ],
+)
+async def test_call_that_the_provider_cannot_read_goes_back_to_the_model(
+    answer, model, rejected, told
+):
+    state = await answer(rejected, call("calculate", SUM), "Two.")
+    assert (state.answer, results(state)) == ("Two.", ["2"])
+    assert told in model.requests()[1]["messages"][-1]["content"]
+    state = await answer(rejected)
+    assert (state.reason, state.iterations) == ("unparsed_tool_call", 4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Reasoning ends with </think> and the answer follows.",
+        "The closing tag is </think>",
+        "Strip everything before `</think>`.\nThen trim.",
+        'Look for "</think>" in the text.',
+        "</think> closes the block.",
+        "Like this:\n```\nHm.\n</think>\nTwo.\n```",
+        "Qwen writes:\n<think>\nHm.\n</think>\nTwo.",
+    ],
+)
+@pytest.mark.parametrize("thinking", ["", "Hm.\n</think>\n\n", "<think>On `</think>`.</think>"])
+def test_answer_that_mentions_the_closing_tag_is_kept_whole(thinking, text):
+    assert Reply(content=thinking + text).text == text
+
+
+def test_lone_tag_is_text_if_the_thinking_came_apart():
+    assert Reply(content="A\n</think>\nB", extra={"reasoning_content": "Hm."}).text[0] == "A"
+
+
+@seeded
+@given(st.lists(st.sampled_from(["<think>", "</think>", "`", "```", "\n", " ", "a", "."])))
+def test_answer_is_always_an_end_of_the_content(pieces):
+    content = "".join(pieces)
+    assert content.strip().endswith(Reply(content=content).text)
+
+
+@pytest.mark.parametrize(
+    ("items", "text"),
+    [
+        ([message("a", "Lisbon")] * 2, "Lisbon"),
+        ([message("a", "One."), message("b", "Two.")], "One.\n\nTwo."),
+        ([message("a", None, "Lis", "bon")], "Lisbon"),
+    ],
+)
+async def test_items_of_a_response_make_one_answer(answer, items, text):
+    state = await answer(raw({"output": items}), api="responses")
+    kept = steps_of(state, "reply")[0].extra["output"]
+    assert (state.answer, len(kept)) == (text, len({item["id"] for item in items}))
+
+
+@pytest.mark.parametrize(
+    ("item", "body", "reason"),
+    [
+        ({"status": "incomplete"}, {}, "truncated"),
+        ({}, {"status": "incomplete", "incomplete_details": {"reason": "x"}}, "provider_error"),
+        ({"phase": "commentary"}, {}, "empty_reply"),
+    ],
+)
+async def test_response_with_no_whole_answer_does_not_succeed(answer, item, body, reason):
+    reply = raw({"output": [message(None, "Let me", **item)], **body})
+    assert (await answer(reply, api="responses")).reason == reason
+
+
+@pytest.mark.parametrize("sentence", ["The harbour closes in winter. ", "港口在冬季关闭。"])
+async def test_prompt_that_ollama_cuts_fails_and_names_the_setting(model, sentence):
+    model.configure(context=4096, ollama=True)
+    assert (await Agent().arun(sentence * 500)).status == "succeeded"
+    state = await Agent().arun(sentence * 1300)
+    assert (state.reason, "OLLAMA_CONTEXT_LENGTH" in state.error) == ("context_overflow", True)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "body", "reason"),
+    [(4096, OLLAMA, "context_overflow"), (4096, {}, None), (2048, {}, "context_overflow")],
+)
+async def test_cut_is_noticed_from_the_count_alone(answer, tokens, body, reason):
+    reply = counted(tokens, {"content": "Two."}, **body)
+    assert (await answer(reply, system_prompt="Harbours close. " * 1500)).reason == reason
+
+
+async def test_prompt_that_shrinks_between_turns_has_lost_messages(answer):
+    calling = counted(3000, {"tool_calls": [{"function": {"name": "get_current_date"}}]}, **OLLAMA)
+    state = await answer(calling, counted(400, {"content": "Two."}, **OLLAMA))
+    assert state.reason == "context_overflow"

@@ -1,0 +1,62 @@
+"""What particular providers do beyond the common protocol. config.py turns each one on."""
+
+import re
+
+from .replies import error, raw
+
+_AZURE = re.compile(r"/openai(?:/v1|/deployments/(?P<deployment>[^/]+))?(?P<path>/.*)")
+
+
+def route(request):
+    """The path as OpenAI has it, and the deployment that an Azure path names, if any."""
+    if not (azure := _AZURE.fullmatch(request.path)):
+        return request.path, None
+    if not request.path.startswith("/openai/v1/"):
+        needs_deployment = azure["path"] == "/chat/completions"
+        if "api-version" not in request.query or needs_deployment != bool(azure["deployment"]):
+            return None, None
+    return f"/v1{azure['path']}", azure["deployment"]
+
+
+def key_in(request):
+    bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    return request.headers.get("api-key", bearer) if _AZURE.match(request.path) else bearer
+
+
+def refusal(config, body, asked, input_tokens):
+    if config.tools_need_responses and asked.tools and "messages" in body:
+        words = f"Function tools are not supported for {body['model']} in /v1/chat/completions."
+        return error(400, f"{words} Please use /v1/responses instead.")
+    if "input" in body and "reasoning_effort" in body:
+        return error(400, "Unsupported parameter: 'reasoning_effort'.", "unsupported_parameter")
+    if config.history_needs_tools and asked.results and not asked.tools:
+        return error(400, "The toolConfig field must be defined when using toolUse blocks.")
+    limit = asked.output_limit or 0
+    if config.context and not config.ollama and input_tokens + limit > config.context:
+        words = (
+            f"This model's maximum context length is {config.context} tokens. However, you"
+            f" requested {input_tokens + limit} tokens ({input_tokens} in the messages"
+            + (f", {limit} in the completion)." if limit else ").")
+        )
+        return raw({"object": "error", "message": words, "type": "BadRequestError"}, 400)
+    return None
+
+
+def tokens_read(config, input_tokens):
+    """Ollama keeps half of its context for the reply to a prompt that overflows."""
+    overflows = config.ollama and config.context and input_tokens > config.context
+    return config.context // 2 + 2 if overflows else input_tokens
+
+
+def add_to_reply(config, request, reply):
+    usage = reply["usage"]
+    if config.ollama:
+        reply["system_fingerprint"] = "fp_ollama"
+    if tier := config.tier or request.get("service_tier"):
+        reply["service_tier"] = {"auto": "default", "fast": "priority"}.get(tier, tier)
+    if config.cache_writes:
+        name = "prompt_tokens" if "prompt_tokens" in usage else "input_tokens"
+        usage[f"{name}_details"] = {"cached_tokens": 0, "cache_write_tokens": usage[name]}
+    if config.stated_cost is not None:
+        usage["cost"] = config.stated_cost
+    return reply
