@@ -1,7 +1,8 @@
-"""Times indexing and searching 10,000 pages: python benchmarks/documents.py [REAL.pdf]
+"""Times indexing, searching and replaying 10,000 pages: python benchmarks/documents.py [REAL.pdf]
 
 The pages are generated, 400 words each, with word frequencies as in natural language (Zipf's law).
 Given a PDF, it also times as many copies of that as make 10,000 pages.
+Times are of the CPU, so that other work on the machine counts for little.
 """
 
 import asyncio
@@ -15,14 +16,20 @@ import sys
 import tempfile
 import textwrap
 import time
+import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import docx
+import pptx
 import pypdfium2
+import xlsxwriter
 
 from askq.agent import Context, Tool, document_tools
+from askq.agent.documents.replay import Replay
+from askq.agent.documents.tools import index_folder
+from askq.agent.steps import ToolResult
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.agent.documents.pdf import write_pdf
@@ -39,6 +46,12 @@ def words(count: int) -> str:
     return " ".join(chance.choices(WORDS, cum_weights=WEIGHTS, k=count))
 
 
+def chinese(text: str) -> str:
+    """Two of 3,000 characters for each word, and no spaces."""
+    codes = (divmod(zlib.crc32(word.encode()) % 3000**2, 3000) for word in text.split())
+    return "".join(chr(0x4E00 + code) for pair in codes for code in pair)
+
+
 def write(path: Path, pages: list[str]) -> None:
     if path.suffix == ".pdf":
         write_pdf(path, [textwrap.fill(page, 90) for page in pages])
@@ -49,6 +62,18 @@ def write(path: Path, pages: list[str]) -> None:
             for paragraph in textwrap.wrap(page, 500):
                 document.add_paragraph(paragraph)
         document.save(str(path))
+    elif path.suffix == ".xlsx":
+        with xlsxwriter.Workbook(path) as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(textwrap.wrap(" ".join(pages), 300)):
+                sheet.write_row(number, 0, [number, *textwrap.wrap(row, 100)])
+    elif path.suffix == ".pptx":
+        deck = pptx.Presentation()
+        for page in pages:
+            deck.slides.add_slide(deck.slide_layouts[1]).placeholders[1].text = page
+        deck.save(str(path))
+    elif path.suffix == ".txt":
+        path.write_text("\n\n".join(map(chinese, pages)), encoding="utf-8")
     else:
         form = "<h1>{}</h1><p>{}</p>" if path.suffix == ".html" else "# {}\n\n{}\n\n"
         path.write_text("".join(form.format(words(3), page) for page in pages))
@@ -69,33 +94,44 @@ def copy(pdf: str, folder: Path) -> None:
         shutil.copy(pdf, folder / f"{number}.pdf")
 
 
-async def search_ms(search: Tool, queries: list[str]) -> list[float]:
-    times: list[float] = []
+async def record(search: Tool, queries: list[str]) -> list[tuple[str, ToolResult, float]]:
+    """Each search's arguments, result and milliseconds."""
+    calls: list[tuple[str, ToolResult, float]] = []
     for query in queries:
-        started = time.perf_counter()
-        await search.call(json.dumps({"query": query}), Context("", "", asyncio.sleep))
-        times.append((time.perf_counter() - started) * 1000)
-    return times
+        arguments, context = json.dumps({"query": query}), Context("", "", asyncio.sleep)
+        started = time.process_time()
+        content = await search.call(arguments, context)
+        ms = (time.process_time() - started) * 1000
+        result = ToolResult(position=0, name=search.name, content=content, sources=context.sources)
+        calls.append((arguments, result, ms))
+    return calls
 
 
 def measure(label: str, fill: Callable[[Path], None], queries: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as index:
         fill(Path(folder))
-        started = time.perf_counter()
+        started = time.process_time()
         document_tools(folder, index_dir=Path(index))
-        indexed = time.perf_counter()
+        indexed = time.process_time()
         search, _ = document_tools(folder, index_dir=Path(index))
-        again_s = time.perf_counter() - indexed
-        cuts = statistics.quantiles(asyncio.run(search_ms(search, queries)), n=20)
+        again_s = time.process_time() - indexed
+        calls = asyncio.run(record(search, queries))
+        cuts = statistics.quantiles([ms for _, _, ms in calls], n=20)
+        replay = Replay(index_folder(folder, index_dir=Path(index)))
+        replaying = time.process_time()
+        same = sum(replay.sees_the_same(arguments, result) for arguments, result, _ in calls)
+        replay_ms = (time.process_time() - replaying) * 1000 / len(calls)
         print(
             f"{label:>8}: index {indexed - started:.1f} s, unchanged {again_s:.2f} s,"
-            f" search median {cuts[9]:.1f} ms, 95th percentile {cuts[18]:.1f} ms"
+            f" search median {cuts[9]:.1f} ms, 95th percentile {cuts[18]:.1f} ms,"
+            f" replay {replay_ms:.1f} ms ({same} of {len(calls)} the same)"
         )
 
 
 if __name__ == "__main__":
-    for suffix in (".md", ".html", ".docx", ".pdf"):
+    for suffix in (".md", ".html", ".docx", ".xlsx", ".pptx", ".pdf"):
         measure(suffix, partial(generate, suffix), [words(8) for _ in range(100)])
+    measure("Chinese", partial(generate, ".txt"), [chinese(words(8)) for _ in range(100)])
     for pdf in sys.argv[1:]:
         text = [
             w

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .folder import Document
-from .formats import Passage, read_passages
+from .formats import read_passages
+from .passages import Passage
 from .words import as_term, searchable, telling, words_of
 
 VERSION = 2

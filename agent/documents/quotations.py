@@ -16,7 +16,7 @@ MAX_QUOTATION_CHARS = 5000
 
 _QUOTES = "'\"`\xab\xb4\xbb\u02bc\u2018\u2019\u201a\u201c\u201d\u201e\u2032\u2039\u203a「」『』"
 # A table's rules, and Markdown's emphasis, code marks and escapes, are spacing too.
-_MARKUP = "|*`\\"
+_MARKUP = "|¦*`\\"
 _SPACING = re.compile(r"(?P<between_numbers>(?<=\d) +(?=\d)|(?<=\d[.,]) +(?=\d))|[ -]+")
 
 _LETTER = rf"(?:(?![{HAN_AND_KANA}{HANGUL}\u0e00-\u0eff])[^\W_]|[\u0300-\u036f\u0900-\u0963])"

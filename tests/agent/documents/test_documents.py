@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from askq.agent import Agent, document_tools
 from askq.agent.documents import folder as document_folder
 from askq.agent.documents import index as document_index
-from askq.agent.documents.formats import MAX_PASSAGE_CHARS
+from askq.agent.documents.passages import MAX_PASSAGE_CHARS
 from askq.agent.documents.tools import NOTHING_FOUND
 from tests import model_server
 from tests.agent.documents.library import call, passages
@@ -39,8 +39,14 @@ def test_html_is_read_as_a_visitor_sees_it(tmp_path):
     )
     assert passages(tmp_path / "a.html", page.encode("cp1252")) == [
         ("Café rules", "unbroken a&b c"),
-        ("Café rules > Table", "RTO | 4 h RPO | 1 h"),
+        ("Café rules > Table", "| RTO | 4 h | | RPO | 1 h |"),
     ]
+
+
+def test_an_html_table_keeps_its_columns_inside_one_that_lays_out_the_page(tmp_path):
+    table = "<table><tr><td rowspan=2>a<td>b<td>c<tr><td colspan=2>d</table>"
+    page = f"<table><tr><td><h1>Plans</h1>{table}<td>aside</table>"
+    assert passages(tmp_path / "a.html", page) == [("Plans", "| a | b | c | | a | d | d | aside")]
 
 
 def test_docx_passages_carry_their_headings_and_tables(library):
@@ -52,7 +58,7 @@ def test_docx_passages_carry_their_headings_and_tables(library):
     first.text, second.text = "RTO", "4 hours"
     document.save(library.folder / "plan.docx")
     library.index()
-    expected = "[plan.docx, Recovery > Targets] passage 1\nPer service:\nRTO | 4 hours"
+    expected = "[plan.docx, Recovery > Targets] passage 1\nPer service:\n| RTO | 4 hours |"
     assert library.search("rto") == expected
 
 
@@ -233,6 +239,7 @@ def test_a_missing_extra_is_named_and_the_file_is_read_once_it_is_there(library,
     write_pdf(library.folder / "a.pdf", ["apple"])
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "pypdfium2", None)
+        patch.delitem(sys.modules, "askq.agent.documents.pdf", raising=False)
         with pytest.raises(ValueError, match=r"a\.pdf needs .*\[docs\]"):
             library.index()
     library.index()
