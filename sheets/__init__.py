@@ -1,8 +1,11 @@
 """Reading question files and writing answer files. The manual is docs/files.md."""
 
+from .found import Found, Place, RowRanges
 from .layout import Format, Layout, Row, format_of
 from .limits import MAX_QUESTION_BYTES, MAX_ROWS, SheetError
 from .output import check_output, replacing
+from .review.answer_file import read_back
+from .review.seen import Review, Seen
 from .sheet import Sheet, read_sheet
 from .writer import Writer
 
@@ -10,13 +13,19 @@ __all__ = [
     "MAX_QUESTION_BYTES",
     "MAX_ROWS",
     "Format",
+    "Found",
     "Layout",
+    "Place",
+    "Review",
     "Row",
+    "RowRanges",
+    "Seen",
     "Sheet",
     "SheetError",
     "Writer",
     "check_output",
     "format_of",
+    "read_back",
     "read_sheet",
     "replacing",
 ]

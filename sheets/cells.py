@@ -5,17 +5,27 @@ Text, numbers, booleans, null and lists stand for themselves. An object is alway
     {}                                  a key that this JSON record does not have
     {"v": value}                        a value that needs wrapping, such as an object
     {"v": value, "x": [number, format]} a formatted xlsx cell, such as a date
+    {"v": row, "to": {target: list}}    a row's number, and what it may fill: see `Layout.place`
 """
 
 import json
+import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cache
 from typing import Any, TypeAlias
 
 Json: TypeAlias = str | int | float | bool | list[Any] | dict[str, Any] | None
 Cell: TypeAlias = Json
 
 ABSENT: Cell = {}
+
+PLAIN_NUMBER = re.compile(r"(?=.{1,15}\Z)(?!-0\Z)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+"""Text that a spreadsheet shows unchanged if it is stored as a number."""
+
+_CELL_UNITS = 32_767  # Excel counts in UTF-16.
+_EXACT_BELOW = 10**15  # Excel keeps 15 digits.
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # In a number format.
 
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 spaced = json.JSONEncoder(ensure_ascii=False).encode
@@ -47,9 +57,46 @@ def text_of(cell: Cell) -> str:
             return spaced(value)
 
 
+def shown(cell: Cell) -> str:
+    """Its text for a reader, to whom 15% is not 0.15."""
+    if isinstance(cell, dict) and "x" in cell:
+        number, format = cell["x"]
+        if number == cell["v"] and "%" in _LITERAL.sub("", format):
+            return f"{Decimal(f'{number:.15g}').scaleb(2):f}%"
+    return text_of(cell)
+
+
 def is_blank(cell: Cell) -> bool:
     return not text_of(cell).strip()
 
 
 def filled(cells: Sequence[Cell]) -> int:
     return sum(not is_blank(cell) for cell in cells)
+
+
+def is_exact(value: object) -> bool:
+    """Whether it is a number that a spreadsheet holds unchanged."""
+    if isinstance(value, int):
+        return abs(value) < _EXACT_BELOW
+    return isinstance(value, float) and abs(value) < 1e308
+
+
+def fitted(text: str) -> str:
+    """Text that fits a spreadsheet's cell, and says so if it had to be cut."""
+    text = text.encode(errors="backslashreplace").decode()
+    if len(units := text.encode("utf-16-le")) <= 2 * _CELL_UNITS:
+        return text
+    mark = f"… [cut to fit the cell: write .csv or .jsonl for all {len(text):,} characters]"
+    return units[: 2 * (_CELL_UNITS - len(mark))].decode("utf-16-le", "ignore") + mark
+
+
+def letter_of(index: int) -> str:
+    """A column's letters. Column 0 is A."""
+    return (letter_of(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+@cache
+def index_of(letters: str) -> int:
+    if not re.fullmatch("[A-Za-z]{1,3}", letters):
+        raise ValueError(f"{letters!r} are not a column's letters")
+    return (26 * (index_of(letters[:-1]) + 1) if letters[1:] else 0) + int(letters[-1], 36) - 10

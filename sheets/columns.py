@@ -1,20 +1,23 @@
-"""Which columns hold the question and the expected answer."""
+"""Which columns hold the question and the expected answer, and which are filled in."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .cells import Cell, text_of
+from .cells import Cell, index_of, letter_of, shown, text_of
+from .found import RowRanges
 from .limits import SheetError
 
 # In order of preference.
 SURE_NAMES = ("question", "questions", "question text", "prompt", "prompts", "query", "queries")
 USUAL_NAMES = (*SURE_NAMES, "q", "instruction", "problem", "task", "input", "text")
 
-# Braces around quotes are left alone, so a template may show the model some JSON.
-_PLACEHOLDER = re.compile(r'\{(\{[^{}"\n]+\})\}|\{([^{}"\n]+)\}')
+_PLACEHOLDER = re.compile(r"\{\{([^{}\n]+)\}\}|\{([^{}\n]+)\}")
+# A comma ends a target only if a name follows, since a header may hold commas too.
+_NEXT_TARGET = re.compile(r",(?=[^,=]*=)")
+_SPARE_COLUMNS = 26  # A target may lie past the table, but "ANS" is a mistyped header.
 
 
 def fold(name: str) -> str:
@@ -23,30 +26,70 @@ def fold(name: str) -> str:
     return " ".join(words).removesuffix(":")
 
 
+def unclashed(added: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Names for added columns that none of `columns` has, and no two share."""
+    taken = set(map(fold, columns))
+    names: list[str] = []
+    for wanted in added:
+        name, number = wanted, 1
+        while fold(name) in taken:
+            name = f"askq_{wanted}" + f"_{number}" * (number > 1)
+            number += 1
+        taken.add(fold(name))
+        names.append(name)
+    return names
+
+
+def parse_targets(into: str) -> dict[str, str]:
+    """The column for each name, from "answer=C, comment=D" or "C"."""
+    parts = _NEXT_TARGET.split(into.strip(", ")) if "=" in into else [f"answer={into}"]
+    pairs = [(name.strip(), to.strip()) for name, _, to in (p.partition("=") for p in parts)]
+    if not all(map(all, pairs)) or len(dict(pairs)) < len(pairs):
+        raise SheetError(
+            f'--into cannot take "{into}".\n'
+            'Give one column, or different names with a column each: "answer=C, comment=D".'
+        )
+    return dict(pairs)
+
+
+def _letter(name: str | None) -> int | None:
+    try:
+        return index_of((name or "").strip())
+    except ValueError:
+        return None
+
+
 class Picked(NamedTuple):
     question: int | None
+    asked: tuple[int, ...]
+    """The columns that make the question."""
     expected: int | None
+    targets: Mapping[str, int]
     ask: Callable[[Sequence[Cell]], str]
-    notes: Sequence[str] = ()
+    notes: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """What the user said about the columns of the file called `name`."""
+    """What the user said about the file called `name`."""
 
     name: str
     column: str | None = None
     template: str | None = None
     expected: str | None = None
+    sheets: Sequence[str] = ()
+    rows: RowRanges | None = None
+    targets: Mapping[str, str] = field(default_factory=dict[str, str])
+    overwrite: bool = False
 
     def __post_init__(self) -> None:
         if self.column is not None and self.template is not None:
             raise SheetError("--column and --template both say what to ask. Give only one.")
-        if self.template is not None and not self._named():
-            raise SheetError(
-                "The template names no column, so every row would ask the same.\n"
-                'Put a column\'s name in single braces, as in "Summarise: {text}".'
-            )
+
+    @property
+    def letter(self) -> int | None:
+        """The question's column, if what names it can be read as letters."""
+        return _letter(self.column)
 
     def fit(self, cells: Sequence[Cell]) -> int:
         """How much a row looks like the header: 0 not at all, 1 perhaps, 2 or more surely."""
@@ -55,29 +98,49 @@ class Wanted:
             return 2 * len(names.intersection(map(fold, named)))
         return 2 if names.intersection(SURE_NAMES) else 1 if names.intersection(USUAL_NAMES) else 0
 
-    def pick(self, columns: Sequence[str]) -> Picked:
+    def pick(self, columns: Sequence[str], hint: str = "") -> Picked:
         expected = None
         if self.expected is not None:
-            expected = self._find(self.expected, columns, "Name one of them with --expected.")
+            advice = "Name one of them with --expected."
+            spare = 0 if self.expected.isupper() else None
+            expected = self._find(self.expected, columns, advice, spare)
         if self.template is not None:
-            return Picked(None, expected, self._filler(self.template, columns))
+            asked, fill = self._filler(self.template, columns)
+            return Picked(None, asked, expected, self._targets(columns, asked), fill, [])
         advice = "Name one with --column, or combine them with --template."
         if self.column is None:
-            index = self._guess(columns, expected, advice)
+            index = self._guess(columns, expected, advice + hint)
         else:
             index = self._find(self.column, columns, advice)
 
         def ask(cells: Sequence[Cell]) -> str:
-            return text_of(cells[index]).strip()
+            return shown(cells[index]).strip()
 
-        if self.column is None and fold(columns[index]) != "question":
-            return Picked(index, expected, ask, [f'The questions are under "{columns[index]}".'])
-        return Picked(index, expected, ask)
+        notes: list[str] = []
+        if columns[index] and fold(columns[index]) not in ("question", fold(self.column or "")):
+            notes.append(f'The questions are under "{columns[index]}".')
+        elif self.letter not in (None, index) and len(self.column or "") == 1:
+            notes.append(f'"{self.column}" is taken as the name of column {letter_of(index)}.')
+        return Picked(index, (index,), expected, self._targets(columns, [index]), ask, notes)
 
     def _named(self) -> list[str]:
         if self.template is not None:
             return [name for _, name in _PLACEHOLDER.findall(self.template) if name]
         return [] if self.column is None else [self.column]
+
+    def _targets(self, columns: Sequence[str], asked: Sequence[int]) -> dict[str, int]:
+        advice = 'Give --into a header or a letter for each name, as in "answer=C, comment=D".'
+        taken = dict.fromkeys(asked, "the question")
+        targets: dict[str, int] = {}
+        for name, column in self.targets.items():
+            at = targets[name] = self._find(column, columns, advice, _SPARE_COLUMNS)
+            if at in taken:
+                raise SheetError(
+                    f'{self.name} cannot hold both {taken[at]} and "{name}" in column '
+                    f"{letter_of(at)}.\nName another column with --into."
+                )
+            taken[at] = f'"{name}"'
+        return targets
 
     def _guess(self, columns: Sequence[str], expected: int | None, advice: str) -> int:
         names = {i: fold(name) for i, name in enumerate(columns) if name and i != expected}
@@ -88,12 +151,15 @@ class Wanted:
             return next(iter(names))
         raise self._missing("question", columns, advice)
 
-    def _find(self, name: str, columns: Sequence[str], advice: str) -> int:
+    def _find(self, name: str, columns: Sequence[str], advice: str, spare: int | None = 0) -> int:
+        """By its name, or else by its letters, up to `spare` columns past the last."""
         found = [i for i, column in enumerate(columns) if column == name]
         found = found or [i for i, column in enumerate(columns) if fold(column) == fold(name)]
-        if not found:
+        if found:
+            return self._only(found, columns)
+        if spare is None or (at := _letter(name)) is None or at >= len(columns) + spare:
             raise self._missing(name, columns, advice)
-        return self._only(found, columns)
+        return at
 
     def _only(self, found: list[int], columns: Sequence[str]) -> int:
         if len(found) > 1:
@@ -109,17 +175,39 @@ class Wanted:
         if any(column.endswith("?") for column in columns):
             advice += " If those are not names but the first question, add a header above it."
         return SheetError(
-            f'{self.name} has no column named "{name}". Its columns are: {listed}.\n{advice}'
+            f'{self.name} has no column named "{name}". Its columns are: '
+            f"{listed or f'A to {letter_of(len(columns) - 1)}'}.\n{advice}"
         )
 
-    def _filler(self, template: str, columns: Sequence[str]) -> Callable[[Sequence[Cell]], str]:
+    def _filler(
+        self, template: str, columns: Sequence[str]
+    ) -> tuple[tuple[int, ...], Callable[[Sequence[Cell]], str]]:
         advice = "Use those in the template, and write {{word}} where {word} itself is meant."
-        indexes = {name: self._find(name, columns, advice) for name in self._named()}
+        names = set(map(fold, columns))
+
+        def is_json(inside: str) -> bool:
+            """Such braces are left alone, so that a template may show the model some."""
+            return '"' in inside and fold(inside) not in names
+
+        indexes = {
+            name: self._find(name, columns, advice, spare=None)
+            for name in self._named()
+            if not is_json(name)
+        }
+        if not indexes:
+            raise SheetError(
+                "The template names no column, so every row would ask the same.\n"
+                'Put a column\'s name in single braces, as in "Summarise: {text}".'
+            )
 
         def fill(cells: Sequence[Cell]) -> str:
-            texts = {name: text_of(cells[index]).strip() for name, index in indexes.items()}
-            if not any(texts.values()):
-                return ""
-            return _PLACEHOLDER.sub(lambda match: match[1] or texts[match[2]], template).strip()
+            texts = {name: shown(cells[index]).strip() for name, index in indexes.items()}
 
-        return fill
+            def replacement(match: re.Match[str]) -> str:
+                if match[1] and not is_json(match[1]):
+                    return match[0][1:-1]
+                return texts.get(match[2], match[0])
+
+            return _PLACEHOLDER.sub(replacement, template).strip() if any(texts.values()) else ""
+
+        return tuple(dict.fromkeys(indexes.values())), fill

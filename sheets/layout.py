@@ -3,15 +3,18 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import PurePath
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, cast, get_args
 
 from .cells import Cell, compact
+from .found import Place
 from .limits import SheetError
 
 Format = Literal["csv", "tsv", "xlsx", "json", "jsonl"]
 
 _FORMATS: dict[str, Format] = {f".{name}": name for name in get_args(Format)}
 _FORMATS[".ndjson"] = "jsonl"
+_FORMATS[".xlsm"] = "xlsx"
+_IN_PLACE = ("targets", "parts", "choices", "has_macros")
 _THE_QUESTION = 0
 
 
@@ -32,6 +35,16 @@ class Row(NamedTuple):
     expected: str | None = None
 
 
+class Part(NamedTuple):
+    """A sheet that is filled in. Its columns count from 0."""
+
+    sheet: str
+    header: int
+    asked: tuple[int, ...]
+    targets: tuple[int, ...]
+    """A column for each of `Layout.targets`."""
+
+
 @dataclass(frozen=True)
 class Layout:
     format: Format
@@ -42,15 +55,34 @@ class Layout:
     separator: str = ","
     sep_line: bool = False
     bom: bool = False
+    targets: tuple[str, ...] = ()
+    """The names that `--into` gave. If there are any, the workbook is filled in place."""
+    parts: tuple[Part, ...] = ()
+    choices: tuple[tuple[str, ...], ...] = ()
+    """Each different dropdown once, since thousands of rows may share a long one."""
+    has_macros: bool = False
+
+    @property
+    def suffix(self) -> str:
+        """How the name of an answer file of the same kind ends."""
+        return ".xlsm" if self.has_macros else f".{self.format}"
 
     def dumps(self) -> str:
-        return compact(asdict(self))
+        # A batch is found again by this text, so a field that is not in use must not change it.
+        return compact({k: v for k, v in asdict(self).items() if v or k not in _IN_PLACE})
 
     @classmethod
     def loads(cls, text: str | bytes) -> Self:
-        fields = json.loads(text)
-        fields["columns"] = tuple(fields["columns"])
+        fields = {name: _frozen(value) for name, value in json.loads(text).items()}
+        fields["parts"] = tuple(map(Part._make, fields.get("parts", ())))
         return cls(**fields)
+
+    def place(self, row: Row) -> Place:
+        """Where a row is filled in. Only for a layout that has targets."""
+        sheet, number, *_ = json.loads(row.cells)
+        lists: dict[str, int] = number["to"]
+        targets = {name: self.choices[index] for name, index in lists.items()}
+        return Place(sheet, number["v"], targets)
 
     def pack(self, cells: list[Cell], question: str) -> str:
         """Encode a row's cells, leaving out the one that only repeats the question."""
@@ -71,3 +103,7 @@ class Layout:
         if self.question is not None and cells[self.question] == _THE_QUESTION:
             cells[self.question] = row.question
         return cells + [None] * (len(self.columns) - len(cells))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, cast("list[Any]", value))) if isinstance(value, list) else value

@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .layout import format_of
+from .layout import Layout, format_of
 from .limits import SheetError
 
 
-def check_output(path: Path, source: Path | None) -> None:
+def check_output(path: Path, source: Path | None, layout: Layout | None = None) -> None:
     """Raise now whatever would stop `replacing(path)`, or would make it destroy the input."""
     with _explaining(path):
         if path.exists() and not path.is_file():
@@ -23,7 +23,12 @@ def check_output(path: Path, source: Path | None) -> None:
                 f"{path} is the file of questions, which is never overwritten.\n"
                 "Name another file with -o."
             )
-        format_of(str(path))
+        suffix = ".xlsm" if layout and layout.has_macros else ".xlsx"
+        if format_of(str(path)) == "xlsx" and path.suffix.lower() != suffix:
+            raise SheetError(
+                f"{path} would have {'macros' if suffix == '.xlsm' else 'no macros'}, "
+                f"and Excel would not open it under that name.\nEnd the name with {suffix}."
+            )
         target = _target(path)
         with suppress(FileNotFoundError):
             target.open("r+b").close()

@@ -50,7 +50,7 @@ def read_csv(file: BinaryIO, wanted: Wanted, format: Format = "csv") -> Table:
     layout = Layout(
         format, header.columns, separator=separator, sep_line=bool(declared), bom=has_bom(file)
     )
-    return Table(layout, _below(header, records, name, splitter), "line", notes)
+    return Table(layout, _below(header, records, name, splitter), "line", notes, header.number)
 
 
 def _skim(top: list[str], separator: str) -> Iterator[Record]:

@@ -120,7 +120,12 @@ def _object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return unique
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_object, strict=False).decode
+def _constant(word: str) -> float | None:
+    """NaN is how pandas and Python write a missing value."""
+    return None if word == "NaN" else float(word)
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_constant, strict=False).decode
 
 
 def _parse(text: str, name: str, line: int | None = None) -> Json:

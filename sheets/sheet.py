@@ -1,13 +1,13 @@
 """A question file, read and checked to its end."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import BinaryIO
 
-from .cells import is_blank, text_of
-from .columns import Picked, Wanted
+from .columns import Wanted, parse_targets
+from .found import Place, RowRanges
 from .layout import Row
 from .limits import (
     MAX_COLUMNS,
@@ -20,9 +20,10 @@ from .limits import (
 from .read_csv import SEPARATORS, read_csv
 from .read_json import read_json
 from .read_lines import read_lines
-from .spool import Spool
+from .scan import Scan
+from .spool import Kept, Spool
 from .table import Table
-from .text import HALF_A_CHARACTER, first_line
+from .text import HALF_A_CHARACTER, as_utf8, first_line
 
 _JSON_START = re.compile(r'[\[ ]*\{ *"[^"]*" *:|\["[^"]*" *[,\]]|[\[{ ]+$')
 
@@ -34,11 +35,37 @@ def read_sheet(
     column: str | None = None,
     template: str | None = None,
     expected: str | None = None,
+    encoding: str | None = None,
+    sheets: Sequence[str] = (),
+    rows: str | None = None,
+    into: str | None = None,
+    overwrite: bool = False,
 ) -> "Sheet":
     """Read a seekable file in the format that its name implies. The name "-" is standard input."""
-    wanted = Wanted("Standard input" if name == "-" else name, column, template, expected)
+    wanted = Wanted(
+        "Standard input" if name == "-" else name,
+        column,
+        template,
+        expected,
+        [sheets] if isinstance(sheets, str) else sheets,
+        None if rows is None else RowRanges.parse(rows),
+        {} if into is None else parse_targets(into),
+        overwrite,
+    )
+    suffix = PurePath(name).suffix.lower()
     try:
-        return Sheet(_read_table(file, PurePath(name).suffix.lower(), wanted), wanted)
+        if suffix in (".xlsx", ".xlsm"):
+            from .workbook.tables import read_workbook
+
+            return Sheet(read_workbook(file, wanted), wanted)
+        if sheets or wanted.targets:
+            raise SheetError(
+                f"{wanted.name} is not an .xlsx or .xlsm workbook, which "
+                f"{'--into' if wanted.targets else '--sheet'} needs.\n"
+                "Save it as .xlsx, or leave the option out: the answers then get new columns."
+            )
+        with as_utf8(file, wanted.name, encoding) as text:
+            return Sheet([_read_table(text, suffix, wanted)], wanted)
     except OSError as error:
         raise SheetError(
             f"{wanted.name} could not be read: {error.strerror or error}.\n"
@@ -56,10 +83,6 @@ def _read_table(file: BinaryIO, suffix: str, wanted: Wanted) -> Table:
             return read_json(file, wanted, "json")
         case ".jsonl" | ".ndjson":
             return read_json(file, wanted, "jsonl")
-        case ".xlsx" | ".xlsm":
-            from .read_xlsx import read_xlsx
-
-            return read_xlsx(file, wanted)
         case ".txt" | ".text" | "":
             return _read_text(file, wanted)
         case _:
@@ -85,62 +108,75 @@ def _read_text(file: BinaryIO, wanted: Wanted) -> Table:
 class Sheet:
     """Rows that are known to be sound. It no longer needs the file that they came from."""
 
-    def __init__(self, table: Table, wanted: Wanted) -> None:
+    def __init__(self, tables: Sequence[Table], wanted: Wanted) -> None:
         self._name = wanted.name
-        columns = table.layout.columns
-        while columns and not columns[-1]:
-            columns = columns[:-1]  # They come back below, if any row has a value there.
-        if not columns:
+        if not tables[0].layout.columns or not (any(tables[0].layout.columns) or wanted.column):
             raise self._no_questions()
-        picked = wanted.pick(columns)
-        self.layout = replace(table.layout, columns=columns, question=picked.question)
-        self.notes = [f"{self._name}: {note}" for note in (*table.notes, *picked.notes)]
-        """The choices made in reading the file, for showing to the user."""
-        self._rows = Spool(self._checked(table, picked))
+        several = len(tables) > 1 or bool(tables[0].left_out)
+        scans = [
+            Scan(table, wanted, f'{self._name}, sheet "{table.sheet}"' if several else self._name)
+            for table in tables
+        ]
+        self._rows = Spool(self._checked(scans))
         self.count = self._rows.count
+        self._check_counts(scans)
+        self.found = tuple(scan.found() for scan in scans)
+        self.left_out = tables[0].left_out
+        """The sheets that hold something and are not read."""
+        self.notes = [*self._left_out_notes(), *(note for scan in scans for note in scan.notes())]
+        """The choices made in reading the file, for showing to the user."""
 
     def rows(self) -> Iterator[Row]:
-        return iter(self._rows)
+        return (Row(question, cells, expected) for question, cells, expected, _, _ in self._rows)
 
-    def _checked(self, table: Table, picked: Picked) -> Iterator[tuple[str, str, str | None]]:
-        pack, ask = self.layout.pack, picked.ask
-        width = widest = len(self.layout.columns)
-        padding = [None if self.layout.format == "xlsx" else ""] * width
-        count = total = empty = first_empty = 0
-        for number, record in table.records:
-            cells = [*record, *padding[len(record) :]]
-            question = ask(cells)
-            if not question:
-                if all(map(is_blank, cells)):
-                    continue
-                empty += 1
-                first_empty = first_empty or number
-            while len(cells) > width and is_blank(cells[-1]):
-                cells.pop()
-            packed = pack(cells, question)
-            count += 1
-            total += len(question) + len(packed)
-            if len(cells) > widest:
-                widest = len(cells)
-            if problem := _problem(question, packed, count, widest, total):
-                raise SheetError(f"{self._name}, {table.unit} {number} {problem}")
-            expected = None if picked.expected is None else text_of(cells[picked.expected]).strip()
-            yield question, packed, expected or None
-        if not count:
-            raise self._no_questions()
-        if empty == count:
+    def places(self) -> Iterator[Place]:
+        """Where each of `rows()` stands."""
+        if self.layout.targets:
+            return map(self.layout.place, self.rows())
+        return (Place(sheet, row, {}) for *_, sheet, row in self._rows)
+
+    def _checked(self, scans: Sequence[Scan]) -> Iterator[Kept]:
+        first, joined = scans[0], None
+        layout = replace(first.table.layout, columns=first.columns, question=first.picked.question)
+        if len(scans) > 1 or first.picked.targets:
+            from .workbook.joining import Joined
+
+            joined = Joined(scans)
+            layout = joined.layout()
+        count = total = widest = 0
+        for scan in scans:
+            for entry in scan.entries():
+                place, number, question, cells, expected = entry
+                packed = layout.pack(joined.cells(entry) if joined else cells, question)
+                count += 1
+                total += len(question) + len(packed)
+                widest = max(widest, len(cells))
+                if problem := _problem(question, packed, count, widest, total):
+                    raise SheetError(f"{scan.name}, {scan.table.unit} {number} {problem}")
+                yield question, packed, expected, place.sheet, place.row
+        columns = layout.columns + ("",) * (widest - len(layout.columns))
+        self.layout = joined.layout() if joined else replace(layout, columns=columns)
+
+    def _check_counts(self, scans: Sequence[Scan]) -> None:
+        if not self.count:
+            skipped = [f"{scan.name}: {note}" for scan in scans if (note := scan.skipped_note())]
+            if not skipped:
+                raise self._no_questions()
+            raise SheetError("\n".join([f"{self._name} has no row left to ask.", *skipped]))
+        if self.count == sum(scan.empty for scan in scans):
             raise SheetError(
                 f"{self._name} has rows, but the question is empty in every one.\n"
                 "Fill them in, or name another column with --column. "
                 "If they are formulas, open the file and save it, so that they have values."
             )
-        if empty:
-            more = f" and {empty - 1:,} more" if empty > 1 else ""
-            self.notes.append(
-                f"{self._name}: The question is empty in {table.unit} {first_empty}{more}."
-            )
-        unnamed = ("",) * (widest - width)
-        self.layout = replace(self.layout, columns=self.layout.columns + unnamed)
+
+    def _left_out_notes(self) -> list[str]:
+        if not self.left_out:
+            return []
+        read = ", ".join(f'"{found.sheet}"' for found in self.found)
+        read = f"sheets {read} are" if len(self.found) > 1 else f"sheet {read} is"
+        others = ", ".join(f'"{name}"' for name in self.left_out)
+        return [f"{self._name}: Only the {read} read, and not {others}. Choose with --sheet."]
 
     def _no_questions(self) -> SheetError:
         return SheetError(

@@ -5,20 +5,22 @@ import weakref
 from collections.abc import Iterable, Iterator
 from tempfile import SpooledTemporaryFile
 from threading import Lock
+from typing import TypeAlias
 
-from .layout import Row
+Kept: TypeAlias = tuple[str, str, str | None, str, int]
+"""A `Row`, and then its sheet and its number."""
 
 _CHUNK_CHARACTERS = 100_000
 
 
 class Spool:
-    def __init__(self, rows: Iterable[tuple[str, str, str | None]]) -> None:
+    def __init__(self, rows: Iterable[Kept]) -> None:
         self._file = SpooledTemporaryFile(max_size=4_000_000)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = Lock()
         self._chunks: list[tuple[int, int]] = []
         self.count = 0
-        chunk: list[tuple[str, str, str | None]] = []
+        chunk: list[Kept] = []
         size = 0
         for row in rows:
             chunk.append(row)
@@ -28,13 +30,13 @@ class Spool:
                 chunk, size = [], 0
         self._add(chunk)
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[Kept]:
         for offset, size in self._chunks:
             with self._lock:
                 self._file.seek(offset)
                 data = self._file.read(size)
-            yield from map(Row._make, marshal.loads(data))
+            yield from marshal.loads(data)
 
-    def _add(self, chunk: list[tuple[str, str, str | None]]) -> None:
+    def _add(self, chunk: list[Kept]) -> None:
         self._chunks.append((self._file.tell(), self._file.write(marshal.dumps(chunk))))
         self.count += len(chunk)

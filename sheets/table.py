@@ -1,10 +1,14 @@
 """What the reader of every format hands over."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .cells import Cell
+from .columns import Picked
 from .layout import Layout
+
+if TYPE_CHECKING:
+    from .workbook.form import Form
 
 Record: TypeAlias = tuple[int, Sequence[Cell]]
 """A row, after the number by which its author would find it."""
@@ -17,3 +21,12 @@ class Table(NamedTuple):
     unit: str
     """What a record's number counts: "line", "row" or "item"."""
     notes: Sequence[str] = ()
+    header: int = 0
+    # The rest is a workbook's.
+    sheet: str = ""
+    left_out: tuple[str, ...] = ()
+    """The sheets that hold something and are not read."""
+    hint: str = ""
+    """To add to the error, if no column is named as questions usually are."""
+    form: "Callable[[Picked], Form] | None" = None
+    has_macros: bool = False

@@ -1,10 +1,11 @@
 """A text file's lines."""
 
+import codecs
 import io
-from codecs import BOM_UTF8
 from collections.abc import Generator
 from contextlib import contextmanager
 from itertools import count
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from .limits import MAX_ROW_BYTES, SheetError
@@ -12,9 +13,42 @@ from .limits import MAX_ROW_BYTES, SheetError
 HALF_A_CHARACTER = "has half of a character, such as \\ud83d from a cut emoji.\nRemove it."
 
 
+@contextmanager
+def as_utf8(file: BinaryIO, name: str, encoding: str | None) -> Generator[BinaryIO]:
+    """A copy has a byte-order mark, so its answers have one, and Excel reads them as UTF-8."""
+    if encoding is None or _codec(encoding) in ("utf-8", "utf-8-sig"):
+        yield file
+        return
+    with TemporaryFile() as copy:
+        copy.write(codecs.BOM_UTF8)
+        number = 1
+        try:
+            with _decoded(file, encoding) as text:
+                while line := text.readline(MAX_ROW_BYTES):
+                    copy.write((line.removeprefix("\ufeff") if number == 1 else line).encode())
+                    number += 1
+        except UnicodeError:
+            raise SheetError(
+                f"{name}, line {number} is not {encoding} text.\n"
+                "Name another encoding with --encoding, or save the file as UTF-8."
+            ) from None
+        yield copy
+
+
+def _codec(encoding: str) -> str:
+    try:
+        "a".encode(encoding)  # Unlike a look-up, this refuses such codecs as "zip".
+    except (LookupError, ValueError):
+        raise SheetError(
+            f'--encoding "{encoding}" is not an encoding that askq knows.\n'
+            "Usual ones are cp1252, cp1251, shift_jis, gb18030 and utf-16."
+        ) from None
+    return codecs.lookup(encoding).name
+
+
 def has_bom(file: BinaryIO) -> bool:
     file.seek(0)
-    return file.read(len(BOM_UTF8)) == BOM_UTF8
+    return file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
 
 
 def first_line(file: BinaryIO, name: str) -> str:
@@ -53,10 +87,10 @@ def is_unicode(text: str) -> bool:
 
 
 @contextmanager
-def _decoded(file: BinaryIO) -> Generator[io.TextIOWrapper]:
+def _decoded(file: BinaryIO, encoding: str = "utf-8-sig") -> Generator[io.TextIOWrapper]:
     file.seek(0)
     # Bad bytes are let through so that the error can name their line.
-    text = io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape", newline="")
+    text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
     try:
         yield text
     finally:
@@ -67,5 +101,6 @@ def _decoded(file: BinaryIO) -> Generator[io.TextIOWrapper]:
 def _not_utf8(name: str, number: int) -> SheetError:
     return SheetError(
         f"{name}, line {number} is not UTF-8 text.\n"
-        'Save the file as UTF-8. In Excel, choose "CSV UTF-8" or "Excel Workbook".'
+        'Save the file as UTF-8. In Excel, choose "CSV UTF-8" or "Excel Workbook". '
+        "Or name its encoding, as in --encoding cp1252."
     )

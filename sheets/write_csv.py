@@ -34,6 +34,11 @@ class CsvSink:
         pass
 
 
+def without_guard(text: str) -> str:
+    """Undo `_inert`."""
+    return text[1:] if text.startswith("'") and _inert(text[1:]) == text else text
+
+
 def _inert(cell: Cell) -> str:
     """Text that a spreadsheet will not run as a formula."""
     text = text_of(cell)

@@ -1,9 +1,10 @@
 """Writing JSON and JSON Lines. Both have one object a line."""
 
+import json
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from .cells import ABSENT, Cell, is_blank, spaced, value_of
+from .cells import ABSENT, Cell, Json, is_blank, spaced, value_of
 from .layout import Format, Layout
 
 
@@ -15,7 +16,7 @@ class JsonSink:
         self._is_list = format == "json"
         self._is_first = True
         self._names = [*layout.columns, *added]
-        self._keys = _keys(self._names)
+        self._keys = keys_for(self._names)
 
     def write(self, own: list[Cell], added: list[Cell]) -> None:
         record = {
@@ -24,9 +25,9 @@ class JsonSink:
             if cell != ABSENT and (name or not is_blank(cell))
         }
         if self._is_list:
-            text = ("[\n" if self._is_first else ",\n") + spaced(record)
+            text = ("[\n" if self._is_first else ",\n") + _valid(record)
         else:
-            text = spaced(record) + "\n"
+            text = _valid(record) + "\n"
         self._is_first = False
         self._file.write(text.encode(errors="backslashreplace"))
 
@@ -35,7 +36,15 @@ class JsonSink:
             self._file.write(b"[]\n" if self._is_first else b"\n]\n")
 
 
-def _keys(names: Sequence[str]) -> list[str]:
+def _valid(record: dict[str, Json]) -> str:
+    """JSON has no NaN, which becomes null, and no infinity, which becomes text."""
+    text = spaced(record)
+    if "NaN" in text or "Infinity" in text:
+        return spaced(json.loads(text, parse_constant=lambda w: None if w == "NaN" else w))
+    return text
+
+
+def keys_for(names: Sequence[str]) -> list[str]:
     """A key for each column. One with a blank or repeated name is told apart by its position."""
     keys: list[str] = []
     for position, name in enumerate(names, 1):

@@ -1,13 +1,17 @@
 """Writing an answer file, a row at a time."""
 
-from collections.abc import Sequence
-from typing import BinaryIO, Protocol
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 from .cells import Cell, Json, cell_of
-from .columns import fold
+from .columns import unclashed
 from .layout import Format, Layout, Row
+from .limits import SheetError
 from .write_csv import CsvSink
 from .write_json import JsonSink
+
+if TYPE_CHECKING:
+    from .workbook.filling import Filler
 
 
 class _Sink(Protocol):
@@ -16,40 +20,55 @@ class _Sink(Protocol):
 
 
 class Writer:
-    """Writes the input's columns and then the `added` ones. It leaves `file` open."""
+    """Writes the input's columns and then the `added` ones. It leaves `file` open.
+
+    Given the `original` workbook of a layout with targets, and the format "xlsx", it writes a
+    filled copy instead. The added columns then go on a sheet of their own, if `report`.
+    """
 
     def __init__(
-        self, file: BinaryIO, format: Format, layout: Layout, added: Sequence[str]
+        self,
+        file: BinaryIO,
+        format: Format,
+        layout: Layout,
+        added: Sequence[str],
+        *,
+        original: bytes | None = None,
+        report: bool = True,
     ) -> None:
         self._layout = layout
         self._sink: _Sink
-        self.added = _unclashed(added, layout.columns)
+        self._filler: Filler | None = None
+        self.added = unclashed(added, layout.columns)
         """The added columns, by the names that they have in the file."""
         match format:
             case "csv" | "tsv":
                 self._sink = CsvSink(file, format, layout, self.added)
             case "json" | "jsonl":
                 self._sink = JsonSink(file, format, layout, self.added)
+            case "xlsx" if layout.targets:
+                from .workbook import filling
+
+                if original is None:
+                    raise SheetError(
+                        "The workbook to fill in is not at hand.\nWrite .csv or .jsonl."
+                    )
+                self._filler = filling.Filler(file, original, layout, added if report else None)
             case "xlsx":
-                from .write_xlsx import XlsxSink
+                from .workbook.write_new import XlsxSink
 
                 answer = added.index("answer") if "answer" in added else None
                 self._sink = XlsxSink(file, layout, self.added, answer)
 
-    def write(self, row: Row, values: Sequence[Json]) -> None:
+    def write(
+        self, row: Row, values: Sequence[Json], fill: Mapping[str, Json] | None = None
+    ) -> None:
+        """`fill` has the values of the targets. One that it lacks is left empty."""
         added = [cell_of(value) for _, value in zip(self.added, values, strict=True)]
-        self._sink.write(self._layout.unpack(row), added)
+        if self._filler:
+            self._filler.write(row, added, fill or {})
+        else:
+            self._sink.write(self._layout.unpack(row), added)
 
     def close(self) -> None:
-        self._sink.close()
-
-
-def _unclashed(added: Sequence[str], columns: Sequence[str]) -> list[str]:
-    taken = set(map(fold, columns))
-    names: list[str] = []
-    for name in added:
-        while fold(name) in taken:
-            name = f"askq_{name}"
-        taken.add(fold(name))
-        names.append(name)
-    return names
+        (self._filler or self._sink).close()

@@ -60,3 +60,15 @@ def test_a_row_without_a_question_is_kept_and_mentioned():
     sheet = read("id,question\n1,a\n,\nTotal,\n")
     assert (sheet.count, [row.question for row in sheet.rows()]) == (2, ["a", ""])
     assert sheet.notes == ["q.csv: The question is empty in line 4."]
+
+
+def test_a_column_may_be_given_by_letter_but_a_name_wins():
+    assert questions("id,Frage\n1,Wo?\n", column="B") == ["Wo?"]
+    assert questions("1,Wo?\n2,Wer?\n", column="B") == ["Wo?", "Wer?"]
+    assert questions("B,A\nx,y\n", column="B") == ["x"]
+    assert 'no column named "C"' in refusal("id,Frage\n1,Wo?\n", column="C")
+
+
+def test_a_template_may_name_a_column_with_a_quotation_mark():
+    text, template = 'Item,"Size ("")",Note\nPipe,3,a\n,,b\n', '{Item}, {Size (")} {"a": 1}'
+    assert questions(text, template=template) == ['Pipe, 3 {"a": 1}', ""]

@@ -100,3 +100,31 @@ def test_blank_and_repeated_headers_keep_their_values():
 @pytest.mark.parametrize(("encoding", "line"), [("cp1252", 3), ("utf-16", 1), ("utf-16-le", 1)])
 def test_another_encoding_is_refused_with_how_to_save(encoding, line):
     assert f"line {line} is not UTF-8 text.\nSave" in refusal(CLEAN.encode(encoding))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "UTF8"])
+def test_a_named_encoding_is_read_and_the_answers_say_that_they_are_utf8(encoding):
+    assert "--encoding" in refusal(CLEAN.encode("cp1252"))
+    sheet = read(CLEAN.encode(encoding), encoding=encoding)
+    assert list(sheet.rows()) == list(read(CLEAN).rows())
+    assert sheet.layout.bom == (encoding != "UTF8")
+
+
+def test_a_wrong_encoding_is_refused():
+    assert "line 3 is not ascii" in refusal(CLEAN, encoding="ascii")
+    assert "not an encoding" in refusal(CLEAN, encoding="zip")
+
+
+@pytest.mark.parametrize("title", ["Exported,2026-01-05,\n,,\n", "By,Ann\n", "By,Ann,HR\n\n"])
+def test_the_header_is_found_below_a_title_of_several_cells(title):
+    assert list(read(title + CLEAN).rows()) == list(read(CLEAN).rows())
+
+
+def test_the_columns_listed_are_those_below_a_title_of_two_cells():
+    assert "are: id, Frage, Thema." in refusal("Exported,today,\n,,\nid,Frage,Thema\n1,Wo?,a\n")
+
+
+def test_rows_are_counted_from_the_first_record():
+    sheet = read('Title\nid,question\n1,"a\nb"\n\n2,c\n3,d\n4,e\n', rows=" 2, 4 - 9,")
+    assert [row.question for row in sheet.rows()] == ["c", "e"]
+    assert [place.row for place in sheet.places()] == [2, 4]

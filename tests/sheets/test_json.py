@@ -57,3 +57,13 @@ def test_a_bad_record_is_named_by_its_line(line, problem):
 def test_a_bad_document_says_where_or_what_shape_is_wanted():
     assert "line 3 is not valid JSON" in refusal('[\n"a",\n// b\n]', "q.json")
     assert "one list of questions" in refusal('{"a": [], "b": []}', "q.json")
+
+
+def test_nan_is_a_missing_value_and_what_is_written_is_valid():
+    text = '{"question": "a", "gold": NaN}\n{"question": NaN, "gold": Infinity}\n'
+    sheet = read(text, "q.jsonl", expected="gold")
+    assert [(row.question, row.expected) for row in sheet.rows()] == [("a", None), ("", "inf")]
+    assert records(sheet, n=[float("nan")]) == [
+        {"question": "a", "gold": None, "n": [None]},
+        {"question": None, "gold": "Infinity", "n": [None]},
+    ]

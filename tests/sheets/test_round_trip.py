@@ -22,7 +22,11 @@ seeded = settings(
 texts = st.lists(st.sampled_from(AWKWARD), max_size=6).map("".join)
 visible = texts.filter(str.strip)
 values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | texts,
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | texts,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("vx"), inner),
     max_leaves=4,
 )

@@ -53,7 +53,7 @@ def test_numbers_that_excel_would_spoil_are_text():
 def test_added_columns_never_take_a_name_that_is_in_use():
     layout = Layout("csv", ("question", "Answer", "status", "askq_status"))
     writer = Writer(io.BytesIO(), "csv", layout, ["answer", "status", "reason", "reason"])
-    assert writer.added == ["askq_answer", "askq_askq_status", "reason", "askq_reason"]
+    assert writer.added == ["askq_answer", "askq_status_2", "reason", "askq_reason"]
 
 
 @pytest.mark.parametrize("character", ["x", "🙂"])

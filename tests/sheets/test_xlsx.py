@@ -5,6 +5,7 @@ from datetime import date, datetime, time, timedelta
 import pytest
 
 from .files import cells_in, questions, read, records, refusal, workbook, written
+from .forms import made, strict
 
 TABLE = [["id", "question"], [1, "Why?"], [2, "How?"]]
 SHEET = "xl/worksheets/sheet1.xml"
@@ -41,7 +42,7 @@ def test_the_table_is_found_wherever_it_stands(sheets):
 
 def test_sheets_that_are_not_read_are_mentioned():
     assert read(workbook(A=TABLE, B=TABLE), "q.xlsx").notes == [
-        'q.xlsx: Only the sheet "A" is read, and not "B".'
+        'q.xlsx: Only the sheet "A" is read, and not "B". Choose with --sheet.'
     ]
 
 
@@ -97,3 +98,36 @@ def test_a_damaged_workbook_is_refused():
 def test_a_zip_bomb_is_refused_unopened():
     bomb = edited(workbook(Data=TABLE), b"</sheetData>", b" " * 21_000_000 + b"</sheetData>")
     assert "unpacks to" in refusal(bomb, "q.xlsx")
+
+
+def loans(book):
+    sheet = book.add_worksheet()
+    sheet.write_row("A1", ["topic", "question", "rate"])
+    sheet.merge_range("A2:A4", "Loans", book.add_format())
+    sheet.write_column("B2", ["High?", "Low?"])
+    sheet.write("C2", 0.07, book.add_format({"num_format": "0%"}))
+    sheet.write("C3", 2.5, book.add_format({"num_format": '0.0"%"'}))
+
+
+@pytest.mark.parametrize("change", [bytes, strict])
+def test_merged_cells_and_percentages_are_asked_as_they_are_shown(change):
+    asked = questions(change(made(loans)), "q.xlsx", template="{topic}: {question} {rate}")
+    assert asked == ["Loans: High? 7%", "Loans: Low? 2.5"]
+
+
+def test_csv_from_a_workbook_has_a_byte_order_mark():
+    assert written(read(workbook(Data=TABLE), "q.xlsx"), "csv").startswith(b"\xef\xbb\xbf")
+
+
+def test_what_a_batch_is_found_again_by_is_as_the_first_release_stored_it():
+    rows = [["question", "n"], ["Why?", (0.15, "0%")], [" How?", date(2024, 1, 31), 7]]
+    sheet = read(workbook(Data=rows), "q.xlsx")
+    stored = (
+        '{"format":"xlsx","columns":["question","n",""],"question":0,'
+        '"separator":",","sep_line":false,"bom":true}'
+    )
+    assert (sheet.layout.dumps(), sheet.layout.loads(stored)) == (stored, sheet.layout)
+    assert list(sheet.rows()) == [
+        ("Why?", '[0,{"v":0.15,"x":[0.15,"0%"]}]', None),
+        ("How?", '[" How?",{"v":"2024-01-31","x":[45322.0,"yyyy-mm-dd"]},7]', None),
+    ]

@@ -1,6 +1,5 @@
-"""Writing an Excel workbook. Rows wait in a temporary file until it is closed."""
+"""Writing a new workbook. Rows wait in a temporary file until it is closed."""
 
-import re
 import shutil
 import weakref
 from collections.abc import Sequence
@@ -10,13 +9,9 @@ from typing import Any, BinaryIO
 from xlsxwriter import Workbook  # pyright: ignore[reportMissingTypeStubs]
 from xlsxwriter.exceptions import FileCreateError  # pyright: ignore[reportMissingTypeStubs]
 
-from .cells import Cell, text_of, value_of
-from .layout import Layout
-from .limits import MAX_ROWS, SheetError
-
-_CELL_UNITS = 32_767  # Excel counts in UTF-16.
-_EXACT_BELOW = 10**15  # Excel keeps 15 digits.
-_PLAIN_NUMBER = re.compile(r"(?=.{1,15}\Z)(?!-0\Z)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+from ..cells import PLAIN_NUMBER, Cell, fitted, is_exact, text_of, value_of
+from ..layout import Layout
+from ..limits import MAX_ROWS, SheetError
 
 
 class XlsxSink:
@@ -38,13 +33,13 @@ class XlsxSink:
         self._sheet.freeze_panes(1, 0)
         for column, name in enumerate(names):
             self._sheet.set_column(column, column, 60 if column in wide else 18)
-            self._sheet.write_string(0, column, _fitted(name), bold)
+            self._sheet.write_string(0, column, fitted(name), bold)
 
     def write(self, own: list[Cell], added: list[Cell]) -> None:
         self._row += 1
         if self._row > MAX_ROWS:
             raise SheetError(f"An xlsx sheet holds {MAX_ROWS:,} rows.\nWrite .csv or .jsonl.")
-        if self._answer is not None and _PLAIN_NUMBER.fullmatch(text_of(added[self._answer])):
+        if self._answer is not None and PLAIN_NUMBER.fullmatch(text_of(added[self._answer])):
             added[self._answer] = float(text_of(added[self._answer]))
         for column, cell in enumerate(own + added):
             self._write_cell(column, cell)
@@ -66,25 +61,10 @@ class XlsxSink:
             self._sheet.write_number(self._row, column, number, self._styles[format])
         elif isinstance(value, bool):
             self._sheet.write_boolean(self._row, column, value)
-        elif _is_exact(value):
+        elif is_exact(value):
             self._sheet.write_number(self._row, column, value)
         elif text := text_of(cell):
-            self._sheet.write_string(self._row, column, _fitted(text))
-
-
-def _is_exact(value: object) -> bool:
-    if isinstance(value, int):
-        return abs(value) < _EXACT_BELOW
-    return isinstance(value, float) and abs(value) < 1e308
-
-
-def _fitted(text: str) -> str:
-    """Text that fits a cell, and says so if it had to be cut."""
-    text = text.encode(errors="backslashreplace").decode()
-    if len(units := text.encode("utf-16-le")) <= 2 * _CELL_UNITS:
-        return text
-    mark = f"… [cut to fit the cell: write .csv or .jsonl for all {len(text):,} characters]"
-    return units[: 2 * (_CELL_UNITS - len(mark))].decode("utf-16-le", "ignore") + mark
+            self._sheet.write_string(self._row, column, fitted(text))
 
 
 def _discard(sheet: Any, folder: str) -> None:

@@ -1,0 +1,120 @@
+"""Reading an answer file again, after a person has sorted, edited and saved it."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import BinaryIO
+
+from ..cells import Cell, is_blank, shown, text_of, value_of
+from ..columns import Wanted, unclashed
+from ..found import RowRanges
+from ..layout import Layout, Row, format_of
+from ..limits import SheetError
+from ..read_csv import read_csv
+from ..read_json import read_json
+from ..table import Table
+from ..write_csv import without_guard
+from ..write_json import keys_for
+from .seen import Review, Seen, is_same
+
+
+def read_back(
+    file: BinaryIO,
+    name: str,
+    layout: Layout,
+    added: Sequence[str],
+    rows: Mapping[str, Row],
+    *,
+    original: bytes | None = None,
+) -> Review:
+    """What is now in a file that `Writer` wrote, given the same arguments and its rows by run id.
+
+    A file that cannot be read is no error, but a doubt.
+    """
+    try:
+        if layout.targets and original is not None and format_of(name) == "xlsx":
+            from .filled_workbook import read_filled
+
+            return read_filled(file, name, layout, rows, original)
+        id_column = unclashed(added, layout.columns)[added.index("run_id")]
+        table, others = _table(file, Wanted(name, id_column))
+        review = _review(table, name, layout, added, rows)
+        review.doubts.extend(f'{name} has gained the sheet "{other}".' for other in others)
+        return review
+    except SheetError as error:
+        return Review(doubts=[str(error).partition("\n")[0]])
+
+
+def _table(file: BinaryIO, wanted: Wanted) -> tuple[Table, Sequence[str]]:
+    match format := format_of(wanted.name):
+        case "csv" | "tsv":
+            return read_csv(file, wanted, format), ()
+        case "json" | "jsonl":
+            return read_json(file, wanted, format), ()
+        case "xlsx":
+            from ..workbook.tables import read_workbook
+
+            [table] = read_workbook(file, wanted)
+            return table, table.left_out
+
+
+def _review(
+    table: Table, name: str, layout: Layout, added: Sequence[str], rows: Mapping[str, Row]
+) -> Review:
+    keys = keys_for([*layout.columns, *unclashed(added, layout.columns)])
+    present = {_renumbered(key, keys): at for at, key in enumerate(keys_for(table.layout.columns))}
+    found = [present.pop(key, None) for key in keys]
+    width = len(layout.columns)
+    own = {index: at for index, at in enumerate(found[:width]) if at is not None}
+    ours = dict(zip(unclashed(added, ()), found[width:], strict=True))
+    if (id_at := ours["run_id"]) is None:
+        return Review(doubts=[f"{name} has lost its run_id column, which tells its rows apart."])
+
+    is_csv = table.layout.format in ("csv", "tsv")
+    known = {at for at in found if at is not None}
+    review, counts = Review(), Counter[str]()
+    strange, mixed, changed = RowRanges(), RowRanges(), RowRanges()
+    for number, record in table.records:
+        cells = [*record, *[None] * (len(table.layout.columns) - len(record))]
+        if all(map(is_blank, cells)):
+            continue
+        id = text_of(cells[id_at]).strip()
+        counts[id] += 1
+        if id not in rows or counts[id] > 1:
+            review.rows.pop(id, None)
+            strange.add(number)
+            continue
+        before = layout.unpack(rows[id])
+        differing = {i for i, at in own.items() if not _is_kept(before[i], cells[at], is_csv)}
+        if layout.question in differing or (differing and layout.question not in own):
+            mixed.add(number)
+            continue
+        if differing or any(not is_blank(c) for at, c in enumerate(cells) if at not in known):
+            changed.add(number)
+        texts = {key: shown(cells[at]) for key, at in ours.items() if at is not None}
+        if is_csv:
+            texts = {key: without_guard(text) for key, text in texts.items()}
+        review.rows[id] = Seen(table.sheet, number, rows[id].question, texts, is_csv)
+
+    if "answer" in ours and ours["answer"] is None:
+        review.doubts.append(f"{name} has lost its answer column.")
+    for where, doubt in (
+        (strange, "the run_id is missing, unknown or repeated"),
+        (mixed, "the question is not the one that the run_id stands for"),
+        (changed, "something other than an answer was changed or added"),
+    ):
+        if where:
+            review.doubts.append(f"{name}, {where.named(table.unit)}: {doubt}.")
+    return review
+
+
+def _is_kept(before: Cell, now: Cell, is_csv: bool) -> bool:
+    text = text_of(now)
+    return is_same(value_of(before), text, is_csv) or shown(before) == text
+
+
+def _renumbered(key: str, keys: Sequence[str]) -> str:
+    """Version 0.1 wrote "askq_askq_x" for what is now "askq_x_2"."""
+    if key not in keys and (old := re.fullmatch(r"((?:askq_){2,})(.+)", key)):
+        return f"askq_{old[2]}_{old[1].count('_')}"
+    return key

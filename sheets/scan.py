@@ -1,0 +1,98 @@
+"""One pass over a table: the question of each row, or why it has none."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from .cells import Cell, is_blank, letter_of, shown
+from .columns import Wanted
+from .found import WHY_IN_WORDS, Found, Place, RowRanges, Skipped, Why
+from .table import Table
+
+_NO_TARGETS: Mapping[str, tuple[str, ...]] = {}
+
+
+class Entry(NamedTuple):
+    place: Place
+    number: int
+    """By which its author would find it, in the table's unit."""
+    question: str
+    cells: list[Cell]
+    expected: str | None
+
+
+class Scan:
+    def __init__(self, table: Table, wanted: Wanted, name: str) -> None:
+        self.table, self.name, self._chosen = table, name, wanted.rows
+        columns = table.layout.columns
+        self.picked = replace(wanted, name=name).pick(columns, table.hint)
+        width = 1 + max(
+            *self.picked.asked, *self.picked.targets.values(), self.picked.expected or 0
+        )
+        while len(columns) > width and not columns[-1]:
+            columns = columns[:-1]  # They come back if any row has a value there.
+        self.columns = columns + ("",) * (width - len(columns))
+        self._form = table.form and table.form(self.picked)
+        self._skipped = defaultdict[Why, RowRanges](RowRanges)
+        self.count = self.empty = self._first_empty = 0
+
+    def entries(self) -> Iterator[Entry]:
+        table, ask, expected_at = self.table, self.picked.ask, self.picked.expected
+        width = len(self.columns)
+        padding = [None if table.sheet else ""] * width
+        row = 0
+        for number, record in table.records:
+            cells = [*record, *padding[len(record) :]]
+            question = ask(cells)
+            if not question and all(map(is_blank, cells)):
+                continue
+            row = number if table.sheet else row + 1
+            if self._chosen is not None and row not in self._chosen:
+                targets = "not_chosen"
+            else:
+                targets = self._form.targets(row, cells, question) if self._form else _NO_TARGETS
+            if isinstance(targets, str):
+                self._skipped[targets].add(row)
+                continue
+            self.count += 1
+            if not question:
+                self.empty += 1
+                self._first_empty = self._first_empty or number
+            while len(cells) > width and is_blank(cells[-1]):
+                cells.pop()
+            expected = None if expected_at is None else shown(cells[expected_at]).strip()
+            yield Entry(Place(table.sheet, row, targets), number, question, cells, expected or None)
+
+    def found(self) -> Found:
+        return Found(
+            self.table.sheet,
+            self.table.header,
+            {letter_of(at): name for at, name in enumerate(self.columns)},
+            tuple(map(letter_of, self.picked.asked)),
+            {name: letter_of(at) for name, at in self.picked.targets.items()},
+            self.count,
+            tuple(
+                Skipped(why, WHY_IN_WORDS[why], len(rows), str(rows))
+                for why, rows in self._skipped.items()
+            ),
+        )
+
+    def skipped_note(self) -> str:
+        if not (count := sum(map(len, self._skipped.values()))):
+            return ""
+        reasons = (
+            f"{rows.named('row')} ({WHY_IN_WORDS[why]})" for why, rows in self._skipped.items()
+        )
+        return f"{count:,} {'rows are' if count > 1 else 'row is'} not asked: {'; '.join(reasons)}."
+
+    def notes(self) -> list[str]:
+        notes = [*self.table.notes, *self.picked.notes, self.skipped_note()]
+        if self._form:
+            notes += self._form.notes()
+        if self.empty:
+            more = f" and {self.empty - 1:,} more" if self.empty > 1 else ""
+            notes.append(f"The question is empty in {self.table.unit} {self._first_empty}{more}.")
+        if not self.count:
+            notes.append("It has nothing to ask.")
+        return [f"{self.name}: {note}" for note in notes if note]

@@ -1,0 +1,134 @@
+"""A workbook's sheets, read a row at a time."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import BinaryIO, NamedTuple
+
+from ..cells import Cell, filled, index_of
+from ..limits import MAX_ROWS
+from ..table import Record
+from .areas import Area, Sweep
+from .package import Element, Package, Tab, explaining_damage
+from .values import Values
+
+
+class Dropdown(NamedTuple):
+    source: str
+    """A list in quotes, or a formula."""
+    origin: Area
+    """The formula is written as seen from the top left of this."""
+
+
+@dataclass
+class Outline:
+    """What a sheet holds besides values. Most of it stands after the last row."""
+
+    merged: list[Area] = field(default_factory=list[Area])
+    dropdowns: list[tuple[Area, Dropdown]] = field(default_factory=list[tuple[Area, Dropdown]])
+    hidden_rows: set[int] = field(default_factory=set[int])
+    formula_rows: "dict[int, array[int]]" = field(
+        default_factory=lambda: defaultdict(lambda: array("I"))
+    )
+    """By column."""
+    array_formulas: list[Area] = field(default_factory=list[Area])
+
+
+class Book:
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        with explaining_damage(name):
+            self.package = Package(file, name)
+            self.values = Values(self.package)
+        self.sheets = {tab.name: Worksheet(self, tab) for tab in self.package.tabs}
+
+
+class Worksheet:
+    def __init__(self, book: Book, tab: Tab) -> None:
+        self.book = book
+        self.name, self._path, self.hidden = tab
+
+    def records(self) -> Iterator[Record]:
+        """The rows as they are stored: a merged cell has its value at the top left only."""
+        package, value_of = self.book.package, self.book.values.of
+        with explaining_damage(package.name):
+            number = 0
+            for row in package.rows(self._path):
+                number = row_number(row, number)
+                cells: list[Cell] = []
+                for column, cell in cells_in(row, package.ns):
+                    if len(cell) and (value := value_of(cell)) is not None:
+                        cells += [None] * (column + 1 - len(cells))
+                        cells[column] = value
+                yield number, cells
+
+    def records_below(self, header: int) -> Iterator[Record]:
+        """The rows as a person reads them: a merged cell's value stands in each of its rows."""
+        tall = (area for area in self.outline.merged if header < area.top < area.bottom)
+        merged: Sweep[list[Cell]] = Sweep((area, []) for area in tall)
+        for number, record in self.records():
+            if number <= header:
+                continue
+            cells = list(record)
+            for area, held in merged.at(number):
+                if number == area.top:
+                    held += cells[area.left : area.left + 1]
+                elif held and filled(record):
+                    cells += [None] * (area.left + 1 - len(cells))
+                    cells[area.left] = held[0]
+            yield number, cells
+
+    @cached_property
+    def outline(self) -> Outline:
+        package, outline, number = self.book.package, Outline(), 0
+        with explaining_damage(package.name):
+            for element in package.stream(self._path, "row", "mergeCell", "dataValidation"):
+                if element.tag == package.ns + "row":
+                    number = row_number(element, number)
+                    _outline_row(outline, element, number, package.ns)
+                elif element.tag == package.ns + "mergeCell":
+                    outline.merged += _areas(element.get("ref"))
+                elif element.get("type") == "list":
+                    outline.dropdowns += _dropdowns(element)
+        return outline
+
+
+def row_number(row: Element, previous: int) -> int:
+    number = int(float(row.get("r", previous + 1)))
+    if not previous < number <= MAX_ROWS + 1:
+        raise ValueError("a row that is out of order, or past the end of a sheet")
+    return number
+
+
+def cells_in(row: Element, ns: str) -> Iterator[tuple[int, Element]]:
+    """Each after its column. A cell that does not say where it is follows the one before."""
+    column = -1
+    for cell in row.iterchildren(ns + "c"):
+        place = cell.get("r")
+        column = index_of(place.rstrip("0123456789")) if place else column + 1
+        yield column, cell
+
+
+def _outline_row(outline: Outline, row: Element, number: int, ns: str) -> None:
+    if row.get("hidden") in ("1", "true") or row.get("ht") == "0":
+        outline.hidden_rows.add(number)
+    if next(row.iter(ns + "f"), None) is not None:
+        for column, cell in cells_in(row, ns):
+            for formula in cell.iterchildren(ns + "f"):
+                outline.formula_rows[column].append(number)
+                if formula.get("t") in ("array", "dataTable"):
+                    outline.array_formulas += _areas(formula.get("ref"))
+
+
+def _dropdowns(rule: Element) -> list[tuple[Area, Dropdown]]:
+    """Excel 2010's extension has as elements what the first form has as attribute and text."""
+    areas = _areas(rule.get("sqref") or rule.findtext("{*}sqref"))
+    source = rule.findtext(".//{*}formula1/{*}f") or rule.findtext(".//{*}formula1") or ""
+    if with_commas := rule.findtext(".//{*}list"):
+        source = '"' + with_commas.replace('"', '""') + '"'
+    return [(area, Dropdown(source.strip(), areas[0])) for area in areas]
+
+
+def _areas(text: str | None) -> list[Area]:
+    return [area for part in (text or "").split() if (area := Area.parse(part))]
