@@ -16,7 +16,7 @@ MAX_ITEMS = 200
 MAX_DEPTH = 6
 """From the user's code into objects. Much further, everything in a process is connected."""
 
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARIES = (sysconfig.get_path("stdlib"), "/site-packages/", "/dist-packages/")
 _OURS = __name__.partition(".")[0]
 
 
@@ -75,4 +75,5 @@ def _held_by(value: Any, package: str) -> list[Any]:
 
 def _is_users(module: dict[str, Any], package: str) -> bool:
     file, top = module.get("__file__") or "", str(module.get("__name__")).partition(".")[0]
-    return top != _OURS and (top == package or bool(file and not file.startswith(_LIBRARIES)))
+    installed = not file or any(folder in file for folder in _LIBRARIES)
+    return top != _OURS and (top == package or not installed)

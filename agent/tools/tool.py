@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from typing import Any, NoReturn, cast, get_type_hints, overload
 
-from pydantic import ConfigDict, Field, ValidationError, create_model
+from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import from_json
 
@@ -20,6 +20,7 @@ from .connections import CURE, is_thread_error, kept_by
 from .context import Context
 from .masking import mask
 from .results import as_text, shorten
+from .signatures import arguments_model, keywords
 from .threads import in_thread, run_blocking
 from .tool_loop import OnLoop, Outcome, ToolLoop, Waiting
 
@@ -104,12 +105,15 @@ class Tool:
     ) -> str:
         """The result as text. Raises ToolError, or the Failure of the tool's own model call."""
         arguments = self.arguments(arguments_json)
-        # In a task of its own, a tool can neither swallow the run's cancellation nor leave one
-        # behind, as a failed TaskGroup does before Python 3.13.
-        caller, work = asyncio.current_task(), self._outcome(arguments, context, waiting)
+        caller = asyncio.current_task()
         assert caller
         cancellations = caller.cancelling()
-        outcome = await (work if self.builtin else asyncio.create_task(work))
+        if self.builtin:
+            outcome = await _finish(lambda: self._start(arguments, context))
+        else:
+            # In a task of its own, a tool can neither swallow the run's cancellation nor leave
+            # one behind, as a failed TaskGroup does before Python 3.13.
+            outcome = await asyncio.create_task(self._outcome(arguments, context, waiting))
         if isinstance(outcome, Suspended):
             raise outcome
         if caller.cancelling() > cancellations:
@@ -129,26 +133,31 @@ class Tool:
     async def _outcome(
         self, arguments: dict[str, Any], context: Context, waiting: Waiting
     ) -> Outcome:
-        if self.builtin or not self.loop or self.loop.entered:
-            return await _caught(self._run(arguments, context, lambda work: work()))
+        if not self.loop or self.loop.entered:
+            return await self._run(arguments, context, lambda work: work())
         async with self.loop.visit(self, context, waiting) as (lent, on_loop):
-            return await _caught(self._run(arguments, lent, on_loop))
+            return await self._run(arguments, lent, on_loop)
 
     async def _run(self, arguments: dict[str, Any], context: Context, on_loop: OnLoop) -> Outcome:
+        start = partial(self._start, arguments, context)
+        if inspect.iscoroutinefunction(self.fn) or self.connections:
+            return await on_loop(partial(_finish, start))
+        try:
+            started = await in_thread(start)
+        except BaseException as error:
+            return _cause(error)
+        # A plain function may return a coroutine, as a decorator's wrapper does.
+        return (
+            started
+            if isinstance(started, str)
+            else await on_loop(partial(_finish, lambda: started))
+        )
+
+    def _start(self, arguments: dict[str, Any], context: Context) -> str | Awaitable[object]:
         if self._context_name:
             arguments[self._context_name] = context
-
-        def start() -> str | Awaitable[object]:
-            result = self.fn(**arguments)
-            return result if inspect.isawaitable(result) else as_text(result)
-
-        async def finish() -> str:
-            result = started or start()
-            return result if isinstance(result, str) else as_text(await result)
-
-        direct = self.builtin or inspect.iscoroutinefunction(self.fn) or self.connections
-        started = None if direct else await in_thread(start)
-        return started if isinstance(started, str) else await on_loop(lambda: _caught(finish()))
+        result = self.fn(**arguments)
+        return result if inspect.isawaitable(result) else as_text(result)
 
     @cached_property
     def connections(self) -> list[object]:
@@ -164,9 +173,10 @@ class Tool:
         return next((name for name, hint in hints.items() if hint in (Context, "Context")), None)
 
 
-async def _caught(work: Awaitable[Outcome]) -> Outcome:
+async def _finish(start: Callable[[], str | Awaitable[object]]) -> Outcome:
     try:
-        return await work
+        started = start()
+        return started if isinstance(started, str) else as_text(await started)
     except BaseException as error:  # Even SystemExit, which would end the event loop.
         return _cause(error)
 
@@ -203,18 +213,7 @@ def tool(fn: Callable[..., Any] | None = None, /, *, name: str = "", **options: 
     from docstring_parser import parse
 
     doc = parse(inspect.getdoc(fn) or "")
-    described = {param.arg_name: param.description for param in doc.params}
-    hints = get_type_hints(fn, include_extras=True)
-    fields: dict[str, Any] = {}
-    for param in _named_parameters(fn):
-        if hints.get(param.name) is not Context:
-            default = ... if param.default is param.empty else param.default
-            about: dict[str, Any] = {"description": d} if (d := described.get(param.name)) else {}
-            # The prefix frees names that pydantic keeps for itself, such as `json` and `schema`.
-            info = Field(default, alias=param.name, **about)
-            fields[f"p_{param.name}"] = (hints.get(param.name, Any), info)
-    config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-    model = create_model(fn.__name__, __config__=config, **fields)
+    model = arguments_model(fn, {param.arg_name: param.description for param in doc.params})
     schema = model.model_json_schema(schema_generator=Untitled)
     del schema["title"]
     return Tool(
@@ -222,24 +221,9 @@ def tool(fn: Callable[..., Any] | None = None, /, *, name: str = "", **options: 
         (doc.description or "").strip(),
         schema,
         fn,
-        parse=lambda text: {key[2:]: value for key, value in model.model_validate_json(text)},
+        parse=lambda text: keywords(model.model_validate_json(text)),
         **options,
     )
-
-
-def _named_parameters(fn: Callable[..., Any]) -> list[inspect.Parameter]:
-    every = inspect.signature(fn).parameters.values()
-    named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
-    if unnamed := [each for each in named if each.kind is each.POSITIONAL_ONLY]:
-        raise TypeError(
-            f"{fn.__name__}: a tool's parameters need names, and {unnamed[0]} has none."
-        )
-    if len(every) > 1 and not named and inspect.isfunction(inner := inspect.unwrap(fn)):
-        # Such a tool would be offered with no parameters, and fail in every call.
-        wrapped = filter(inspect.isfunction, inspect.getclosurevars(inner).nonlocals.values())
-        if any(inspect.signature(each).parameters for each in wrapped):
-            raise TypeError("Its decorator hides its parameters: give that functools.wraps.")
-    return named
 
 
 def builtin_tool(fn: Callable[..., Any]) -> Tool:

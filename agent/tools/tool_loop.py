@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import replace
@@ -130,8 +131,12 @@ class ToolLoop:
             await call.end()
 
     async def _send(self, call: _Call, work: Work) -> Outcome:
-        async def start() -> Outcome:
-            return asyncio.CancelledError() if call.over else await work()
+        outcome = Future[Outcome]()
+
+        async def run() -> None:
+            if outcome.set_running_or_notify_cancel():
+                # The task's own result would wait its turn, behind every call that blocks.
+                outcome.set_result(await work())
 
         if call.home not in self._calls:
             self._calls[call.home] = set()
@@ -139,9 +144,13 @@ class ToolLoop:
         self._calls[call.home].add(call)
         its = copy_context()
         its.run(_current.set, call)
-        return await asyncio.wrap_future(
-            its.run(asyncio.run_coroutine_threadsafe, start(), self._loop)
-        )
+        task = its.run(asyncio.run_coroutine_threadsafe, run(), self._loop)
+        try:
+            return await asyncio.wrap_future(outcome)
+        except asyncio.CancelledError:
+            outcome.cancel()
+            task.cancel()
+            raise
 
     def _watch(self, last: _Turn | None, overdue_s: float) -> None:
         """Time counts in ticks, so that a laptop's sleep is not taken for a tool that blocks."""

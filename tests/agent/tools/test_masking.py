@@ -19,6 +19,7 @@ from askq.agent.tools.masking import mask
         '{"client_secret": "§"}',
         "Authorization: Basic §\nHost: example.com",
         "X-Api-Key: §",
+        "[(b'x-api-key', b'§')]",
         "Illegal header value b'Bearer §'",
     ],
 )
@@ -32,6 +33,7 @@ def test_secret_is_known_by_its_place_and_the_rest_is_kept(text, secret):
     [
         "no order with key=17 at http://shop:8080/find?mail=ann@example.com",
         "password: Field required; token: Input should be a valid string",
+        "Unexpected token: '<' in the columns ['token', 'price']",
         "max_tokens=100000000 is too many for the bearer instrument",
         "no such file: /home/ann/keys/service.json in production",
     ],

@@ -14,6 +14,7 @@ from askq.agent import Agent, Context, tool
 from askq.agent.gate import OpenGate, Suspended
 from askq.agent.tools import threads, tool_loop
 from askq.agent.tools.placement import place
+from askq.agent.tools.reach import reached_from
 from askq.workers.config import WorkerConfig
 from askq.workers.served_agents import load_served_agents
 from tests.agent.support import results, resume, until
@@ -87,6 +88,10 @@ async def later(n): met.wait(); return n
 """
     names = ["first", "second", "unchecked", "unchecked", "own", "own", "later"]
     assert await together(model, serve(code), *names) == [*"0123456"]
+
+
+def test_search_for_connections_stays_out_of_libraries():
+    assert pytest.approx not in reached_from(lambda: pytest.approx(1))
 
 
 def test_worker_refuses_a_connection_that_it_cannot_share(serve):
@@ -263,3 +268,19 @@ async def test_wait_behind_a_blocking_neighbour_is_not_a_timeout(model):
 
     agent = placed(slow, tool_timeout_s=0.6)
     assert await together(model, agent, *["slow"] * 8) == [*"01234567"]
+
+
+async def test_result_does_not_wait_for_the_calls_queued_behind_it():
+    queued, release = threading.Event(), threading.Event()
+
+    async def work(n):
+        return [queued, queued, release][n].wait(10)
+
+    (made,) = placed(work).tools
+    calls = [made.call(f'{{"n": {n}}}', Context("", "", None)) for n in range(3)]
+    first, second, last = map(asyncio.create_task, calls)
+    await until(lambda: made.warning)
+    queued.set()
+    await asyncio.gather(first, second)
+    release.set()
+    assert await last == "true"
