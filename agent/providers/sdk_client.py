@@ -2,8 +2,9 @@
 
 import os
 import ssl
-from functools import cache
+from functools import cache, cached_property
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
@@ -16,13 +17,34 @@ _TIMEOUT = httpx2.Timeout(None, connect=10)
 """The caller sets the deadline for a reply."""
 
 
+class _Http(openai.DefaultAioHttpClient):
+    """Works out a call's address and headers once, since only its body differs from the last."""
+
+    @cached_property
+    def _blanks(self) -> dict[object, httpx2.Request]:
+        return {}
+
+    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
+        if not isinstance(content := parts.get("content"), bytes):
+            return super().build_request(method, url, **parts)
+        key = (method, url, parts["params"], *parts["headers"])
+        if key not in self._blanks:
+            self._blanks[key] = super().build_request(method, url, **parts | {"content": None})
+        blank, body = self._blanks[key], httpx2.ByteStream(content)
+        request = httpx2.Request(
+            method, blank.url, headers=blank.headers, stream=body, extensions=blank.extensions
+        )
+        request.headers["Content-Length"] = str(len(request.read()))
+        return request
+
+
 def open_client(address: Address) -> openai.AsyncOpenAI:
     """Raises Failure if the environment's settings cannot be used."""
     try:
         url = httpx2.URL(address.base_url)
     except httpx2.InvalidURL:
         raise Failure("pause", "unreachable", f"{address.url_name} is not an address.") from None
-    http = openai.DefaultAioHttpClient(
+    http = _Http(
         limits=httpx2.Limits(max_connections=0, keepalive_expiry=15),  # None would mean 100.
         verify=_trusted(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
         proxy=_proxy_for(url),
@@ -50,13 +72,14 @@ def call_options(client: openai.AsyncOpenAI, address: Address) -> openai.Request
     """The SDK's CPU for a call goes mostly on headers, and on copying the defaults of options."""
     sent = [name.lower() for name in client.default_headers]
     unwanted = [name for name in sent if name.startswith("x-stainless")]
-    unwanted += ["x-stainless-retry-count", "x-stainless-read-timeout"]
+    unwanted += ["accept", "x-stainless-retry-count", "x-stainless-read-timeout"]
     if not address.key and "authorization" not in sent:
         unwanted.append("authorization")
     return {
         "headers": dict.fromkeys(unwanted, openai.omit),
         "max_retries": 0,
         "timeout": _TIMEOUT,
+        "params": {},
         "security": {"bearer_auth": True},
     }
 

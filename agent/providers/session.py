@@ -5,7 +5,7 @@ import re
 import ssl
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import httpx2
@@ -45,7 +45,6 @@ class Session:
 
     async def post(self, path: str, model: str, payload: bytes) -> tuple[Any, Mapping[str, str]]:
         """The reply's JSON and headers. Raises Failure. The caller sets the deadline."""
-        raw = bytearray()
         with self.sorting_errors():
             response = await self.client.post(
                 self._address.url(path, model),
@@ -54,15 +53,8 @@ class Session:
                 options=self._options,
                 stream=True,
             )
-            try:
-                async for chunk in response.aiter_bytes():
-                    raw += chunk
-                    if len(raw) > MAX_REPLY_BYTES:
-                        message = f"The reply is larger than {MAX_REPLY_BYTES >> 20} MB."
-                        raise Failure("end", "provider_error", message, billed=True)
-            finally:
-                await response.aclose()
-        body = self._body(bytes(raw))
+            headers = dict(response.headers.multi_items())
+            body = self._body(await _read(response, is_packed="content-encoding" in headers))
         if isinstance(body, str):
             if body.lstrip().startswith("<"):
                 message = f"The model server sent a web page. Check {self._address.url_name}."
@@ -70,7 +62,7 @@ class Session:
             raise Failure("retry", "provider_error", "The reply is not JSON.", billed=True)
         if hasattr(body, "get") and body.get("error"):
             raise self._refusal(response, body)
-        return body, dict(response.headers.items())
+        return body, headers
 
     @contextmanager
     def sorting_errors(self) -> Generator[None]:
@@ -106,6 +98,20 @@ class Session:
             port = r"(:\d+)?" if re.search("[.:]", url.host) else r"(:\d+)"
             failure.message = re.sub(re.escape(url.host) + port, "[provider]", failure.message)
         return failure
+
+
+async def _read(response: httpx2.Response, *, is_packed: bool) -> bytes:
+    raw = bytearray()
+    chunks = response.aiter_bytes() if is_packed else cast(httpx2.AsyncByteStream, response.stream)
+    try:
+        async for chunk in chunks:
+            raw += chunk
+            if len(raw) > MAX_REPLY_BYTES:
+                message = f"The reply is larger than {MAX_REPLY_BYTES >> 20} MB."
+                raise Failure("end", "provider_error", message, billed=True)
+    finally:
+        await response.aclose()
+    return bytes(raw)
 
 
 def _broken(error: BaseException, url_name: str) -> Failure:

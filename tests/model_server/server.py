@@ -1,6 +1,7 @@
 """The server itself. Its public coroutines are the commands that control.py sends."""
 
 import asyncio
+import gzip
 import json
 import random
 import re
@@ -198,9 +199,9 @@ def _bound(port):
 
 def _response(reply, headers=None):
     headers = {"Content-Type": "application/json", **(headers or {}), **reply.get("headers", {})}
-    return web.Response(
-        body=reply["body"].encode(), status=reply.get("status", 200), headers=headers
-    )
+    body = reply["body"].encode()
+    body = gzip.compress(body) if headers.get("Content-Encoding") == "gzip" else body
+    return web.Response(body=body, status=reply.get("status", 200), headers=headers)
 
 
 async def _drip(request, every_s):

@@ -14,7 +14,7 @@ from askq.agent import Agent
 from askq.agent.providers import session
 from askq.agent.providers.failures import Failure
 from tests.agent.support import results, send
-from tests.model_server import Config, ModelServer, error, raw
+from tests.model_server import Config, ModelServer, error, raw, say
 
 # The SDK's transport gives a proxy's password to aiohttp in a way that is on its way out.
 pytestmark = pytest.mark.filterwarnings("ignore:.*(BasicAuth|proxy_auth):DeprecationWarning")
@@ -127,7 +127,7 @@ async def test_custom_headers_are_sent_and_their_secrets_kept(answer, model, mon
 async def test_redirect_is_followed_without_the_key_and_neither_address_is_shown(answer, other):
     moved = raw("", 307, headers={"Location": f"{other.url}/chat/completions"})
     assert (await answer(moved)).answer == "Answer to: Q"
-    assert "authorization" not in other.heads()[0][1]
+    assert {"authorization", "content-length"} & other.heads()[0][1].keys() == {"content-length"}
     other.configure(fail=error(400, f"No route from {other.url}"))
     assert (await answer(moved)).error.endswith("http://[provider]/v1")
 
@@ -138,9 +138,11 @@ async def test_endless_redirects_are_reported_and_not_billed(model):
     assert ("redirects" in failure.message, failure.billed) == (True, False)
 
 
-async def test_reply_that_is_too_large_is_refused(answer, monkeypatch):
+@pytest.mark.parametrize("headers", [{}, {"Content-Encoding": "gzip"}])
+async def test_reply_is_read_up_to_a_size(answer, monkeypatch, headers):
     monkeypatch.setattr(session, "MAX_REPLY_BYTES", 1000)
-    assert "larger than" in (await answer("Two. " * 1000)).error
+    assert (await answer(say("Two.", headers=headers))).answer == "Two."
+    assert "larger than" in (await answer(say("Two. " * 1000, headers=headers))).error
 
 
 async def test_certificate_is_checked_against_the_users_authority(model, monkeypatch, tmp_path):
