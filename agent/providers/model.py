@@ -62,7 +62,7 @@ class Model:
         return self._meter.worst_cost_usd(request, size, tier)
 
     def encode(self, request: Request) -> Payload:
-        if request.limit_is_ours and (request.max_output_tokens or 0) >= self._impossible_limit:
+        if self._has_impossible_limit(request):
             request = request._replace(max_output_tokens=None)
         return _encode(request, self._dialect(request))
 
@@ -70,8 +70,9 @@ class Model:
         """One try, with what `encode` gave. Raises Failure. The caller sets the deadline."""
         assert isinstance(payload, Payload)
         started = time.monotonic()
-        if payload.dialect != self._dialect(payload.request):
-            payload = self.encode(payload.request)
+        asked = payload.request
+        if payload.dialect != self._dialect(asked) or self._has_impossible_limit(asked):
+            payload = self.encode(asked)
         try:
             payload, body, headers = await self._post(payload)
         except BadToolCall as failure:
@@ -130,6 +131,9 @@ class Model:
             return _encode(request._replace(max_output_tokens=lower.limit), dialect)
         mended = dialect.mended(request, refusal, may_move=not self._api)
         return None if mended == dialect else _encode(request, mended)
+
+    def _has_impossible_limit(self, request: Request) -> bool:
+        return request.limit_is_ours and (request.max_output_tokens or 0) >= self._impossible_limit
 
     def _dialect(self, request: Request) -> Dialect:
         return self.provider.dialects.get(self._topic(request), self._first_dialect)

@@ -64,8 +64,10 @@ async def test_summary_reaches_a_server_that_refuses_results_without_tools(model
 async def test_our_limit_above_the_context_is_left_out_from_then_on(model):
     model.configure(context=4096)
     plan = Agent().plan()
-    for _ in range(2):
-        await send(plan, max_output_tokens=4096, limit_is_ours=True)
+    request = plan.request([Said("user", "Q")])._replace(max_output_tokens=4096, limit_is_ours=True)
+    async with plan.model.provider.connected():
+        for waiting in [plan.model.encode(request) for _ in range(2)]:
+            await plan.model.send(request, waiting)
     assert limits_sent(model) == [4096, None, None]
 
 
