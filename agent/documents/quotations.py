@@ -17,11 +17,13 @@ MAX_QUOTATION_CHARS = 5000
 _QUOTES = "'\"`\xab\xb4\xbb\u02bc\u2018\u2019\u201a\u201c\u201d\u201e\u2032\u2039\u203a「」『』"
 # A table's rules, and Markdown's emphasis, code marks and escapes, are spacing too.
 _MARKUP = "|¦*`\\"
+_NOTE_MARK = re.compile(r"\[\^\d+\]")
 _SPACING = re.compile(r"(?P<between_numbers>(?<=\d) +(?=\d)|(?<=\d[.,]) +(?=\d))|[ -]+")
 
 _LETTER = rf"(?:(?![{HAN_AND_KANA}{HANGUL}\u0e00-\u0eff])[^\W_]|[\u0300-\u036f\u0900-\u0963])"
 _JOINT = r"(?:['\u2019]|[-\u2010\u2011\xad](?:[ \t]*\n\s*)?|[\u200c\u200d\u2060])"
 _WORD = re.compile(
+    r"~~[^~]+~~|"  # Struck text is quoted with its marks, or not at all.
     # With its sign, its decimals, and what a hyphen or an apostrophe joins to it.
     rf"(?:(?<!\w)[-\u2212\u2013.](?=\d))?{_LETTER}+"
     rf"(?:(?:{_JOINT}|(?<=\d)[.,:/\u2013\xa0\u202f](?=\d)){_LETTER}+)*"
@@ -65,7 +67,7 @@ def check_quotation(quotation: str, results: Iterable[ToolResult]) -> Citation:
                 if not any(_is_inside_a_word(passage.text, at) for at in (start, end)):
                     words = " ".join(passage.text[start:end].replace("\xad", "").split())
                     return Citation(passage.file, passage.place, words)
-                problem = "it starts or ends inside a word or a number. Quote whole words."
+                problem = "it starts or ends inside a word, a number or struck text."
     raise NotQuoted(problem)
 
 
@@ -88,6 +90,7 @@ def _is_inside_a_word(text: str, at: int) -> bool:
 @lru_cache(maxsize=64)
 def _fold(text: str) -> _Folded:
     """Without spaces and dashes, but for those that make "1 5", "15" and "-15" differ."""
+    text = _NOTE_MARK.sub(lambda mark: " " * len(mark[0]), text)
     origins = [at for at, character in enumerate(text) for _ in _plain(character)]
     plain = "".join(map(_plain, text))
     dropped: set[int] = set()

@@ -39,6 +39,7 @@ def shown(*texts):
         ("Terms:\n- 30 days\n- 60 days", "Terms: 30 days 60 days", "Terms: - 30 days - 60 days"),
         ("Cafe\u0301 rules", "Café rules", None),
         ("我们每天进行备\n份并加密。", "每天进行备份", "每天进行备 份"),
+        ("Logs[^1] are kept", "Logs are kept", None),
         ("unsafe keys, safe keys", "safe keys", "safe keys"),
     ],
 )
@@ -61,6 +62,7 @@ def test_a_true_quotation_gives_the_documents_own_words(text, quotation, words):
         ("un\xadencrypted disks", "encrypted disks", "inside a word"),
         ("non-\ncompliant vendors", "compliant vendors", "inside a word"),
         ("Vendors really can\u2019t", "Vendors really can", "inside a word"),
+        ("~~Guests may enter.~~", "Guests may enter.", "struck text"),
         ("within 1.5 days", "5 days", "inside a word"),
         ("up to 10,000 users", "up to 10.", "inside a word"),
         ("at -5 degrees", "5 degrees", "inside a word"),
