@@ -20,9 +20,9 @@ class Bench:
         texts = map(str, range(questions)) if isinstance(questions, int) else questions
         return (await self.store.submit(map(Question, texts), Submission(**submission))).id
 
-    async def worker(self, name="a", slots=10):
+    async def worker(self, name="a", slots=10, **more):
         agents = [AgentInfo(name="default", model="model", tools=[])]
-        about = Worker(name=name, agents=agents, concurrency=slots, provider="")
+        about = Worker(name=name, agents=agents, concurrency=slots, provider="", **more)
         worker = Membership(about, self.store.link, self.store.link)
         await worker.beat()
         return worker
