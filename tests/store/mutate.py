@@ -34,6 +34,7 @@ HARMLESS = {
     "prelude: to == 'q' -> true": "A cursor that is too far back only makes a search longer.",
     "prelude: moved > 0 -> true": "The marks are written again as they were.",
     "prelude: state == 'running' -> true": "These fields count only while a batch runs.",
+    """count_tool_errors: text:find('"failed":true', 1, true) -> true""": "It only saves parsing.",
     "feed: room <= 0 -> false": "With no room, the loop below sends nothing.",
     "purge: b.state ~= 'deleting' -> true": "Each of the first steps is safe to repeat.",
 }
