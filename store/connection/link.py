@@ -7,7 +7,6 @@ connection breaks, those without a reply are sent again, so each must be safe to
 import asyncio
 import hashlib
 import logging
-import time
 from collections import deque
 from collections.abc import Callable
 from functools import cache
@@ -19,6 +18,7 @@ from redis import exceptions
 from redis.asyncio.connection import AbstractConnection, ConnectionPool
 
 from ..errors import Full, StoreError, Unavailable
+from . import suitability
 
 FORMAT = 2
 RECONNECT_S = 0.2
@@ -31,8 +31,8 @@ pack: Callable[[Command], bytes] = cast(Any, hiredis).pack_command
 log = logging.getLogger("askq")
 
 BROKEN = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.InvalidResponse, OSError)
-# Redis is restarting, failing over or out of disk: worth waiting for, like a broken connection.
-_PASSING = ("NOSCRIPT", "No matching script", "BUSY", "MISCONF", "READONLY", "MASTERDOWN")
+# Redis is restarting, failing over, or short of disk or replicas: worth waiting for, like a break.
+_PASSING = ("NOSCRIPT", "BUSY", "MISCONF", "READONLY", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN")
 
 
 def connection_to(url: str) -> AbstractConnection:
@@ -55,7 +55,11 @@ def scripts() -> dict[str, tuple[str, str]]:
     folder = files("askq.store") / "lua"
     sources = {file.name.removesuffix(".lua"): file.read_text() for file in folder.iterdir()}
     prelude = sources.pop("prelude")
-    whole = {name: prelude + source for name, source in sources.items()}
+    reading = prelude.replace("allow-oom", "no-writes", 1)  # These run while writes are refused.
+    whole = {
+        name: ("" if name == "hello" else reading if name.startswith("read_") else prelude) + source
+        for name, source in sources.items()
+    }
     return {name: (hashlib.sha1(text.encode()).hexdigest(), text) for name, text in whole.items()}
 
 
@@ -88,6 +92,7 @@ class Link:
 
     async def _send_all(self) -> None:
         away_since: float | None = None
+        clock = asyncio.get_running_loop().time
         while self._waiting:
             was_connected = self._connection.is_connected
             try:
@@ -104,9 +109,9 @@ class Link:
                     continue  # An idle connection may have been closed long ago.
                 cause = str(error) or "It does not answer."
                 if away_since is None:
-                    away_since = time.monotonic()
+                    away_since = clock()
                     self._on_away(cause)
-                if time.monotonic() - away_since >= self.patience_s:
+                if clock() - away_since >= self.patience_s:
                     return self._refuse_all(Unavailable(f"Cannot reach Redis. {cause}"))
                 await asyncio.sleep(RECONNECT_S)
         return None
@@ -116,22 +121,27 @@ class Link:
             log.warning("Redis is away, and is waited for: %s", cause)
 
     async def _connect(self) -> None:
-        connection = self._connection
-        commands: list[Command] = [("SCRIPT", "LOAD", source) for _, source in scripts().values()]
-        commands.append(("EVALSHA", scripts()["hello"][0], "0", str(FORMAT)))
+        sources = [source for _, source in scripts().values()]
         try:
-            await connection.connect()
-            await connection.send_packed_command(b"".join(map(pack, commands)))
-            *_, stored = [await self._read() for _ in commands]
-        except exceptions.AuthenticationError:
-            raise StoreError("Redis refused the password. Check the Redis address.") from None
-        except exceptions.ResponseError as error:
-            raise StoreError(f"askq needs Redis 7 or later, with scripts. {error}") from None
-        if not (stored.isdigit() and int(stored) <= FORMAT):
+            await self._connection.connect()
+            *_, (stored, forbidden) = await self._ask(
+                *(("SCRIPT", "LOAD", source) for source in sources),
+                ("EVALSHA", scripts()["hello"][0], 0, *suitability.needed_commands(*sources)),
+            )
+            suitability.check_commands(forbidden)
+            if stored is None:
+                (stored,) = await self._ask(("SET", "askq:format", FORMAT, "NX", "GET"))
+        except (exceptions.AuthenticationError, exceptions.ResponseError) as error:
+            raise suitability.explained(error) from None
+        if stored is not None and not (stored.isdigit() and int(stored) <= FORMAT):
             raise StoreError(
                 f"This Redis holds askq's data in format {stored.decode(errors='replace')}, which"
                 f" is newer than this askq's format {FORMAT}. Upgrade askq. Nothing was changed."
             )
+
+    async def _ask(self, *commands: Command) -> list[Any]:
+        await self._connection.send_packed_command(b"".join(map(pack, commands)))
+        return [await self._read() for _ in commands]
 
     async def _exchange(self) -> None:
         count = len(self._waiting)
@@ -153,7 +163,7 @@ class Link:
         try:
             return await connection.read_response()
         except exceptions.ResponseError as error:
-            if isinstance(error, exceptions.ReadOnlyError) or str(error).startswith(_PASSING):
+            if error.status_code in _PASSING:
                 raise OSError(str(error)) from None
             raise
 

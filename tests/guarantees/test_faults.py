@@ -85,6 +85,21 @@ def test_replies_that_arrive_while_redis_is_away_are_kept(crew, model, redis):
     assert (calls_by_turn(model), crew.interruptions(batch)) == ([1, 1, 1], [])
 
 
+def test_redis_that_refuses_writes_for_a_while_is_waited_for(crew, model, redis):
+    command = crew.worker()
+    batch = held_at_second_call(crew, model)
+    redis.client.config_set("min-replicas-to-write", 1)
+    model.configure(hold=False)
+    until(
+        lambda: redis.client.info("errorstats").get("errorstat_NOREPLICAS", {}).get("count", 0) > 30
+    )
+    redis.client.config_set("min-replicas-to-write", 0)
+    crew.check_answered(batch)
+    crew.check_answered(crew.submit(1))
+    assert (calls_by_turn(model), crew.interruptions(batch)) == ([7 / RUNS] * 3, [])
+    assert "Traceback" not in command.output
+
+
 def test_three_redis_restarts_and_dropped_connections_leave_full_concurrency(crew, model, redis):
     crew.workers(2, "--concurrency", 20)
     model.configure(latency_s=0.1)

@@ -1,0 +1,38 @@
+"""Why a Redis cannot serve askq, found on connecting and so before anything is paid for."""
+
+import re
+from functools import cache
+
+from redis.exceptions import AuthenticationError, RedisError
+
+from ..errors import StoreError
+
+_OUTSIDE_SCRIPTS = ("BRPOP", "PING", "PSUBSCRIBE", "SUBSCRIBE")
+_WAY_OUT = "Allow askq's user all keys, channels and commands but @admin, or use another Redis."
+
+
+@cache
+def needed_commands(*sources: str) -> list[str]:
+    return sorted({*re.findall(r"\bcall\('([A-Z]+)'", "".join(sources)), *_OUTSIDE_SCRIPTS})
+
+
+def check_commands(forbidden: list[bytes]) -> None:
+    if forbidden:
+        names = b", ".join(forbidden[:5]).decode() + ", and more" * (len(forbidden) > 5)
+        raise StoreError(f"This Redis forbids {names}, which askq needs. {_WAY_OUT}")
+
+
+def explained(error: RedisError) -> StoreError:
+    said = " ".join(str(error).partition(", with args")[0].split())[:200].rstrip(".")
+    if isinstance(error, AuthenticationError):
+        return StoreError("Redis refused the password. Check the Redis address.")
+    if "cluster" in said.lower():
+        return StoreError(
+            "This Redis is a cluster, and askq needs all its keys on one server."
+            " Give --redis the address of a Redis with cluster mode off."
+        )
+    if error.status_code == "NOPERM" or re.search("unknown (sub)?command|can't access", said):
+        return StoreError(f"This Redis forbids what askq needs ({said}). {_WAY_OUT}")
+    if error.status_code == "OOM":
+        return StoreError("Redis is out of memory. Give it more, or use another Redis.")
+    return StoreError(f"askq needs Redis 7 or later, with scripts. This one says: {said}.")

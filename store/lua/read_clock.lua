@@ -1,0 +1,2 @@
+-- Returns the time that the scripts go by.
+return now
