@@ -26,7 +26,8 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     worker:NAME:held    zset    run -> when its delivery is overdue, or inf once it is claimed
     worker:NAME:queue   list    the worker's Celery queue
     fleet               hash    the time of the last beat, and `epoch`: it rises when runs are
-                                taken from workers, or workers come or go
+                                taken from workers, or workers come or go; `clock` and `ahead`
+                                keep time when Redis's clock is set back (see prelude.lua)
     gate:PROVIDER:MODEL hash    pacing and health; it is forgotten after an idle hour
     totals              hash    counters for the metrics
 

@@ -81,5 +81,4 @@ class Fleet:
         )
 
     async def _now_ms(self) -> int:
-        seconds, microseconds = await self._link.call("TIME")
-        return int(seconds) * 1000 + int(microseconds) // 1000
+        return await self._link.script("read_clock")

@@ -6,7 +6,8 @@ local SILENCE_MS = 2500
 if now - read('askq:fleet', 'beat_at').beat_at > SILENCE_MS then
   call('HSET', 'askq:fleet', 'sweep_from', now + lease_ms)
 end
-call('HSET', 'askq:fleet', 'beat_at', now)
+local ahead = math.max(now - wall - (now - last) / 100, 0)
+call('HSET', 'askq:fleet', 'beat_at', now, 'clock', now, 'ahead', ahead)
 if call('ZADD', 'askq:workers', now + lease_ms, worker) == 1 then
   call('SET', 'askq:worker:' .. worker, about)
   tell_workers()

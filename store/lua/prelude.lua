@@ -3,8 +3,11 @@
 -- They run even when Redis is full: work that was accepted must be able to finish.
 
 local call = redis.call
-local clock = call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local clock, ours = call('TIME'), call('HMGET', 'askq:fleet', 'clock', 'ahead')
+local wall, last = clock[1] * 1000 + math.floor(clock[2] / 1000), tonumber(ours[1]) or 0
+-- If Redis's clock is set back, ours goes on ahead of it, or every stored time would lie in the
+-- future. It falls back in line slowly (beat.lua), and waits for Redis's while no worker beats.
+local now = math.max(wall, last, math.min(wall + math.floor(ours[2] or 0), last + 10000))
 
 local ZERO_IF_MISSING = {__index = function() return 0 end}
 

@@ -2,11 +2,17 @@
 -- Any further arguments name workers that are known to be gone.
 -- Returns 1 if there is more to sweep, and a batch that is due to be deleted.
 local worker, RUNS = ARGV[1], 300
+-- A command evicts its own workers when they die, so one of those that lapses is only slow to wake.
+local OWN_WORKER_MS = 600000
 local gone = {unpack(ARGV, 2)}
 local fleet = read('askq:fleet', 'sweep_from', 'beat_at')
 if now >= fleet.sweep_from and now - fleet.beat_at < 1000 then
   for _, lapsed in ipairs(call('ZRANGE', 'askq:workers', '-inf', now, 'BYSCORE')) do
-    gone[#gone + 1] = lapsed
+    local about = cjson.decode(call('GET', 'askq:worker:' .. lapsed) or '{}')
+    local lapsed_at = math.max(call('ZSCORE', 'askq:workers', lapsed), fleet.sweep_from)
+    if type(about.owner) ~= 'string' or now >= lapsed_at + OWN_WORKER_MS then
+      gone[#gone + 1] = lapsed
+    end
   end
 end
 for _, id in ipairs(call('ZRANGE', held_by(worker), '-inf', now, 'BYSCORE')) do

@@ -1,0 +1,70 @@
+"""Leases when Redis's clock is set, and when a command's own worker is slow to wake."""
+
+import hashlib
+
+import pytest
+
+from askq.store.connection.link import scripts
+from askq.store.membership import LEASE_S, Membership
+
+HOUR_S = 3600
+SHIFTED = "(function(t) return {t[1] + (redis.call('GET', 'shift') or 0), t[2]} end)(call('TIME'))"
+
+
+@pytest.fixture
+def shift(bench, monkeypatch):
+    """Moves the clock that the scripts see, by so many seconds."""
+    for name, (_, source) in scripts().items():
+        source = source.replace("call('TIME')", SHIFTED)
+        monkeypatch.setitem(scripts(), name, (hashlib.sha1(source.encode()).hexdigest(), source))
+    return lambda seconds: bench.redis.incrby("shift", seconds)
+
+
+async def live_for(seconds, worker, shift):
+    for _ in range(seconds // 2):
+        shift(2)
+        await worker.beat()
+        await worker.sweep()
+
+
+async def test_dead_workers_runs_come_back_though_the_clock_was_set_back(bench, shift):
+    batch, dead, living = await bench.submit(1), await bench.worker("a"), await bench.worker("b")
+    await bench.start(dead)
+    shift(-HOUR_S)
+    await live_for(2, living, shift)
+    assert bench.marks(batch) == "r"
+    await live_for(2 * LEASE_S, living, shift)
+    assert bench.marks(batch) == "q"
+    assert [worker.name for worker in await bench.store.fleet.workers()] == ["b"]
+
+
+async def test_stores_clock_never_goes_back_and_returns_to_the_true_one(bench, shift):
+    worker, before = await bench.worker(), await bench.script("read_clock")
+    shift(-HOUR_S)
+    assert await bench.script("read_clock") >= before - 1000
+    await live_for(20, worker, shift)
+    assert await bench.script("read_clock") >= before + 15_000
+    shift(2 * HOUR_S)
+    await worker.beat()
+    assert abs(await bench.script("read_clock") - bench.now_ms() - (HOUR_S + 20) * 1000) < 5000
+
+
+async def test_nobody_is_swept_when_the_whole_machine_has_slept(bench, shift):
+    batch, late, early = await bench.submit(1), await bench.worker("a"), await bench.worker("b")
+    await bench.start(late)
+    shift(8 * HOUR_S)
+    await early.sweep()
+    await live_for(2, early, shift)
+    assert bench.marks(batch) == "r"
+
+
+async def test_commands_own_worker_keeps_its_runs_for_ten_minutes(bench, shift):
+    batch, other = await bench.submit(1, owner="mine"), await bench.worker("b")
+    about = other.worker.model_copy(update={"name": "a", "owner": "mine"})
+    await (own := Membership(about, bench.store.link, bench.store.link)).beat()
+    await bench.start(own)
+    shift(8 * HOUR_S)
+    await live_for(550, other, shift)
+    assert bench.marks(batch) == "r"
+    await live_for(60, other, shift)
+    assert bench.marks(batch) == "q"
