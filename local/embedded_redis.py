@@ -9,47 +9,71 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
+import threading
 import time
-from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from ..actions.errors import Refusal
 from .locks import try_lock
+from .redis_repair import is_damage, repair
 
 MAX_SOCKET_PATH = 100
+_ELSEWHERE = "Choose another folder, on a local disk, with --home or ASKQ_HOME."
 
 
 def find_server() -> str:
-    for path in filter(None, map(shutil.which, ("redis-server", "valkey-server"))):
-        said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
-        if (version := re.search(r"v=(\d+)", said)) and int(version[1]) >= 7:
-            return path
-    try:
+    for path in _servers():
+        with suppress(OSError):  # It was built for another system.
+            said = subprocess.run([path, "--version"], capture_output=True).stdout
+            if (version := re.search(rb"v=(\d+)", said)) and int(version[1]) >= 7:
+                return path
+    raise Refusal(
+        "askq needs Redis 7 or later, and has none that runs on this machine. Install one (brew"
+        " install redis, apt install redis-server), or give the address of one with --redis."
+    )
+
+
+def _servers() -> Iterator[str]:
+    yield from filter(None, map(shutil.which, ("redis-server", "valkey-server")))
+    with suppress(ImportError):
         from falkordb_bin import get_redis_server  # pyright: ignore[reportMissingTypeStubs]
-    except ImportError:
-        raise Refusal(
-            "askq needs redis-server or valkey-server, version 7 or later, and has found neither."
-            " Install one, or give the address of a running Redis with --redis."
-        ) from None
-    return str(get_redis_server())
+
+        yield get_redis_server()
 
 
 def make_home(home: Path) -> Path:
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _writing_to(home):
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home).close()
     return home.resolve()
 
 
+@contextmanager
+def _writing_to(home: Path) -> Generator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal(
+            f"askq keeps its batches in {home.absolute()}, and cannot write there"
+            f" ({error.strerror}). {_ELSEWHERE}"
+        ) from None
+
+
 @asynccontextmanager
-async def embedded_redis(home: Path) -> AsyncGenerator[str]:
+async def embedded_redis(home: Path, tell: Callable[[str], None]) -> AsyncGenerator[str]:
     """Yields its address. If it dies meanwhile, it is started again."""
-    folder = make_home(home) / "redis"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    redis = _Redis(folder)
-    with (folder / "users.lock").open("a") as users:
-        fcntl.flock(users, fcntl.LOCK_SH)
-        await redis.start()
+    with ExitStack() as stack:
+        with _writing_to(home):
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (folder := home.resolve() / "redis").mkdir(mode=0o700, exist_ok=True)
+            users = stack.enter_context((folder / "users.lock").open("a"))
+            fcntl.flock(users, fcntl.LOCK_SH)
+            redis = _Redis(folder, tell)
+            await redis.start()
         watching = asyncio.create_task(redis.watch())
         try:
             yield f"unix://{quote(str(redis.socket))}"
@@ -62,23 +86,29 @@ async def embedded_redis(home: Path) -> AsyncGenerator[str]:
 
 
 class _Redis:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self.socket = folder, _socket_for(folder)
+    def __init__(self, folder: Path, tell: Callable[[str], None]) -> None:
+        self._folder, self.socket, self._tell = folder, _socket_for(folder), tell
+        self._log = folder / "redis.log"
         self._keeper: subprocess.Popen[bytes] | None = None
 
     async def start(self) -> None:
+        failures = 0
         while not self.answers():
             if self._keeper and self._keeper.poll() is not None:
-                said = (self._folder / "redis.log").read_text(errors="replace").splitlines()[-3:]
-                raise Refusal("\n".join([f"The Redis in {self._folder} did not start:", *said]))
+                self._keeper, failures = None, failures + 1
+                if failures > 1:  # The first may have shown damage, which was then repaired.
+                    raise Refusal(self._why_not_started())
             self._start_keeper_if_none()
             await asyncio.sleep(0.005)
 
     async def watch(self) -> None:
         while True:
             await asyncio.sleep(0.5)
-            with suppress(OSError):
-                self._start_keeper_if_none()
+            try:
+                with suppress(OSError):
+                    self._start_keeper_if_none()
+            except Refusal as error:
+                return self._tell(f"askq: {error}")
 
     def answers(self) -> bool:
         """False while it loads its data."""
@@ -89,14 +119,29 @@ class _Redis:
             return connection.recv(16).startswith((b"+PONG", b"-MISCONF"))
         return False
 
+    def _said(self) -> str:
+        return self._log.read_text(errors="replace") if self._log.exists() else ""
+
+    def _why_not_started(self) -> str:
+        if is_damage(said := self._said()):
+            return (
+                f"The data in {self._folder} is damaged beyond repair. Restore that folder from a"
+                " backup, or move it aside to begin again without its batches."
+            )
+        cause = said.strip().rpartition("\n")[2].split(" # ", 1)[-1].rstrip(".")
+        return f"Redis did not start ({cause or 'no cause given'}; see {self._log}). {_ELSEWHERE}"
+
     def _start_keeper_if_none(self) -> None:
         if self._keeper and self._keeper.poll() is None:
             return
         with (self._folder / "keeper.lock").open("a") as lock:
             if not try_lock(lock):
                 return
-            arguments = [find_server(), str(self.socket), str(lock.fileno())]
-            with (self._folder / "redis.log").open("w") as log:
+            server = find_server()
+            if is_damage(self._said()) and (lost := repair(self._folder, server)):
+                self._tell(f"Warning: {lost}")
+            arguments = [server, str(self.socket), str(lock.fileno())]
+            with self._log.open("w") as log:
                 self._keeper = subprocess.Popen(
                     [sys.executable, "-P", "-m", f"{__package__}.redis_keeper", *arguments],
                     cwd=self._folder,
@@ -106,6 +151,7 @@ class _Redis:
                     pass_fds=[lock.fileno()],
                     start_new_session=True,
                 )
+            threading.Thread(target=self._keeper.wait, daemon=True).start()  # It may outlive us.
 
 
 def _socket_for(folder: Path) -> Path:

@@ -36,15 +36,17 @@ async def open_session(
             " or give --home or --redis."
         )
     async with AsyncExitStack() as stack:
-        url = redis or await stack.enter_async_context(embedded_redis(home))
+        url = redis or await stack.enter_async_context(embedded_redis(home, tell))
         store = await stack.enter_async_context(Store(url))
         try:
             await store.upgrade()
             warnings = await store.warnings() if starts_work else []
         except Unavailable as error:
-            if not is_daemon:
+            if not starts_work:  # It may refuse only writes, and then results can still be read.
+                await store.link.script("read_clock")
+            elif not is_daemon:
                 raise
-            warnings = [f"{error} Waiting for it."]
+            warnings = [f"{error} Waiting for it."] if is_daemon else []
         for warning in warnings:
             tell(f"Warning: {warning}")
         store.link.patience_s = math.inf
