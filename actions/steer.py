@@ -1,7 +1,6 @@
 """Pausing, resuming, retrying, cancelling and deleting."""
 
 import asyncio
-import time
 from collections.abc import Callable, Collection
 
 from ..agent.settings import Settings
@@ -46,9 +45,10 @@ async def delete(store: Store, id: str) -> None:
 
 async def landed(store: Store, batch_id: str, give_up: Callable[[], bool] = bool) -> bool:
     """Wait a while for a paused batch's runs to leave their workers."""
-    deadline = time.monotonic() + LANDING_S
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + LANDING_S
     while (await store.batches.get(batch_id)).counts["running"]:
-        if time.monotonic() > deadline or give_up():
+        if clock() > deadline or give_up():
             return False
         await asyncio.sleep(0.05)
     return True

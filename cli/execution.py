@@ -7,6 +7,8 @@ from collections.abc import Coroutine
 from typing import Any
 
 from ..actions.errors import Refusal
+from ..local.awake_loop import AwakeLoop
+from ..local.closed_terminal import forgiving
 from ..sheets import SheetError
 from ..store.errors import StoreError
 from .exit_codes import Exit
@@ -15,8 +17,12 @@ from .terminal import tell
 
 def execute(command: Coroutine[Any, Any, Exit | None]) -> int:
     code = None
+    sys.stderr = forgiving(sys.stderr)
+    if sys.stdout.isatty():
+        sys.stdout = forgiving(sys.stdout)
     try:
-        code = asyncio.run(command)
+        with asyncio.Runner(loop_factory=AwakeLoop) as runner:
+            code = runner.run(command)
         sys.stdout.flush()
     except* BrokenPipeError:  # As with `askq results … | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,5 +1,7 @@
 """Staying with a batch in a terminal: its progress, Ctrl-C, and the exit code."""
 
+import signal
+
 from ..local.own_worker import OwnWorker
 from ..local.session import Session
 from ..local.stay_with_batch import stay_with
@@ -12,6 +14,8 @@ from .terminal import count, tell
 
 
 async def follow(here: Session, batch_id: str, own: OwnWorker | None) -> tuple[Batch, Exit]:
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda _number, _frame: None)  # Until OUT is written.
     if (batch := await here.store.batches.get(batch_id)).status != "running":
         return batch, exit_code(batch)
     if not own and (warning := await unserved(here, batch)):

@@ -63,10 +63,12 @@ def _split(reasons: list[str]) -> list[str]:
 
 async def _answer(here: Session, batch_id: str, own: OwnWorker) -> Exit:
     batch, code = await follow(here, batch_id, own)
+    out = own.out if own.out and await last_written_to(here.store, own.out) == batch_id else None
+    if out:  # First, since nobody may be left to read the summary.
+        await write_answers(here.store, batch_id, out)
     show(await summary(here, batch))
-    if own.out and await last_written_to(here.store, own.out) == batch_id:
-        await write_answers(here.store, batch_id, own.out)
-        show(f"Wrote {own.out}.")
+    if out:
+        show(f"Wrote {out}.")
     else:
         tell(f"For the answers: {command(here, f'results {batch_id}')}")
     return code

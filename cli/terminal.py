@@ -12,12 +12,13 @@ def show(text: str = "") -> None:
 
 
 def tell(text: str = "") -> None:
-    """Progress and advice, on standard error. A closed terminal must not stop the work."""
+    """Progress and advice, on standard error. A full disk must not stop the work."""
     with suppress(OSError):
         print(_fit(text, sys.stderr.encoding), file=sys.stderr, flush=True)
 
 
-def _fit(text: str, encoding: str) -> str:
+def _fit(text: str, encoding: str | None) -> str:
+    encoding = encoding or "utf-8"  # Under a live bar, the stream is rich's, and has none.
     return printable(text).encode(encoding, errors="replace").decode(encoding)
 
 

@@ -3,6 +3,7 @@
 A command line would show Redis's password, and the model's key, to every user of the machine.
 """
 
+import asyncio
 import gc
 import json
 import logging
@@ -12,6 +13,7 @@ import signal
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from typing import Any, NoReturn
 
 from ..actions.errors import Refusal
@@ -19,8 +21,11 @@ from ..agent.tools.lifeline import Child, hold_on
 from ..agent.transcript import printable
 from ..store.errors import StoreError
 from ..workers.config import WorkerConfig
+from .awake_loop import awake_uvloop
+from .closed_terminal import forgiving
 from .log_format import start_logging
 from .model import serve
+from .pulse import send_pulse
 
 _ORDERS = "ASKQ_CHILD_ORDERS"
 
@@ -38,11 +43,7 @@ def start_child(
     return Child(module, role, env=env, stdout=sys.__stderr__, **options)
 
 
-def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
-    import asyncio
-
-    import uvloop
-
+def _work(name: str, url: str, config: dict[str, Any], log_json: bool, pulse_fd: int) -> None:
     from ..workers.served_agents import open_served_agents
     from ..workers.worker import Worker
 
@@ -51,17 +52,20 @@ def _work(name: str, url: str, config: dict[str, Any], log_json: bool) -> None:
 
     async def work(worker: Worker) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, worker.stop)
+        import_module("..agent.providers.session", __package__)  # The SDK is frozen too.
         # A run leaves almost no cycles, and by default each collection walks every waiting run.
         gc.freeze()
         gc.set_threshold(50_000)
+        pulse = asyncio.create_task(send_pulse(pulse_fd))
         await worker.serve()
+        pulse.cancel()
 
     with ExitStack() as stack:
         try:
             worker = Worker(name, url, settings, stack.enter_context(open_served_agents(settings)))
         except ValueError as error:
             raise Refusal(error) from None
-        uvloop.run(work(worker))
+        stack.enter_context(asyncio.Runner(loop_factory=awake_uvloop)).run(work(worker))
 
 
 def _allow_many_sockets() -> None:
@@ -74,13 +78,13 @@ def _allow_many_sockets() -> None:
 def play(roles: Mapping[str, Callable[..., None]]) -> NoReturn:
     """The main function of a child: do what the orders say."""
     hold_on()
+    sys.stdout, sys.stderr = forgiving(sys.stdout), forgiving(sys.stderr)
     _allow_many_sockets()
     code = 0
     try:
         roles[sys.argv[1]](**json.loads(os.environ.pop(_ORDERS)))
     except (Refusal, ImportError, StoreError) as error:
-        with suppress(OSError):
-            print(printable(f"askq: {error}"), file=sys.stderr, flush=True)
+        print(printable(f"askq: {error}"), file=sys.stderr)
         code = os.EX_CONFIG
     sys.stdout.flush()
     os._exit(code)  # A tool's own threads must not keep the process alive.

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..actions.steer import landed
 from ..store.records import Batch
 from ..store.store import Store
+from .keep_awake import kept_awake
 from .own_worker import OwnWorker, running
 from .session import Session
 from .supervisor import Stop
@@ -17,12 +18,13 @@ async def stay_with(
     """`show` is given the batch twice a second, and at once when a stop has paused it."""
     store = here.store
     try:
-        async with running(here, own, stop):
-            await _watch(store, batch, stop, show)
-            if stop.signals:
-                await leave_paused(store, batch.id)
-                show(await store.batches.get(batch.id))
-                await landed(store, batch.id, give_up=lambda: stop.signals > 1)
+        with kept_awake():
+            async with running(here, own, stop):
+                await _watch(store, batch, stop, show)
+                if stop.signals:
+                    await leave_paused(store, batch.id)
+                    show(await store.batches.get(batch.id))
+                    await landed(store, batch.id, give_up=lambda: stop.signals > 1)
     finally:
         await leave_paused(store, batch.id)
     return await store.batches.get(batch.id)

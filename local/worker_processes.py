@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from ..agent.tools.lifeline import Child
 from ..workers.config import WorkerConfig
 from .children import start_child
+from .pulse import Pulse
 from .session import Session
 from .supervisor import Stop, keep_running
 
@@ -21,20 +22,22 @@ async def run_workers(
     """Until a stop is asked for, and they have handed their runs back."""
 
     async def keep_one(env: dict[str, str]) -> None:
-        name = ""
+        name, pulse = "", Pulse()
 
         def start() -> Child:
             nonlocal name
             name = f"askq-{secrets.token_hex(3)}@{socket.gethostname()}"
-            orders = {"name": name, "url": session.url, "log_json": log_json}
-            return start_child("worker", orders | {"config": config.model_dump(mode="json")}, env)
+            orders = {"name": name, "url": session.url, "log_json": log_json, "pulse_fd": pulse.fd}
+            given = {"config": config.model_dump(mode="json")}
+            return start_child("worker", orders | given, env, pass_fds=[pulse.fd])
 
         async def evict() -> None:
             """Its runs need not wait for its lease to lapse."""
             with suppress(TimeoutError):
                 await asyncio.wait_for(session.store.fleet.evict(name), 2)
 
-        await keep_running("worker", start, stop, config.grace + 3, evict)
+        with closing(pulse):
+            await keep_running("worker", start, stop, config.grace + 3, evict, pulse)
 
     async with _provider(config.local, stop) as env, asyncio.TaskGroup() as group:
         for _ in range(config.processes):

@@ -17,6 +17,7 @@ from askq.local.embedded_redis import find_server
 from tests.model_server import standard_question
 
 ASKQ = os.environ.get("ASKQ_UNDER_TEST") or str(Path(sys.executable).with_name("askq"))
+os.environ["PATH"] = f"{Path(__file__).parent / 'local' / 'bin'}{os.pathsep}{os.environ['PATH']}"
 
 
 def until(condition, timeout_s=40):
@@ -118,7 +119,7 @@ class Askq:
 
     def __init__(self, folder, **env):
         self.folder = folder
-        left_out = ("ASKQ_", "OPENAI_", "PYTHONDONTWRITEBYTECODE")
+        left_out = ("ASKQ_", "OPENAI_", "AZURE_OPENAI_", "PYTHONDONTWRITEBYTECODE")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(left_out)} | env
         self.started = []
 

@@ -1,8 +1,8 @@
 """A model at a provider: a request goes in, and a repaired and priced reply comes out."""
 
+import asyncio
 import json
 import math
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -69,8 +69,8 @@ class Model:
     async def send(self, request: Request, payload: bytes) -> tuple[Reply, StatedLimits]:
         """One try, with what `encode` gave. Raises Failure. The caller sets the deadline."""
         assert isinstance(payload, Payload)
-        started = time.monotonic()
-        asked = payload.request
+        clock = asyncio.get_running_loop().time  # A worker's does not count a suspension.
+        started, asked = clock(), payload.request
         if payload.dialect != self._dialect(asked) or self._has_impossible_limit(asked):
             payload = self.encode(asked)
         try:
@@ -82,7 +82,7 @@ class Model:
         else:
             reply = self.read(payload, body)
             stated = stated_limits(headers, is_groq="x_groq" in body)
-        reply.seconds = round(time.monotonic() - started, 3)
+        reply.seconds = round(clock() - started, 3)
         return reply, stated
 
     def read(self, payload: Payload, body: Any, tier: str | None = None) -> Reply:
