@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic_core import to_json
 
-from .providers.thinking import without_thinking
+from .thinking import without_thinking
 
 StopReason = Literal["max_iterations", "token_budget", "timeout", "repeating", "truncated"]
 Purpose = Literal["turn", "summary", "tool", "probe"]
