@@ -83,6 +83,8 @@ def is_exact(value: object) -> bool:
 
 def fitted(text: str) -> str:
     """Text that fits a spreadsheet's cell, and says so if it had to be cut."""
+    if text.isascii() and len(text) <= _CELL_UNITS:
+        return text
     text = text.encode(errors="backslashreplace").decode()
     if len(units := text.encode("utf-16-le")) <= 2 * _CELL_UNITS:
         return text

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import BinaryIO, TypeAlias
 
-from ..cells import shown
+from ..cells import Cell, shown
 from ..found import RowRanges
 from ..layout import Layout, Part, Row
 from ..table import Record
@@ -37,7 +37,8 @@ def read_filled(
             continue
         before, after = _typed(old.sheets[title]), _typed(new.sheets[title])
         if part := parts.get(title):
-            if not (moved := _Moved.between(old.sheets[title], new.sheets[title], part)):
+            names = before.get(part.header, {})
+            if not (moved := _Moved.between(old.sheets[title], new.sheets[title], part, names)):
                 review.doubts.append(f"{where}: its columns are no longer recognised.")
                 continue
             now_at = moved.rows(before, after)
@@ -72,19 +73,21 @@ class _Moved:
         self.after, self.columns = after, columns
 
     @classmethod
-    def between(cls, old: Worksheet, new: Worksheet, part: Part) -> "_Moved | None":
+    def between(
+        cls, old: Worksheet, new: Worksheet, part: Part, names: Mapping[int, str]
+    ) -> "_Moved | None":
+        """`names` are those of the header, by column."""
         before = _grid(old.records_below(part.header))
-        names = _grid(r for r in old.records() if r[0] == part.header).get(part.header, {})
-        stored = _grid(new.records())
-        titles = Counter(names.values())
-        header = 0
+        header, now_named = 0, dict[int, str]()
         if names:
-            headers = (n for n, row in stored.items() if titles <= Counter(row.values()))
-            if not (header := next(headers, 0)):
+            titles = Counter(names.values())
+            rows = ((number, _texts(cells)) for number, cells in new.records())
+            if not (found := next((r for r in rows if titles <= Counter(r[1].values())), None)):
                 return None
+            header, now_named = found
         after = _grid(new.records_below(header))
         places = defaultdict[str, list[int]](list)
-        for at, text in stored.get(header, {}).items():
+        for at, text in now_named.items():
             places[text].append(at)
         shifts = {at: places[text].pop(0) - at for at, text in names.items()}
         has_grown = _last_column(after) > max(_last_column(before), *part.targets)
@@ -133,15 +136,12 @@ def _pairs(before: _Keys, after: _Keys) -> list[tuple[list[int], list[int]]]:
 
 
 def _grid(records: Iterable[Record]) -> _Grid:
-    rows = (
-        (number, {at: text for at, cell in enumerate(cells) if (text := _text(shown(cell)))})
-        for number, cells in records
-    )
-    return {number: row for number, row in rows if row}
+    return {number: row for number, cells in records if (row := _texts(cells))}
 
 
-def _text(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()
+def _texts(cells: Sequence[Cell]) -> dict[int, str]:
+    texts = (shown(cell).replace("\r\n", "\n").strip() for cell in cells)
+    return {at: text for at, text in enumerate(texts) if text}
 
 
 def _typed(sheet: Worksheet) -> _Grid:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from ..cells import Json, cell_of, fitted, text_of
+from ..cells import Json, cell_of, fitted, shown, text_of
 from ..write_csv import without_guard
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
@@ -18,7 +18,7 @@ _GROUPED = re.compile(r"[-+]?[$€£]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 _DIGITS_SAVED = 9  # Excel saves a number to CSV as it shows it, with at least so many digits.
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%m/%d/%y", "%d/%m/%y")
 _TIMES = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
-_MOMENTS = (*_DAYS, *_TIMES, *(f"{day} {time}" for day in _DAYS for time in _TIMES))
+_MOMENTS = ("%d-%b-%Y", *_DAYS, *_TIMES, *(f"{day} {time}" for day in _DAYS for time in _TIMES))
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ def is_same(value: Json, text: str, is_csv: bool) -> bool:
     text = _tidy(text)
     if text in (_tidy(written), _tidy(fitted(written))):
         return True
+    if isinstance(value, int | float) and text == shown({"v": value, "x": [value, "0%"]}):
+        return True  # It went into a cell that shows percentages.
     if isinstance(value, str) and not is_csv:
         return False  # Only CSV leaves a spreadsheet to guess what is text.
     garbled = written.encode(errors="replace").decode("cp1252", "ignore")
@@ -66,7 +68,7 @@ def is_same(value: Json, text: str, is_csv: bool) -> bool:
         text in (written, _tidy(garbled))
         or (written.lower() in ("true", "false") and written.lower() == text.lower())
         or _is_same_number(written, text)
-        or not _moments(written).isdisjoint(_moments(text))
+        or _is_same_moment(written, text)
     )
 
 
@@ -88,7 +90,18 @@ def _is_same_number(written: str, text: str) -> bool:
 
 
 def _number(text: str) -> re.Match[str] | None:
+    if text.startswith("(") and text.endswith(")"):  # As accountants write a loss.
+        text = "-" + text[1:-1]
     return _NUMBER.fullmatch(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
+
+
+def _is_same_moment(written: str, text: str) -> bool:
+    moments = _moments(text)
+    if short := re.fullmatch(r"([0-9]{1,2})[-/]([0-9]{1,2})", written):
+        # "1/2" or "3-4" is taken for a day of this year, which Excel saves as "4-Mar".
+        moments |= _moments(f"{text}-2000")
+        return any({m.day, m.month} == set(map(int, short.groups())) for m in moments)
+    return not moments.isdisjoint(_moments(written))
 
 
 def _moments(text: str) -> set[datetime]:

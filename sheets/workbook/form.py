@@ -31,6 +31,8 @@ class Form:
         self._rules = Sweep(rule for rule in outline.dropdowns if any(map(rule[0].spans, columns)))
         self._asked = picked.asked
         self._in_part = RowRanges()
+        self._free = {at: RowRanges() for at in columns}
+        self._listed: set[int] = set()
         self._unread = {at: RowRanges() for at in columns}
 
     def targets(
@@ -62,6 +64,12 @@ class Form:
             for at, rows in self._unread.items()
             if rows
         ]
+        notes += (
+            f"Column {letter_of(at)} has a dropdown, but not in {rows.named('row')}. "
+            "If there are headings among them, leave those out with --rows."
+            for at, rows in self._free.items()
+            if rows and at in self._listed
+        )
         if self._in_part:
             notes.append(
                 f"Only some of the cells are filled in {self._in_part.named('row')}: "
@@ -98,7 +106,9 @@ class Form:
     def _choices(self, row: int, column: int) -> tuple[str, ...]:
         for area, dropdown in self._rules.at(row):
             if area.spans(column):
+                self._listed.add(column)
                 if not (choices := self._dropdowns.choices(dropdown, self._name, row, column)):
                     self._unread[column].add(row)
                 return choices
+        self._free[column].add(row)
         return ()

@@ -139,6 +139,11 @@ def test_a_dropdown_in_the_extension_is_read():
     assert last_choices(xlsx) == ("x", "y")
 
 
+def test_a_row_without_the_dropdown_of_the_others_may_be_a_heading():
+    xlsx = patched(with_dropdown(["No"]), (b'"B2:B3"', b'"B3"'))
+    assert "has a dropdown, but not in row 2." in read(xlsx, "q.xlsx", into="B").notes[-1]
+
+
 def test_a_dropdown_that_only_excel_can_work_out_is_mentioned():
     xlsx = with_dropdown("=INDIRECT(D2)")
     assert last_choices(xlsx) == ()

@@ -6,7 +6,7 @@ import pytest
 from askq.sheets import Writer, read_back
 
 from .files import read, workbook
-from .forms import ADDED, filled
+from .forms import ADDED, filled, made
 
 COLUMNS = ["answer", "run_id", "answer"]
 TWO = "id,question\n1,Why?\n2,How?\n"
@@ -62,6 +62,10 @@ def test_an_untouched_file_has_no_edits(format, answer):
         ("true", "TRUE", False),
         ("15%", "15.00%", False),
         ("2024-01-31", "1/31/2024", False),
+        ("(5)", "-5", False),
+        ("1/2", "01/02/26", False),
+        ("3-4", "4-Mar", False),
+        ("3-4", "3-5", True),
         ("9:30", "09:30:00 AM", False),
         ("1234567890123456", "1.23457E+15", False),
         ("3.14159265358979", "3.141592654", False),
@@ -80,6 +84,12 @@ def test_a_spreadsheets_respelling_of_csv_is_no_edit(answer, saved, is_edit):
 
 def test_where_text_stays_text_a_respelling_is_an_edit():
     assert reviewed("json", "7").rows["run0"].edits({"answer": "007"}) == {"answer": "7"}
+
+
+def test_a_number_that_its_cell_shows_as_a_percentage_is_no_edit():
+    seen = reviewed("xlsx", 0.15, in_excel(lambda s: setattr(s["C2"], "number_format", "0%")))
+    assert seen.rows["run0"].edits({"answer": 0.15}) == {}
+    assert seen.rows["run0"].edits({"answer": 15}) == {"answer": "15%"}
 
 
 def test_rows_and_columns_may_be_moved_and_the_separator_changed():
@@ -158,6 +168,18 @@ def test_other_changes_to_a_filled_workbook_are_doubts(change, doubt, sure):
     assert doubt in doubts[0]
     assert len(answers) == sure
     assert all(text == f"A{id[-1]}" for id, text in answers.items())
+
+
+def test_formulas_that_change_with_the_answers_are_no_change():
+    def draw(book):
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["Ref", "Question", "Reply"])
+        sheet.write_formula("D1", "=COUNTA(C2:C3)", None, "none yet")
+        sheet.write_column("A2", ["a", "b"])
+        sheet.write("B2", "Any?")
+        sheet.write_formula("B3", '=IF(C2="No","","Which?")', None, "Which?")
+
+    assert form_after(lambda _: None, made(draw)) == ({"run0": "A0", "run1": "A1"}, [])
 
 
 def test_equal_rows_are_told_apart_only_while_nothing_has_moved():
