@@ -4,6 +4,7 @@ import math
 
 from ..agent.reasons import PAUSES, REASONS, Pause
 from ..agent.steps import Record
+from ..store.fleet import mixed_tools
 from ..store.records import Batch, Run
 from ..store.store import Store
 
@@ -27,6 +28,8 @@ class Failures(Record):
 class Advice(Record):
     failures: list[Failures]
     """The commonest first. Cancelled runs have the reason `cancelled`."""
+    warnings: list[str]
+    """About the workers that serve it."""
     pause: str | None
     """Why the batch is paused, in words."""
     remedy: Remedy | None
@@ -48,8 +51,13 @@ async def advise(store: Store, batch: Batch) -> Advice:
     remedy = Remedy(setting=pause.change_setting) if pause and pause.change_setting else None
     if remedy and remedy.setting == "max_cost":
         remedy.value = round(max((projected or 0) * 1.2, (batch.max_cost or 0) * 2) + 0.05, 2)
+    workers = [] if batch.ended else await store.workers_for(batch)
     return Advice(
-        failures=failures, pause=pause and pause.words, remedy=remedy, projected_cost_usd=projected
+        warnings=[*filter(None, [mixed_tools(batch.agent, workers)])],
+        failures=failures,
+        pause=pause and pause.words,
+        remedy=remedy,
+        projected_cost_usd=projected,
     )
 
 

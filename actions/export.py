@@ -35,6 +35,7 @@ async def export(
     """Write the batch as it stands. Yields now and then, so that the file can be sent on."""
     details = await store.batches.details(batch_id)
     added = [*COLUMNS, *details.fields, *["sources"] * details.cites, *["correct"] * details.graded]
+    added += ["tool_errors"] * details.has_tool_errors
     writer = Writer(file, format, layout_of(details), added)
     async for page in store.runs.all(batch_id):
         for run, question in page:
@@ -53,6 +54,8 @@ def _values(run: Run, details: Details) -> list[Any]:
         values.append("; ".join(run.sources))
     if details.graded:
         values.append(run.correct)
+    if details.has_tool_errors:
+        values.append(run.tool_errors)
     return values
 
 

@@ -1,9 +1,10 @@
 """A model, a prompt, tools and limits: made once, and used for any number of questions."""
 
+import copy
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
@@ -35,6 +36,8 @@ _ATTRIBUTES = {
     "tool_timeout": "tool_timeout_s",
 }
 """The settings for which an Agent has a name of its own."""
+_OWN = frozenset(SETTINGS) - {"tools", "schema", "fields", "max_cost"}
+"""An Agent's tools and schema may hold code, and a cap is a batch's."""
 
 
 @dataclass(eq=False)
@@ -85,9 +88,7 @@ class Agent:
 
     def settings(self) -> Settings:
         """This agent's own values, under the names that a submission uses."""
-        own: dict[str, Any] = {}
-        for name in SETTINGS.keys() - {"tools", "schema"}:  # These two may hold code.
-            own[name] = getattr(self, _ATTRIBUTES.get(name, name), None)
+        own = {name: getattr(self, _ATTRIBUTES.get(name, name), None) for name in _OWN}
         for name in ("model", "max_iterations", "token_budget", "timeout", "tool_timeout"):
             if own[name] is None:
                 raise ValueError(f"Agent: {_ATTRIBUTES.get(name, name)} cannot be None.")
@@ -96,6 +97,15 @@ class Agent:
         except ValidationError as error:
             said = re.sub(r"\w+(?=:)", lambda m: _ATTRIBUTES.get(m[0], m[0]), explain(error))
             raise ValueError(f"Agent: {said}") from None
+
+    def with_settings(self, settings: Settings) -> Self:
+        """A copy whose own values are these settings."""
+        changed, plan = copy.copy(self), self.plan(settings)
+        for name in _OWN.intersection([*settings.given(), "max_output_tokens"]):
+            setattr(changed, _ATTRIBUTES.get(name, name), getattr(plan.settings, name))
+        changed.schema = settings.answer_schema or settings.fields or self.schema
+        changed.tools = self.tools if settings.tools is None else self._tools_named(settings.tools)
+        return changed
 
     def plan(self, submitted: Settings | None = None) -> Plan:
         """Everything that the loop needs, checked and worked out once. Raises ValueError."""

@@ -2,6 +2,7 @@
 
 from .gate import Gate, Receipt
 from .model_calls import call_model
+from .outside import Outside
 from .plan import Plan
 from .providers.failures import Failure
 from .providers.request import Request
@@ -10,8 +11,8 @@ from .steps import End, Limit, Purpose, Reply, Step
 
 
 class Journal:
-    def __init__(self, plan: Plan, state: AgentState, gate: Gate) -> None:
-        self.plan, self.state, self.gate = plan, state, gate
+    def __init__(self, plan: Plan, state: AgentState, gate: Gate, outside: Outside) -> None:
+        self.plan, self.state, self.gate, self.outside = plan, state, gate, outside
 
     @property
     def deadline_s(self) -> float:
@@ -28,6 +29,7 @@ class Journal:
             step.elapsed_s = self.deadline_s
         if isinstance(step, End):
             step.sources = state.sources
+            await self.outside.ending(state.tool_errors)
         step.elapsed_s = max(round(step.elapsed_s, 3), state.elapsed_s)
         state.apply(step)
         step.iteration = state.iterations

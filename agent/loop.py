@@ -10,6 +10,7 @@ from contextlib import suppress
 from . import verdicts
 from .gate import Gate
 from .journal import Journal
+from .outside import Alone, Outside
 from .plan import Plan
 from .providers.failures import Failure
 from .providers.request import Said
@@ -27,9 +28,11 @@ SUMMARY_PROMPT = (
 
 
 class Run:
-    def __init__(self, plan: Plan, state: AgentState, gate: Gate) -> None:
+    def __init__(
+        self, plan: Plan, state: AgentState, gate: Gate, outside: Outside | None = None
+    ) -> None:
         self.plan, self.state = plan, state
-        self.journal = Journal(plan, state, gate)
+        self.journal = Journal(plan, state, gate, outside or Alone())
 
     async def finish(self) -> AgentState:
         if self.state.finished:

@@ -1,7 +1,7 @@
 """An agent, ready to run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,16 @@ class Plan:
     """The system prompt, with what the tools and the answer's type add to it."""
     tools: Mapping[str, Tool]
     answer_type: AnswerType | None
+    _told: dict[str, str] = field(default_factory=dict[str, str])
+
+    def new_notes(self) -> dict[str, str]:
+        """What the model and the tools have had to say to the user since this was last called."""
+        warnings = {
+            f"tool {name}": tool.warning for name, tool in self.tools.items() if tool.warning
+        }
+        new = dict((self.model.notes | warnings).items() - self._told.items())
+        self._told |= new
+        return new
 
     def request(self, entries: Sequence[Entry]) -> Request:
         s, ours = self.settings, "max_output_tokens" not in self.chosen

@@ -45,6 +45,9 @@ REASONS = {
     "unparsed_tool_call": Reason("U", "failed", "Unreadable tool call"),
 }
 
+RETRY_REASONS = (*REASONS, "cancelled", "tool_errors")
+"""The last takes succeeded runs too, back to before their first tool error."""
+
 
 class Pause(NamedTuple):
     words: str
@@ -58,4 +61,6 @@ PAUSES = {
     "auth": Pause("The provider does not accept the key."),
     "bad_request": Pause("No run can work with these settings.", "model"),
     "unreachable": Pause("The model server has never answered."),
+    "tool_failing": Pause("A tool keeps failing. Resuming makes its calls again."),
+    "approval": Pause("All that is left waits for approval."),
 }

@@ -21,6 +21,7 @@ from .steps import (
     ToolResult,
     ToolStarted,
 )
+from .typed_answers import FINAL_ANSWER
 
 Turn = tuple[str, str]
 """An earlier question and its answer."""
@@ -85,10 +86,14 @@ class AgentState:
                 self.entries.append(Said("user", step.content))
             case Interruption():
                 self.deaths += step.cause == "worker_lost"
+                if step.cause == "tool_failing":  # Only a call that has had no effect is held.
+                    self.started_tools = set()
             case Limit():
                 self.attempt.limit = step
             case End():
                 self.attempt.end = step
+            case Reopened(before_tool_errors=True):
+                self._rewind()
             case Reopened():
                 # A reply that could not be accepted is asked for again. One that a limit
                 # caught before it was judged is still good.
@@ -119,6 +124,28 @@ class AgentState:
             outcome = [(c.name, c.arguments, results[i].content) for i, c in enumerate(reply.calls)]
             self.attempt.repeats = self.attempt.repeats + 1 if outcome == self._last_outcome else 1
             self._last_outcome = outcome
+
+    def _rewind(self) -> None:
+        for index, entry in enumerate(self.entries):
+            if isinstance(entry, Exchange) and (failed := _errors_in(entry)):
+                del self.entries[index + 1 :]
+                for position in failed:
+                    del entry.results[position]
+                break
+        kept = [entry for entry in self.entries if isinstance(entry, Exchange)]
+        found = [source for _, results in kept for r in results.values() for source in r.sources]
+        start = Reopened(
+            from_iterations=self.iterations - len(kept),
+            from_tokens=self.total_tokens - sum(reply.tokens for reply, _ in kept),
+            from_s=self.elapsed_s - (kept[-1].reply.elapsed_s if kept else 0),
+        )
+        self.attempt, self.sources = Attempt(start), list(dict.fromkeys(found))
+        self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
+
+    @property
+    def tool_errors(self) -> int:
+        """How many errors of tools the model has been shown."""
+        return sum(len(_errors_in(e)) for e in self.entries if isinstance(e, Exchange))
 
     @property
     def exchange(self) -> Exchange | None:
@@ -171,3 +198,7 @@ class AgentState:
         return f"[{self.reason or self.status}] " + (
             self.answer or f"There is no partial result. {self.error or ''}".strip()
         )
+
+
+def _errors_in(exchange: Exchange) -> list[int]:
+    return [i for i, r in exchange.results.items() if r.failed and r.name != FINAL_ANSWER]

@@ -116,7 +116,7 @@ class Interruption(BaseStep):
 
     kind: Literal["interruption"] = "interruption"
     cause: str
-    """`worker_lost`, `shutdown`, `paused`, `waiting` or `cancelled`."""
+    """`worker_lost`, `shutdown`, `paused`, `waiting`, `cancelled`, or what it is parked for."""
     worker: str
 
 
@@ -127,6 +127,8 @@ class Reopened(BaseStep):
     from_iterations: int = 0
     from_tokens: int = 0
     from_s: float = 0.0
+    before_tool_errors: bool = False
+    """The conversation goes back to before its first tool error, and its limits with it."""
 
 
 class End(BaseStep):

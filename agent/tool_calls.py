@@ -10,9 +10,12 @@ from .providers.failures import Failure
 from .providers.request import Said
 from .steps import Critique, ToolCall, ToolResult, ToolStarted
 from .tools import critique
+from .tools.builtin import calculate, get_current_date
 from .tools.context import Context
+from .tools.faults import assess
 from .tools.isolation import call_isolated
-from .tools.tool import Tool, ToolError, shorten
+from .tools.tool import Tool, ToolError, ToolFault, shorten
+from .typed_answers import FINAL_ANSWER
 
 DEATHS_BEFORE_ISOLATION = 2
 DEATHS_BEFORE_GIVING_UP = 10
@@ -22,7 +25,8 @@ class ToolCaller:
     def __init__(self, journal: Journal, position: int) -> None:
         self._journal, self._position = journal, position
         state = journal.state
-        key = f"{journal.gate.key}-{state.iterations}-{position}"
+        iteration = state.exchange.reply.iteration if state.exchange else state.iterations
+        key = f"{journal.gate.key}-{iteration}-{position}"
         self._context = Context(key, state.question, self._ask)
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.Timeout | None = None
@@ -34,7 +38,7 @@ class ToolCaller:
         """Whatever goes wrong with the tool becomes a result that the model can act on."""
         journal, started_s, failed = self._journal, self._journal.state.elapsed_s, False
         try:
-            content = await self._call(self._tool_for(call), call)
+            content = await self._call_watched(self._tool_for(call), call)
         except ToolError as error:
             content, failed = shorten(f"Error: {error}"), True
         result = ToolResult(
@@ -70,6 +74,21 @@ class ToolCaller:
             )
         return tools[call.name]
 
+    async def _call_watched(self, tool: Tool, call: ToolCall) -> str:
+        """If the tool may be down, the run leaves here, and the model hears nothing of it."""
+        if tool.name == FINAL_ANSWER or tool in (calculate, get_current_date):
+            return await self._call(tool, call)
+        outside, began = self._journal.outside, self._loop.time()
+        try:
+            content = await self._call(tool, call)
+        except ToolFault as error:
+            if fault := assess(tool, self._context.key, call.arguments, error):
+                said = self._journal.plan.model.provider.redact(shorten(fault.message))
+                await outside.tool_failed(fault._replace(message=said))
+            raise
+        outside.tool_worked(tool.name, self._loop.time() - began)
+        return content
+
     async def _call(self, tool: Tool, call: ToolCall) -> str:
         if (run_left_s := self._allowed_s) <= 0:
             raise out_of_time()
@@ -89,7 +108,8 @@ class ToolCaller:
             if run_left_s <= timeout_s:
                 raise out_of_time() from None  # The call stays open, for a retry to make again.
             unknown = " Its outcome is unknown." if tool.once else ""
-            raise ToolError(f"{tool.name} timed out after {timeout_s:g} s.{unknown}") from None
+            message = f"{tool.name} timed out after {timeout_s:g} s.{unknown}"
+            raise ToolFault(message, "timeout") from None
         except Failure as failure:
             raise ToolError(f"{tool.name}'s model call failed. {failure.message}") from None
 

@@ -75,7 +75,7 @@ class Transcript:
             case Interruption():
                 return [f"Left {step.worker}: {step.cause.replace('_', ' ')}"]
             case Reopened():
-                return ["Retried"]
+                return ["Retried" + ", from before the first tool error" * step.before_tool_errors]
             case End():
                 why = f" ({step.reason}). {step.error}" if step.reason else ""
                 return [f"{step.status.capitalize()} after {step.elapsed_s:.1f} s{why}"]

@@ -13,9 +13,10 @@ from pydantic import (
 )
 from pydantic_core import from_json, to_json
 
-from ..agent import reasons
+from ..agent.reasons import RETRY_REASONS
 from ..agent.settings import Settings
 from ..sheets import MAX_QUESTION_BYTES, MAX_ROWS
+from ..store.marks import PARKED_REASONS
 from .schema_limits import check_bounded
 
 # A gateway may read others as its own orders: another address, key, model or price tier.
@@ -25,7 +26,7 @@ PARAMS = (
     *("reasoning_effort", "reasoning", "verbosity", "tool_choice", "parallel_tool_calls"),
 )
 MAX_PARAMS_BYTES = 10_000
-REASONS = (*reasons.REASONS, "cancelled")
+REASONS = (*RETRY_REASONS, *PARKED_REASONS)
 
 
 def _check_question(text: str) -> str:

@@ -46,6 +46,8 @@ class Ceilings(_Limits):
         if self.max_cost is not None:
             self._keep_price(given, own["model"], priced="price" in own or not agent)
         held["model"] = self._model(given.get("model"), own["model"])
+        # What the batch already has is not set again: someone may be lowering it just now.
+        held = {name: value for name, value in held.items() if value != batch.get(name)}
         return asked.overlaid(Settings.model_validate(held))
 
     def _limit(self, name: str, asked: float | None, own: float | None) -> float | None:

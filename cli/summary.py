@@ -3,6 +3,7 @@
 from ..actions.advice import Failures, Remedy, advise
 from ..agent.transcript import dollars
 from ..local.session import Session
+from ..store.fleet import mixed_tools
 from ..store.records import Batch
 from .progress import progress_line, spend
 from .session import command
@@ -25,6 +26,10 @@ async def summary(here: Session, batch: Batch) -> str:
             f"Accuracy: {share:.1%}, {batch.correct:,} correct of {batch.graded:,} scored."
         )
     advice = await advise(here.store, batch)
+    lines += [*batch.notes, *(f"Warning: {each}" for each in advice.warnings if each not in lines)]
+    if errors := batch.runs_with_tool_errors:
+        lines.append(f"  {count(errors, 'run')} met tool errors. To go back to before the first:")
+        lines.append(f"    {command(here, f'retry {batch.id} --reason tool_errors')}")
     for failures in advice.failures:
         lines += _failure_lines(here, batch, failures)
     if batch.status == "paused":
@@ -35,8 +40,9 @@ async def summary(here: Session, batch: Batch) -> str:
 
 
 async def unserved(here: Session, batch: Batch) -> str | None:
-    if await here.store.workers_for(batch):
-        return None
+    """Or served unevenly."""
+    if workers := await here.store.workers_for(batch):
+        return mixed_tools(batch.agent, workers)
     if (details := await here.store.batches.details(batch.id)).owner:
         return f"No worker is answering it. To go on: {command(here, f'resume {batch.id}')}"
     new_enough = f" and knows {', '.join(details.features)}" if details.features else ""

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 
 from pydantic_core import from_json, to_json
 
-from ..agent.reasons import REASONS
+from ..agent.reasons import RETRY_REASONS
 from ..agent.setting_list import SETTINGS
 from ..agent.settings import Settings
 from . import features, marks
@@ -33,6 +33,8 @@ class Details(NamedTuple):
     """The fields of a typed answer."""
     cites: bool
     gate: str
+    has_tool_errors: bool
+    """Or has had."""
     features: list[str]
     """What a worker must know to take its runs."""
 
@@ -67,10 +69,28 @@ class Batches:
             return batch
 
     async def details(self, id: str) -> Details:
-        names = ("state", "layout", "owner", "origin", "graded", "shape", "settings", "features")
-        state, layout, owner, origin, graded, shape, settings, needed = await self._link.call(
-            "HMGET", batch_key(id), *names
+        names = (
+            "state",
+            "layout",
+            "owner",
+            "origin",
+            "graded",
+            "shape",
+            "settings",
+            "features",
+            "tool_errors",
         )
+        (
+            state,
+            layout,
+            owner,
+            origin,
+            graded,
+            shape,
+            settings,
+            needed,
+            errors,
+        ) = await self._link.call("HMGET", batch_key(id), *names)
         if state in (None, b"draft", b"deleting"):
             raise NotFound(id)
         if shape:
@@ -86,6 +106,7 @@ class Batches:
             fields,
             cites,
             gate,
+            errors is not None,
             (needed or b"").decode().split(),
         )
 
@@ -122,22 +143,33 @@ class Batches:
 
     async def retry(self, id: str, reasons: Collection[str] = ()) -> int:
         """Queue again the runs of a batch, or the one run, that did not succeed."""
-        if unknown := sorted(set(reasons) - {*REASONS, "cancelled"}):
-            known = ", ".join(REASONS)
-            raise Conflict(f"{unknown[0]!r} is not a reason. The reasons are: {known}, cancelled.")
-        return await self._steer(id, "retry", marks.matching(marks.RETRYABLE, reasons))
+        if unknown := sorted(set(reasons) - {*RETRY_REASONS}):
+            known = ", ".join(RETRY_REASONS)
+            raise Conflict(f"{unknown[0]!r} is not a reason. The reasons are: {known}.")
+        rewound = await self._rewind(id) if "tool_errors" in reasons else 0
+        return rewound + await self._steer(id, "retry", marks.matching(marks.RETRYABLE, reasons))
+
+    async def _rewind(self, id: str) -> int:
+        batch_id, row = locate(id)
+        key = batch_key(batch_id)
+        rows = [row] if row else await self._link.call("SMEMBERS", f"{key}:tool_errors")
+        pages = [rows[start : start + 500] for start in range(0, len(rows), 500)]
+        return sum([await self._link.script("rewind", key, *page) for page in pages])
 
     async def configure(self, id: str, changes: Settings) -> None:
         """Give a batch, or the batch of a run, new limits. Those left out stay as they are."""
-        batch = await self.get(locate(id)[0])
-        merged = batch.settings | changes.given()
-        if merged == batch.settings:
-            return
-        changed = {name for name in merged if merged[name] != batch.settings.get(name)}
-        if fixed := sorted(name for name in changed if SETTINGS[name].about.fixed):
-            raise Conflict(f"A batch cannot change its {fixed[0]}. Submit a new batch.")
-        await self._link.script("need", batch_key(batch.id), *features.needed_by(changes))
-        await self._steer(batch.id, "configure", *stored(Settings.model_validate(merged)))
+        batch_id = (await self.get(locate(id)[0])).id
+        while before := await self._link.call("HGET", batch_key(batch_id), "settings"):
+            old = from_json(before)
+            changed = {name for name, value in changes.given().items() if value != old.get(name)}
+            if not changed:
+                return
+            if fixed := sorted(name for name in changed if SETTINGS[name].about.fixed):
+                raise Conflict(f"A batch cannot change its {fixed[0]}. Submit a new batch.")
+            await self._link.script("need", batch_key(batch_id), *features.needed_by(changes))
+            merged = Settings.model_validate(old).overlaid(changes)
+            if await self._steer(batch_id, "configure", before, *stored(merged)) == 0:
+                return
 
     async def set_origin(self, id: str, origin: str) -> None:
         await self._steer(id, "annotate", "origin", origin)
@@ -190,12 +222,14 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
 
     counts: dict[RunStatus, int] = dict.fromkeys(get_args(RunStatus), 0)
     reasons: dict[str, int] = {}
+    parked: dict[str, int] = {}
     for mark, (status, reason) in marks.MARKS.items():
         counts[status] += number(mark)
         if reason and number(mark):
-            reasons[reason] = number(mark)
+            (parked if status == "queued" else reasons)[reason] = number(mark)
     settings = from_json(fields["settings"])
     running = text("state") == "running"
+    is_waiting = running and text("message") and number("waiting_until")
     rate = 1000 * lately_ended / max(lately_ms, 1) if running and lately_ended else None
     return Batch.model_validate(
         {
@@ -205,10 +239,16 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
             "settings": settings,
             "status": text("state"),
             "reason": text("reason") or None,
-            "message": text("message") or None,
+            "message": text("message")
+            or (running and number("t") and text("tool_message"))
+            or None,
+            "waiting_until": moment("waiting_until") if is_waiting else None,
             "total": number("total"),
             "counts": counts,
             "reasons": reasons,
+            "parked": parked,
+            "runs_with_tool_errors": number("tool_errors"),
+            "notes": [text(name) for name in sorted(fields) if name.startswith("note:")],
             "correct": number(marks.CORRECT),
             "graded": number(marks.CORRECT) + number(marks.INCORRECT),
             "tokens": number("tokens"),
@@ -216,7 +256,7 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
             "lost_usd": usd(number("lost")),
             "max_cost": settings.get("max_cost"),
             "runs_per_s": rate,
-            "seconds_left": rate and (number(marks.QUEUED) + counts["running"]) / rate,
+            "seconds_left": rate and (counts["queued"] - number("h") + counts["running"]) / rate,
             "created_at": moment("created_at"),
             "ended_at": moment("ended_at") if "ended_at" in fields else None,
         }

@@ -1,6 +1,8 @@
 """The workers as a whole: who is there, what they have done, and what is waiting for them."""
 
 import asyncio
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from . import marks
@@ -82,3 +84,17 @@ class Fleet:
 
     async def _now_ms(self) -> int:
         return await self._link.script("read_clock")
+
+
+def mixed_tools(agent: str, workers: Sequence[Worker]) -> str | None:
+    """A warning, if these workers do not all serve the agent with the same tools."""
+    served = [(w.name, each) for w in workers for each in w.agents if each.name == agent]
+    for (first, one), (second, other) in pairwise(served):
+        digests = {one.tools_digest, other.tools_digest} - {""}  # An older worker gives none.
+        if (odd := {*one.tools} ^ {*other.tools}) or len(digests) > 1:
+            how = f"only one has {', '.join(sorted(odd))}" if odd else "their code differs"
+            return (
+                f"{first} and {second} serve the agent {agent!r} with different tools ({how}),"
+                " so an answer depends on which takes it. Give them the same files."
+            )
+    return None

@@ -1,7 +1,7 @@
 """One letter for each state of a row. The letters are stored: add to them, but never change one.
 
 A batch's letters form one string, so a million rows are filtered, cancelled or retried in one
-short call. The scripts know `q`, `h`, `r` and `c`.
+short call. The scripts know `c` and those of unfinished runs.
 """
 
 from collections.abc import Collection
@@ -14,6 +14,9 @@ QUEUED, CORRECT, INCORRECT, UNGRADED = "q", "y", "n", "s"
 MARKS: dict[str, tuple[RunStatus, str | None]] = {
     QUEUED: ("queued", None),
     "h": ("queued", None),  # Held back while a sample is answered.
+    "t": ("queued", "tool_failing"),  # These three are parked.
+    "w": ("queued", "provider_batch"),
+    "a": ("queued", "approval"),
     "r": ("running", None),
     "c": ("cancelled", None),
     UNGRADED: ("succeeded", None),
@@ -21,6 +24,7 @@ MARKS: dict[str, tuple[RunStatus, str | None]] = {
     INCORRECT: ("succeeded", None),
     **{reason.mark: (reason.status, name) for name, reason in REASONS.items()},
 }
+PARKED_REASONS = [reason for status, reason in MARKS.values() if status == "queued" and reason]
 RETRYABLE: tuple[RunStatus, ...] = ("stopped", "failed", "cancelled")
 
 

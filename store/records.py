@@ -35,6 +35,8 @@ class Run(Record):
     cost_usd: float | None
     seconds: float
     worker: str | None
+    tool_errors: int = 0
+    """How many errors of tools its model was shown."""
 
     @property
     def ended(self) -> bool:
@@ -67,6 +69,11 @@ class Batch(Record):
     seconds_left: float | None
     created_at: datetime
     ended_at: datetime | None
+    parked: dict[str, int] = {}  # noqa: RUF012
+    """How many of the queued runs wait on the outside world, for each reason."""
+    runs_with_tool_errors: int = 0
+    notes: list[str] = []  # noqa: RUF012
+    """What its workers have found out that the user should know."""
     waiting_until: datetime | None = None
     """When the wait that `message` speaks of will end, if the provider has said."""
 
@@ -81,7 +88,8 @@ class Batch(Record):
 
     @property
     def done(self) -> int:
-        return self.total - self.counts["queued"] - self.counts["running"]
+        """Runs that have come to an end of their own, so not the cancelled."""
+        return self.counts["succeeded"] + self.counts["stopped"] + self.counts["failed"]
 
 
 class AgentInfo(Record):
@@ -90,6 +98,8 @@ class AgentInfo(Record):
     tools: list[str]
     settings: dict[str, Any] = {}  # noqa: RUF012
     """Its own limits, and its price if it has one."""
+    tools_digest: str = ""
+    """Differs between workers whose tools differ."""
 
 
 class Worker(Record):

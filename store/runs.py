@@ -159,5 +159,6 @@ def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
         cost_usd=cost_in(fields),
         seconds=float(fields.get("seconds", 0)),
         worker=fields.get("worker", b"").decode() or None,
+        tool_errors=int(fields.get("tool_errors", 0)),
     )
     return run, question

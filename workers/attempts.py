@@ -12,6 +12,7 @@ from ..agent.steps import End
 from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
 from ..store.membership import Membership
+from ..store.parking.outside import FleetOutside
 from .batch_plans import BatchPlan, BatchPlans
 
 log = logging.getLogger("askq.worker")
@@ -108,7 +109,7 @@ class Attempts:
             grade,
         )
         state = AgentState(shared.plan.system, question.text, question.history, claim.steps)
-        run = Run(shared.plan, state, gate)
+        run = Run(shared.plan, state, gate, FleetOutside(lease, shared.plan.new_notes))
         try:
             await run.finish()
         except Exception as error:

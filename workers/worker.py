@@ -8,10 +8,13 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from ..agent import Agent
+from ..agent.tools.digest import digest_of
 from ..store import features
 from ..store.connection.link import FORMAT, Link
 from ..store.errors import NotFound
+from ..store.fleet import mixed_tools
 from ..store.membership import BEAT_S, LEASE_S, Membership
+from ..store.parking.outside import try_held_tools
 from ..store.records import AgentInfo
 from ..store.records import Worker as About
 from ..store.store import Store
@@ -39,7 +42,11 @@ class Worker:
             name=name,
             agents=[
                 AgentInfo(
-                    name=n, model=p.settings.model, tools=[*p.tools], settings=_limits(agents[n])
+                    name=n,
+                    model=p.settings.model,
+                    tools=[*p.tools],
+                    settings=_limits(agents[n]),
+                    tools_digest=digest_of(p.tools.values()),
                 )
                 for n, p in plans.items()
             ],
@@ -102,9 +109,17 @@ class Worker:
         while True:
             await asyncio.sleep(BEAT_S)
             await self._member.sweep()
+            await try_held_tools(self._store.link)
 
     async def _feed(self) -> None:
         await self._celery.ready.wait()
+        me = self._member.worker
+        others = [w for w in await self._store.fleet.workers() if w.name != me.name]
+        for agent in me.agents:
+            if warning := mixed_tools(
+                agent.name, [me, *(w for w in others if w.owner == me.owner)]
+            ):
+                log.warning("%s", warning)
         log.info("Ready for %d runs at once", self._config.concurrency)
         while True:
             lines = self._plans.lines

@@ -7,7 +7,7 @@ import { whyPaused } from "./words.js";
 
 export const STATUSES = ["succeeded", "stopped", "failed", "cancelled", "running", "queued"];
 
-export const done = ({ total, counts }) => total - counts.queued - counts.running;
+export const done = ({ counts }) => counts.succeeded + counts.stopped + counts.failed;
 export const isOpen = ({ status }) => status === "running" || status === "paused";
 export const cap = (batch) => batch.max_cost !== null && `of ${dollars(batch.max_cost)} cap`;
 

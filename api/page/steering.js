@@ -4,7 +4,6 @@ import { get, send } from "./api.js";
 import { dialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { count, dollars } from "./format.js";
-import { done } from "./progress.js";
 import { settingField } from "./settings.js";
 import { toast } from "./toast.js";
 
@@ -57,7 +56,7 @@ export async function retry(batch, run, group) {
 export function cancelBatch(batch) {
   return dialog({
     title: "Cancel this batch?",
-    text: `That leaves ${count(batch.total - done(batch), "question")} unanswered. The answers so far are kept.`,
+    text: `That leaves ${count(batch.counts.queued + batch.counts.running, "question")} unanswered. The answers so far are kept.`,
     confirm: "Cancel batch",
     dangerous: true,
     act: () => steer(batch, "cancel"),

@@ -14,9 +14,5 @@ if call('ZADD', 'askq:workers', now + lease_ms, worker) == 1 then
 end
 for i = 5, #ARGV, 2 do call('HINCRBYFLOAT', 'askq:totals', ARGV[i], ARGV[i + 1]) end
 
-local epoch, kept = read('askq:fleet', 'epoch').epoch, {}
-if epoch == known_epoch then return {epoch, false} end
-for _, id in ipairs(call('ZRANGE', held_by(worker), 0, -1)) do
-  if mark_of(run_named(id)) == 'r' then kept[#kept + 1] = id end
-end
-return {epoch, kept}
+local epoch = read('askq:fleet', 'epoch').epoch
+return {epoch, epoch ~= known_epoch and call('ZRANGE', held_by(worker), 0, -1)}

@@ -47,13 +47,9 @@ while sent < room do
   if not batch.key then break end
   local run = next_queued(batch)
   batch.score = run and batch.score + 1 or math.huge
-  if run then
-    -- A run that was cancelled and retried at once may still be with a worker.
-    if call('HEXISTS', run.key, 'worker') == 1 then
-      put_back(run, 'cancelled')
-      tell_workers()
-    end
-    move(run, 'q', 'r')
+  if run then move(run, 'q', 'r') end
+  -- A run that was cancelled and retried at once may still be with a worker, and stays there.
+  if run and call('HEXISTS', run.key, 'worker') == 0 then
     call('HSET', run.key, 'worker', worker)
     call('ZADD', held, now + DELIVERY_MS, run.id)
     local names = {run = run.id, task = run.id .. '-' .. call('HINCRBY', run.key, 'attempts', 1)}

@@ -19,6 +19,10 @@ local function read(key, ...)
   return setmetatable(found, ZERO_IF_MISSING)
 end
 
+-- The causes for which a run is parked, each with its mark.
+local PARKED = {tool_failing = 't', provider_batch = 'w', approval = 'a'}
+local UNFINISHED = 'qhrtwa'
+
 local function run_at(batch, row)
   local id = 'run_' .. batch:sub(#'askq:batch_' + 1) .. '_' .. row
   return {id = id, key = 'askq:' .. id, log = 'askq:' .. id .. ':log', batch = batch, row = row}
@@ -84,7 +88,7 @@ end
 
 -- Brings the batch's place in its lane, and its state, in line with its counts.
 local function settle(batch)
-  local b = read(batch, 'state', 'lane', 'total', 'q', 'r', 'h', 'c')
+  local b = read(batch, 'state', 'lane', 'total', 'q', 'r', 'h', 'c', 't', 'w', 'a')
   if b.state == 'running' and b.q > 0 then
     -- Among batches with as many running, the one that has waited longest is next.
     if call('ZADD', 'askq:lane:' .. b.lane, b.r + now % 1e10 / 1e10, batch) == 1 then
@@ -93,9 +97,13 @@ local function settle(batch)
     return
   end
   call('ZREM', 'askq:lane:' .. b.lane, batch)
-  if b.q + b.r > 0 or (b.state ~= 'running' and b.state ~= 'paused') then return end
-  if b.h == 0 then
-    set_state(batch, b.c == b.total and 'cancelled' or 'finished')
+  if b.q + b.r + b.t + b.w > 0 or (b.state ~= 'running' and b.state ~= 'paused') then return end
+  if b.h + b.a == 0 then
+    local was_cancelled = b.c > 0 and call('HEXISTS', batch, 'was_cancelled') == 1
+    if not was_cancelled then call('HDEL', batch, 'was_cancelled') end
+    set_state(batch, (was_cancelled or b.c == b.total) and 'cancelled' or 'finished')
+  elseif b.state == 'running' and b.a > 0 then
+    set_state(batch, 'paused', 'approval')
   elseif b.state == 'running' then
     set_state(batch, 'paused', 'user', 'The sample is done. The other rows have not been started.')
   end
@@ -117,7 +125,43 @@ end
 local function set_tool_errors(run, count)
   call('HSET', run.key, 'tool_errors', count)
   local change = call(count > 0 and 'SADD' or 'SREM', run.batch .. ':tool_errors', run.row)
-  call('HINCRBY', run.batch, 'tool_errors', count > 0 and change or 0 - change)
+  if change == 1 then call('HINCRBY', run.batch, 'tool_errors', count > 0 and 1 or -1) end
+end
+
+-- For a batch in which ended rows have been queued again. A paused one stays paused: a retry of
+-- some rows must not start spending on all the others.
+local function reopen(batch)
+  local state = read(batch, 'state').state
+  if state == 'cancelled' then call('HSET', batch, 'was_cancelled', 1) end
+  if state == 'finished' or state == 'cancelled' then set_state(batch, 'running') end
+end
+
+local function parked_in(batch, mark) return batch .. ':parked:' .. mark end
+
+-- Queues a run, if it is parked under this mark. The caller settles the batch.
+local function wake(run, mark)
+  call('ZREM', parked_in(run.batch, mark), run.row)
+  if mark_of(run) == mark then move(run, mark, 'q') end
+end
+
+-- Those that have waited longest.
+local function wake_some(batch, mark, count)
+  local parked = parked_in(batch, mark)
+  count = math.min(count, call('ZCARD', parked))
+  if count > 200 and count == call('ZCARD', parked) then
+    move_all(batch, mark, 'q')
+    call('UNLINK', parked)
+  elseif count > 0 then
+    for _, row in ipairs(call('ZRANGE', parked, 0, count - 1)) do
+      wake(run_at(batch, tonumber(row)), mark)
+    end
+  end
+  settle(batch)
+end
+
+local function try_tools_later(batch)
+  local b = read(batch, 't', 'tool_try_ms')
+  if b.t > 0 then call('ZADD', 'askq:tool_tries', 'NX', now + b.tool_try_ms, batch) end
 end
 
 local function pause(batch, reason, message)
@@ -163,7 +207,12 @@ local function put_back(run, cause)
   end
   unhold(run, r.worker)
   if mark_of(run) == 'r' then
-    move(run, 'r', 'q')
+    move(run, 'r', PARKED[cause] or 'q')
+    if PARKED[cause] then
+      need(run.batch, 'parking')
+      call('ZADD', parked_in(run.batch, PARKED[cause]), now, run.row)
+      try_tools_later(run.batch)
+    end
     settle(run.batch)
   end
 end

@@ -27,5 +27,6 @@ end
 if call('HINCRBY', batch, 'purged', ROWS) < b.total then return 1 end
 call('UNLINK', batch, batch .. ':rows', batch .. ':marks', batch .. ':ends', batch .. ':names',
   batch .. ':tool_errors')
+for _, mark in pairs(PARKED) do call('UNLINK', parked_in(batch, mark)) end
 call('ZREM', 'askq:expiry', batch)
 return 0

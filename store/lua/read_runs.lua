@@ -11,7 +11,7 @@ for place, mark in marks:gmatch('()(' .. pattern .. ')') do
     break
   end
   local question = call('HGET', batch .. ':rows', run.row)
-  local ending = not mark:find('[qhrc]') and call('LINDEX', run.log, -1) or ''
+  local ending = not mark:find('[' .. UNFINISHED .. 'c]') and call('LINDEX', run.log, -1) or ''
   runs[#runs + 1] = {run.row, mark, question, ending, call('HGETALL', run.key)}
   bytes = bytes + #question + #ending
 end

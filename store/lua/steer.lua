@@ -9,6 +9,7 @@ local function move_rows(from, to)
   local mark = mark_of(run)
   if mark == '' or not from:find(mark, 1, true) then return 0 end
   move(run, mark, to)
+  call('ZREM', parked_in(batch, mark), row)
   if to == 'c' then call('RPUSH', batch .. ':ends', now .. ':' .. row) end
   return 1
 end
@@ -17,9 +18,16 @@ function actions.pause(reason, message)
   pause(batch, reason, message)
 end
 
-function actions.resume()
+local function go_on()
+  call('HSET', batch, 'resumed_at', now)
   if state == 'paused' then set_state(batch, 'running') end
-  return move_rows('h', 'q')
+  wake_some(batch, 't', math.huge)
+end
+
+function actions.resume()
+  local moved = move_rows('h', 'q')
+  go_on()
+  return moved
 end
 
 function actions.sample(...)
@@ -28,32 +36,34 @@ function actions.sample(...)
     local run = run_at(batch, tonumber(chosen))
     if mark_of(run) == 'h' then move(run, 'h', 'q') end
   end
-  if state == 'paused' then set_state(batch, 'running') end
+  go_on()
 end
 
--- A cancelled run keeps its token until its worker lets go, so a reply that lands is kept.
+-- A cancelled run keeps its token until its worker lets go, so its calls land and are kept.
 function actions.cancel()
-  local moved = move_rows('qhr', 'c')
+  local moved = move_rows(UNFINISHED, 'c')
   if moved > 0 then
     call('HINCRBY', 'askq:totals', 'runs:c', moved)
     call('PUBLISH', batch .. ':ends', '')
-    if row == 0 then set_state(batch, 'cancelled') end
-    tell_workers()
+    if row == 0 then
+      set_state(batch, 'cancelled')
+      for _, mark in pairs(PARKED) do call('UNLINK', parked_in(batch, mark)) end
+    end
   end
   return moved
 end
 
--- A paused batch stays paused: a retry of some rows must not start spending on all the others.
 function actions.retry(marks)
+  if marks == '' then return 0 end
   local moved = move_rows(marks, 'q')
-  if moved > 0 and (state == 'finished' or state == 'cancelled') then
-    set_state(batch, 'running')
-  end
+  if moved > 0 then reopen(batch) end
   return moved
 end
 
 -- Runs that were claimed under the old settings see the new version, and are started again.
-function actions.configure(...)
+-- Returns -1 if the settings are no longer those that the new ones were made from.
+function actions.configure(before, ...)
+  if call('HGET', batch, 'settings') ~= before then return -1 end
   call('HSET', batch, ...)
   call('HINCRBY', batch, 'version', 1)
 end

@@ -35,22 +35,24 @@ def test_lone_question_behind_100_000_takes_the_next_free_slot(crew, model):
     crew.do(crew.store.batches.delete(big))
 
 
-def test_cancel_ends_calls_in_flight_and_retry_goes_on_from_the_last_step(crew, model):
+def test_cancel_lets_calls_land_and_retry_goes_on_from_the_last_step(crew, model):
     crew.worker()
-    model.configure(hold=True, hold_from_turn=2)
-    batch = crew.submit(3)
-    until(lambda: model.stats().calls == 9)
+    model.configure(hold=True, hold_from_turn=1)
+    batch = crew.submit(3, max_cost=9, price=(1, 1000))
+    until(lambda: model.stats().calls == 6)
     assert "Cancelled 1 run." in crew.askq("cancel", crew.runs(batch)[0].id).stdout
-    until(lambda: model.stats().in_flight == 2)
     assert "Cancelled 2 runs." in crew.askq("cancel", batch).stdout
-    until(lambda: model.stats().in_flight == 0)
-    assert crew.batch(batch).status == "cancelled"
+    assert "0/3" in crew.askq("status").stdout
     model.configure(hold=False)
+    until(lambda: not any(run.worker for run in crew.runs(batch)))
+    cancelled, stats = crew.batch(batch), model.stats()
+    assert (cancelled.status, cancelled.lost_usd, stats.calls) == ("cancelled", 0, 6)
+    assert round(cancelled.cost_usd * 1e6) == stats.input_tokens + 1000 * stats.output_tokens
     crew.askq("retry", crew.runs(batch)[1].id)
-    assert crew.wait(batch).counts["succeeded"] == 1
+    assert (crew.wait(batch).status, crew.batch(batch).done) == ("cancelled", 1)
     crew.askq("retry", batch)
     crew.check_answered(batch)
-    assert [call.turn for call in model.ledger()[9:]] == [2, 2, 2]
+    assert model.stats().calls == 9
 
 
 def test_retry_by_reason_continues_just_those_runs_under_the_new_limit(crew, model):

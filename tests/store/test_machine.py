@@ -153,7 +153,6 @@ class Machine(RuleBasedStateMachine):
         assert self.do(member.feed("<run>", 100)) == min(room, len(ready))
         while message := self.client.rpop(member.queue):
             row = ready.pop(message.decode())
-            self._take_back(row)
             row.status, row.worker = "running", member.worker.name
             self.messages.append((member, row))
             if not lost:

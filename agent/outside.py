@@ -1,0 +1,30 @@
+"""What a run may have to wait for, outside its worker. The loop knows no more of it than this."""
+
+from typing import Protocol
+
+from .tools.faults import Fault
+
+
+class Outside(Protocol):
+    """Any of these may raise Suspended, and the run's next attempt then asks again."""
+
+    def tool_worked(self, name: str, seconds: float) -> None: ...
+
+    async def tool_failed(self, fault: Fault) -> None:
+        """Returns if the model should see the error."""
+
+    async def ending(self, tool_errors: int) -> None:
+        """The run's next step is its last."""
+
+
+class Alone:
+    """For an agent used by itself, which has no other runs to compare with and cannot wait."""
+
+    def tool_worked(self, name: str, seconds: float) -> None:
+        pass
+
+    async def tool_failed(self, fault: Fault) -> None:
+        pass
+
+    async def ending(self, tool_errors: int) -> None:
+        pass

@@ -1,0 +1,20 @@
+"""Tells whether two processes have the same tools, without sending their code anywhere."""
+
+import hashlib
+import inspect
+from collections.abc import Iterable
+from contextlib import suppress
+
+from pydantic_core import to_json
+
+from .tool import Tool
+
+
+def digest_of(tools: Iterable[Tool]) -> str:
+    """Covers what the model is told and, for a user's function, its source."""
+    digest = hashlib.sha256()
+    for tool in sorted(tools, key=lambda each: each.name):
+        digest.update(to_json(tool.to_openai_schema(), fallback=str))
+        with suppress(OSError, TypeError):
+            digest.update(b"" if tool.builtin else inspect.getsource(tool.fn).encode())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,31 @@
+"""The outside world, as a run on a worker meets it. lua/tool_failed.lua tells an outage."""
+
+from collections.abc import Callable
+from itertools import chain
+
+from ...agent.tools.faults import Fault
+from ..connection.link import Link
+from ..lease import Lease
+
+
+class FleetOutside:
+    def __init__(self, lease: Lease, new_notes: Callable[[], dict[str, str]]) -> None:
+        self._lease, self._new_notes = lease, new_notes
+
+    def tool_worked(self, name: str, seconds: float) -> None:
+        """Not waited for: it goes to Redis together with the tool's result, which is."""
+        sent = self._lease.script("tool_worked", name, round(seconds * 1000))
+        sent.add_done_callback(lambda done: done.exception())
+
+    async def tool_failed(self, fault: Fault) -> None:
+        if await self._lease.script("tool_failed", *fault) == b"hold":
+            raise self._lease.leave("tool_failing")
+
+    async def ending(self, tool_errors: int) -> None:
+        if (notes := self._new_notes()) or tool_errors:
+            await self._lease.script("ending", tool_errors, *chain(*notes.items()))
+
+
+async def try_held_tools(link: Link) -> None:
+    """Wake a few of the runs that wait for a tool, in each batch whose time has come."""
+    await link.script("try_tools")
