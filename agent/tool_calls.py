@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 from collections.abc import Generator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
 from .journal import Journal, out_of_time
 from .providers.failures import Failure
@@ -19,6 +21,7 @@ from .typed_answers import FINAL_ANSWER
 
 DEATHS_BEFORE_ISOLATION = 2
 DEATHS_BEFORE_GIVING_UP = 10
+_UNFINISHED = {"length": "cut off", "refused": "a refusal"}
 
 
 class ToolCaller:
@@ -54,7 +57,9 @@ class ToolCaller:
     async def review(self, draft: str) -> Critique:
         """Score a draft, once, whether the model asks for it or the loop does."""
         if draft not in self._journal.state.critiques:
-            await self._journal.record(await critique.review(self._context, draft))
+            # The score comes first, so a review that was cut off will do.
+            context = replace(self._context, ask=partial(self._ask, whole=False))
+            await self._journal.record(await critique.review(context, draft))
         return self._journal.state.critiques[draft]
 
     def _tool_for(self, call: ToolCall) -> Tool:
@@ -121,7 +126,7 @@ class ToolCaller:
             return await call_isolated(tool, arguments, self._context, self._waiting)
         return await tool.call(arguments, self._context, self._waiting)
 
-    async def _ask(self, prompt: str) -> str:
+    async def _ask(self, prompt: str, whole: bool = True) -> str:
         journal = self._journal
         digest = hashlib.sha256(prompt.encode()).hexdigest()[:12]
         key = f"{self._position}-{digest}-{self._asked.count(digest)}"
@@ -138,6 +143,8 @@ class ToolCaller:
                     raise
                 # Calls that are made together take as long as the slowest, and not their sum.
                 self._left_s = min(self._left_s, left_s - reply.seconds)
+        if whole and reply.finish != "stop":
+            raise ToolError(f"the model's reply to it was {_UNFINISHED[reply.finish]}.")
         return reply.text
 
     @contextmanager

@@ -169,7 +169,7 @@ def retry(
 
 @command
 def cancel(id: Id, place: Place) -> Any:
-    """End a run, or a batch's unfinished runs. Answers so far are kept."""
+    """End a run, or a batch's unfinished runs. Calls in flight land, and are kept."""
     from .steering import cancel
 
     return cancel(id, place)

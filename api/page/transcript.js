@@ -6,6 +6,8 @@ import { structured } from "./structured.js";
 import { whyEnded, whyLeft } from "./words.js";
 
 const PURPOSES = { summary: "Summary", tool: "A tool's own model call", probe: "Test call" };
+// Some templates supply the opening tag. A closing one within a line is then only being mentioned.
+const THINKING = /^(?:(?:<think>|(?=.*\n<\/think>))(.*?)<\/think>)?(.*)$/s;
 const WAITS = { queued: "Waiting for a worker…", running: "Working…" };
 
 const ENTRIES = {
@@ -52,7 +54,7 @@ function reply(step) {
     duration(step.seconds),
   ].join(" · ");
   if (!results) return entry("aside", PURPOSES[step.purpose], facts, folded("Reply", step.content));
-  const [, thinking, said] = step.content.trim().match(/^(?:(?:<think>)?(.*?)<\/think>)?(.*)$/s);
+  const [, thinking, said] = step.content.trim().match(THINKING);
   return entry(
     "iteration",
     `Iteration ${step.iteration}`,

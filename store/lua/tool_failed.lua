@@ -43,8 +43,9 @@ if is_tried and ok_at > first_at then -- The tool works for others, and again no
   return pass()
 end
 if is_known and looks_like ~= 'outage' and failing <= LONGEST_BAD_STRETCH then return pass() end
--- Too few runs are left to tell by.
-if is_tried and math.max(failing, b.q + b.r + b.t) < RUNS_IN_AN_OUTAGE then return pass() end
+-- Too few runs are left to tell by. A call that is slow to fail is then not even made again.
+local is_few = math.max(failing, b.q + b.r + b.t) < RUNS_IN_AN_OUTAGE
+if is_few and (is_tried or enough_tries < RUNS_IN_AN_OUTAGE) then return pass() end
 -- A person has seen the error and resumed, and a file of such rows must come to an end.
 local is_resumed = first_at <= b.tool_paused_at and b.tool_paused_at <= b.started_at
 if is_resumed and (is_known or looks_like == 'input') then return pass() end

@@ -38,7 +38,7 @@ def test_lone_question_behind_100_000_takes_the_next_free_slot(crew, model):
 def test_cancel_lets_calls_land_and_retry_goes_on_from_the_last_step(crew, model):
     crew.worker()
     model.configure(hold=True, hold_from_turn=1)
-    batch = crew.submit(3, max_cost=9, price=(1, 1000))
+    batch = crew.submit(3, max_cost=9, price=(1, 1000), max_output_tokens=20)
     until(lambda: model.stats().calls == 6)
     assert "Cancelled 1 run." in crew.askq("cancel", crew.runs(batch)[0].id).stdout
     assert "Cancelled 2 runs." in crew.askq("cancel", batch).stdout

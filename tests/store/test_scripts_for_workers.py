@@ -1,8 +1,5 @@
 """What the scripts promise a worker: feeding, claiming, handing back, beats and sweeps."""
 
-import pytest
-
-from askq.agent.gate import Suspended
 from askq.store.ids import run_id
 from tests.store.scripted import A_STEP
 
@@ -53,16 +50,14 @@ async def test_a_run_that_comes_back_goes_before_the_unstarted_and_none_is_skipp
     assert await bench.feed(worker) == [run_id(batch, 1), run_id(batch, 3)]
 
 
-async def test_a_run_cancelled_and_retried_at_once_is_taken_from_its_old_worker(bench):
+async def test_a_run_cancelled_and_retried_at_once_stays_with_its_worker(bench):
     batch, old = await bench.submit(1), await bench.worker("old")
     [lease] = await bench.start(old)
     await bench.batches.cancel(batch)
     await bench.batches.retry(batch)
-    await old.beat()
-    await bench.start(await bench.worker("new"))
-    with pytest.raises(Suspended):
-        await lease.append(A_STEP)
-    assert await old.beat() == set()
+    assert await bench.feed(await bench.worker("new")) == []
+    await bench.end(lease)
+    assert await bench.status(batch) == "finished"
 
 
 async def test_a_run_is_claimed_once_and_only_where_it_was_sent(bench):
@@ -136,12 +131,13 @@ async def test_a_call_counts_as_spent_if_it_was_lost_and_not_if_it_was_refused(b
 
 
 async def test_a_beat_names_the_runs_to_keep_only_when_some_may_have_been_taken(bench):
-    await bench.submit(2)
+    landing, deleted = await bench.submit(1), await bench.submit(1)
     worker = await bench.worker()
-    kept, cancelled = await bench.start(worker)
+    leases = {lease.batch_id: lease for lease in await bench.start(worker)}
+    await bench.batches.cancel(landing)
     assert await worker.beat() is None
-    await bench.batches.cancel(cancelled.run_id)
-    assert await worker.beat() == {kept.run_id}
+    await bench.batches.delete(deleted)
+    assert await worker.beat() == {leases[landing].run_id}
     assert await worker.beat() is None
 
 
