@@ -53,6 +53,13 @@ services:
       <<: *environment
       OPENAI_API_KEY: ${OPENAI_API_KEY:-}
       OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
+      # With no value here, a variable is passed on only if it is set.
+      OPENAI_CUSTOM_HEADERS:
+      OPENAI_API_TYPE:
+      OPENAI_API_VERSION:
+      AZURE_OPENAI_ENDPOINT:
+      AZURE_OPENAI_API_KEY:
+      AZURE_OPENAI_AD_TOKEN:
       ASKQ_MODEL: ${ASKQ_MODEL:-}
       ASKQ_CONCURRENCY: ${ASKQ_CONCURRENCY:-}
       ASKQ_RPM: ${ASKQ_RPM:-}
