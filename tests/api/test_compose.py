@@ -62,7 +62,9 @@ def test_services_become_healthy_and_answer_a_batch(rendered, tmp_path):
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
     def env(name):
-        return {"PATH": path} | {k: v for k, v in services[name]["environment"].items() if v is not None}
+        return {"PATH": path} | {
+            k: v for k, v in services[name]["environment"].items() if v is not None
+        }
 
     def is_healthy(name):
         kind, *words = services[name]["healthcheck"]["test"]
