@@ -59,7 +59,7 @@ def run(
     keep_days: KeepDays = None,
 ) -> Any:
     """Answer a file of questions. The same command again resumes."""
-    from .run import run
+    from .commands.run import run
 
     return run(file, out, columns, recipe, limits, work, place, keep_days, sample, fresh)
 
@@ -74,7 +74,7 @@ def ask(
     keep_days: KeepDays = None,
 ) -> Any:
     """Answer one question, and show its steps as they happen."""
-    from .ask import converse
+    from .commands.ask import converse
 
     return converse(question, recipe, limits, work, place, keep_days)
 
@@ -84,7 +84,7 @@ def chat(
     recipe: Recipe, limits: Limits, work: Work, place: Place, keep_days: KeepDays = None
 ) -> Any:
     """Have a conversation. Each question is sent with the last 20 turns."""
-    from .ask import converse
+    from .commands.ask import converse
 
     return converse(None, recipe, limits, work, place, keep_days)
 
@@ -99,7 +99,7 @@ def submit(
     keep_days: KeepDays = None,
 ) -> Any:
     """Queue a file for the workers, and print the batch's id."""
-    from .submit import submit
+    from .commands.submit import submit
 
     return submit(file, columns, recipe, limits, place, keep_days)
 
@@ -111,7 +111,7 @@ def status(
     json: Json = False,
 ) -> Any:
     """Show how batches, or one batch or run, are doing."""
-    from .status import status
+    from .commands.status import status
 
     return status(id, json, place)
 
@@ -124,7 +124,7 @@ def logs(
     json: Json = False,
 ) -> Any:
     """Show every step of a run."""
-    from .status import logs
+    from .commands.status import logs
 
     return logs(run, follow, json, place)
 
@@ -132,7 +132,7 @@ def logs(
 @command
 def results(batch: BatchId, place: Place, out: Out = None, json: Json = False) -> Any:
     """Write a batch's rows and answers, as they stand, to OUT or standard output."""
-    from .status import results
+    from .commands.status import results
 
     return results(batch, out, json, place)
 
@@ -140,7 +140,7 @@ def results(batch: BatchId, place: Place, out: Out = None, json: Json = False) -
 @command
 def pause(batch: BatchId, place: Place) -> Any:
     """Start no more calls. Those in flight land, and are kept."""
-    from .steering import pause
+    from .commands.steering import pause
 
     return pause(batch, place)
 
@@ -148,7 +148,7 @@ def pause(batch: BatchId, place: Place) -> Any:
 @command
 def resume(batch: BatchId, limits: Limits, work: Work, place: Place) -> Any:
     """Go on with a paused batch, with new limits if given."""
-    from .steering import go_on
+    from .commands.steering import go_on
 
     return go_on(batch, None, limits, work, place)
 
@@ -162,7 +162,7 @@ def retry(
     reason: Annotated[list[str] | None, flag("Only runs with this reason.", "REASON")] = None,
 ) -> Any:
     """Continue runs that did not succeed from their last step, with new limits if given."""
-    from .steering import go_on
+    from .commands.steering import go_on
 
     return go_on(id, reason or [], limits, work, place)
 
@@ -170,7 +170,7 @@ def retry(
 @command
 def cancel(id: Id, place: Place) -> Any:
     """End a run, or a batch's unfinished runs. Calls in flight land, and are kept."""
-    from .steering import cancel
+    from .commands.steering import cancel
 
     return cancel(id, place)
 
@@ -178,7 +178,7 @@ def cancel(id: Id, place: Place) -> Any:
 @command
 def delete(id: Id, place: Place) -> Any:
     """Delete a batch, with its answers and logs."""
-    from .steering import delete
+    from .commands.steering import delete
 
     return delete(id, place)
 
@@ -192,7 +192,7 @@ def worker(
     log_json: LogJson = False,
 ) -> Any:
     """Answer queued questions until stopped."""
-    from .worker import worker
+    from .commands.worker import worker
 
     return worker(work, place, model, keep_days, log_json)
 
@@ -206,7 +206,7 @@ def serve(
     log_json: LogJson = False,
 ) -> Any:
     """Serve the HTTP API and its page. Workers are started apart."""
-    from .serve import serve
+    from .commands.serve import serve
 
     return serve(listening, serving, place, keep_days, log_json)
 
@@ -216,7 +216,7 @@ def flower(
     listening: Listening, place: Place, flower_port: FlowerPort = 5555, log_json: LogJson = False
 ) -> Any:
     """Serve Flower, Celery's view of the workers, behind the token."""
-    from .serve import flower
+    from .commands.serve import flower
 
     return flower(listening, flower_port, place, log_json)
 
@@ -233,7 +233,7 @@ def up(
     log_json: LogJson = False,
 ) -> Any:
     """Run Redis, a worker, the service and Flower together, until Ctrl-C."""
-    from .serve import up
+    from .commands.serve import up
 
     return up(listening, serving, flower_port, work, place, model, keep_days, log_json)
 

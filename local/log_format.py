@@ -5,6 +5,7 @@ import logging
 from datetime import UTC, datetime
 
 from ..agent.providers.connection import provider_for
+from ..agent.tools.masking import mask
 from ..agent.transcript import printable
 
 
@@ -16,7 +17,7 @@ class _Lines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         ids = {name: getattr(record, name) for name in ("batch", "run") if hasattr(record, name)}
-        message = provider_for().redact(super().format(record))
+        message = mask(provider_for().redact(super().format(record)))
         fields = {"time": time, "level": record.levelname, "source": self._source, **ids}
         if self._as_json:
             return json.dumps(fields | {"message": message})

@@ -5,24 +5,24 @@ import sys
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from ..actions.errors import Refusal
-from ..actions.submit import submit_question
-from ..agent.tools.threads import in_thread
-from ..agent.transcript import Transcript
-from ..local.own_worker import OwnWorker, owning, running
-from ..local.session import Session
-from ..local.stay_with_batch import leave_paused
-from ..local.supervisor import stop_on_signals
-from ..store.ids import run_id
-from ..store.records import Batch
-from ..store.submitting import Submission
-from . import option_values
-from .exit_codes import Exit
-from .follow_batch import exit_code
-from .options import Limits, Place, Recipe, Work
-from .session import command, session
-from .summary import summary, unserved
-from .terminal import clip, show, tell
+from ...actions.errors import Refusal
+from ...actions.submit import submit_question
+from ...agent.tools.threads import in_thread
+from ...agent.transcript import Transcript
+from ...local.own_worker import OwnWorker, owning, running
+from ...local.session import Session
+from ...local.stay_with_batch import leave_paused
+from ...local.supervisor import stop_on_signals
+from ...store.ids import run_id
+from ...store.records import Batch
+from ...store.submitting import Submission
+from .. import option_values
+from ..exit_codes import Exit
+from ..follow_batch import exit_code
+from ..options import Limits, Place, Recipe, Work
+from ..session import command, session
+from ..summary import summary, unserved
+from ..terminal import clip, show, tell
 
 
 async def converse(

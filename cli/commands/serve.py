@@ -9,20 +9,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..actions.errors import Refusal
-from ..agent.setting_list import LIMITS
-from ..agent.settings import Settings
-from ..api.ceilings import Ceilings
-from ..api.config import ServiceConfig
-from ..local.children import start_child
-from ..local.log_format import start_logging
-from ..local.supervisor import Stop, keep_running, stop_on_signals
-from ..local.worker_processes import run_workers
-from .listening import address_of, listen, sign_in_link, token_for
-from .options import Place, Work
-from .service_options import Listening, Serving
-from .session import session
-from .terminal import show
+from ...actions.errors import Refusal
+from ...agent.setting_list import LIMITS
+from ...agent.settings import Settings
+from ...api.ceilings import Ceilings
+from ...api.config import ServiceConfig
+from ...local.children import start_child
+from ...local.log_format import start_logging
+from ...local.supervisor import Stop, keep_running, stop_on_signals
+from ...local.worker_processes import run_workers
+from ..listening import address_of, listen, sign_in_link, token_for
+from ..options import Place, Work
+from ..service_options import Listening, Serving
+from ..session import session
+from ..terminal import show
 from .worker import fleet_config
 
 STOP_S = 5
@@ -99,9 +99,7 @@ def _run_flower(
 
 async def _run(role: str, listener: socket.socket, stop: Stop, **orders: Any) -> None:
     orders["fd"] = fd = listener.fileno()
-    start = partial(
-        start_child, role, orders, module=f"{__package__}.server_children", pass_fds=[fd]
-    )
+    start = partial(start_child, role, orders, module="askq.cli.server_children", pass_fds=[fd])
     await keep_running(role, start, stop, STOP_S)
 
 

@@ -3,22 +3,23 @@
 import time
 from pathlib import Path
 
-from ..actions import estimate
-from ..actions.export import write_answers
-from ..actions.reuse import Choice
-from ..agent.transcript import dollars
-from ..local.file_batch import batch_for
-from ..local.own_worker import OwnWorker
-from ..local.session import Session
-from ..sheets import Sheet, check_output
-from ..store.records import Batch
-from . import option_values, sampling
-from .exit_codes import Exit
-from .follow_batch import follow
-from .options import Columns, Limits, Place, Recipe, Work
-from .session import command, session
-from .summary import summary
-from .terminal import count, duration, show, tell
+from ...actions import estimate
+from ...actions.export import write_answers
+from ...actions.reuse import Choice
+from ...agent.transcript import dollars
+from ...local.file_batch import batch_for
+from ...local.own_worker import OwnWorker
+from ...local.session import Session
+from ...sheets import Sheet, check_output
+from ...store.records import Batch
+from .. import option_values
+from ..exit_codes import Exit
+from ..follow_batch import follow
+from ..options import Columns, Limits, Place, Recipe, Work
+from ..session import command, session
+from ..summary import summary
+from ..terminal import count, duration, show, tell
+from . import sampling
 
 _REPLACED = {"fresh": "--fresh was given", "recipe": "The agent, model or prompt has changed"}
 

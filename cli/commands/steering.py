@@ -1,18 +1,18 @@
 """`askq pause`, `resume`, `retry`, `cancel` and `delete`."""
 
-from ..actions import steer
-from ..actions.export import write_answers
-from ..actions.reuse import last_written_to
-from ..local.own_worker import OwnWorker, revived
-from ..local.session import Session
-from ..store.ids import locate
-from . import option_values
-from .exit_codes import Exit
-from .follow_batch import follow
-from .options import Limits, Place, Work
-from .session import command, session
-from .summary import summary
-from .terminal import count, show, tell
+from ...actions import steer
+from ...actions.export import write_answers
+from ...actions.reuse import last_written_to
+from ...local.own_worker import OwnWorker, revived
+from ...local.session import Session
+from ...store.ids import locate
+from .. import option_values
+from ..exit_codes import Exit
+from ..follow_batch import follow
+from ..options import Limits, Place, Work
+from ..session import command, session
+from ..summary import summary
+from ..terminal import count, show, tell
 
 
 async def pause(id: str, place: Place) -> None:

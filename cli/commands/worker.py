@@ -1,14 +1,14 @@
 """`askq worker`."""
 
-from ..local.log_format import start_logging
-from ..local.preflight import check_worker
-from ..local.supervisor import stop_on_signals
-from ..local.worker_processes import run_workers
-from ..workers.config import WorkerConfig
-from . import option_values
-from .options import Place, Work
-from .session import session
-from .terminal import tell
+from ...local.log_format import start_logging
+from ...local.preflight import check_worker
+from ...local.supervisor import stop_on_signals
+from ...local.worker_processes import run_workers
+from ...workers.config import WorkerConfig
+from .. import option_values
+from ..options import Place, Work
+from ..session import session
+from ..terminal import tell
 
 
 def fleet_config(

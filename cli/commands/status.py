@@ -6,19 +6,19 @@ from contextlib import aclosing
 from io import BytesIO
 from pathlib import Path
 
-from ..actions.errors import Refusal
-from ..actions.export import export, layout_of, write_answers
-from ..agent.steps import Record
-from ..agent.transcript import Transcript, dollars
-from ..local.session import Session
-from ..sheets import check_output
-from ..store.ids import locate, run_id
-from ..store.records import Batch, Run
-from .options import Place
-from .progress import spend
-from .session import session
-from .summary import summary
-from .terminal import clip, count, show, table, tell
+from ...actions.errors import Refusal
+from ...actions.export import export, layout_of, write_answers
+from ...agent.steps import Record
+from ...agent.transcript import Transcript, dollars
+from ...local.session import Session
+from ...sheets import check_output
+from ...store.ids import locate, run_id
+from ...store.records import Batch, Run
+from ..options import Place
+from ..progress import spend
+from ..session import session
+from ..summary import summary
+from ..terminal import clip, count, show, table, tell
 
 LISTED = 20
 

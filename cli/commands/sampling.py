@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..actions.estimate import Forecast
-from ..agent.transcript import dollars
-from ..store.records import Batch, Run
-from .terminal import clip, count, duration, table
+from ...actions.estimate import Forecast
+from ...agent.transcript import dollars
+from ...store.records import Batch, Run
+from ..terminal import clip, count, duration, table
 
 _BOTTLENECKS = {
     "concurrency": "--concurrency ({:,} at once)",

@@ -1,11 +1,11 @@
 """`askq submit`."""
 
-from ..actions.submit import submit_sheet
-from . import option_values
-from .options import Columns, Limits, Place, Recipe
-from .session import session
-from .summary import unserved
-from .terminal import show, tell
+from ...actions.submit import submit_sheet
+from .. import option_values
+from ..options import Columns, Limits, Place, Recipe
+from ..session import session
+from ..summary import unserved
+from ..terminal import show, tell
 
 
 async def submit(

@@ -1,0 +1,1 @@
+"""The work of each command: call an action, and render what it returns."""
