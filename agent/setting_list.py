@@ -96,6 +96,10 @@ class SettingList:
         tuple[Usd, Usd] | None,
         About("Price", "USD per million input and output tokens, if not listed.", "IN,OUT"),
     ] = None
+    keep_logs: Annotated[
+        Literal["all", "failed"],
+        About("Logs to keep", "With failed, a run that succeeds keeps no log.", "all|failed"),
+    ] = "all"
 
 
 def public_name(attribute: str) -> str:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator
 
-from ..actions import steer
+from ..actions import room, steer
 from ..actions.advice import Advice, advise
 from ..actions.export import layout_of
 from ..actions.submit import submit_list, submit_sheet
@@ -152,11 +152,20 @@ async def retry_batch(here: Here, id: str, request: Request) -> ServedBatch:
     return await _steered(here, id, "Retried")
 
 
+@router.post("/{id}/prune")
+async def prune_batch(here: Here, id: str) -> room.Pruned:
+    """Drop the logs of succeeded runs. Their answers, figures and sources are kept."""
+    await here.store.batches.get(id)
+    pruned = await room.prune(here.store, id, wait=False)
+    log.info("Pruned", extra={"batch": id})
+    return pruned
+
+
 @router.delete("/{id}", status_code=204)
 async def delete_batch(here: Here, id: str) -> None:
     """With its answers and logs."""
     await here.store.batches.get(id)
-    await steer.delete(here.store, id)
+    await room.delete(here.store, id, wait=False)
     log.info("Deleted", extra={"batch": id})
 
 

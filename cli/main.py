@@ -176,6 +176,14 @@ def cancel(id: Id, place: Place) -> Any:
 
 
 @command
+def prune(batch: BatchId, place: Place) -> Any:
+    """Drop the logs of a batch's succeeded runs. Their answers are kept."""
+    from .commands.steering import prune
+
+    return prune(batch, place)
+
+
+@command
 def delete(id: Id, place: Place) -> Any:
     """Delete a batch, with its answers and logs."""
     from .commands.steering import delete

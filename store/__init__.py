@@ -17,10 +17,12 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batch_X:ends        list    "time:row" for each run that has ended, in that order
     batch_X:names       set     the `name:` keys that stand for this batch
     batch_X:tool_errors set     the rows whose model was shown a tool's error
+    batch_X:spent       hash    what each batch that it inherits from spent (see inherit.lua)
     batch_X:parked:MARK zset    the rows that are parked under a mark, by when
     tool_tries          zset    batches with runs that wait for a tool, by when to try some again
     run_X_ROW           hash    totals and, while a worker holds it, its token and reservations
-    run_X_ROW:log       list    its steps, as JSON
+    run_X_ROW:log       list    its steps, as JSON or packed (see room/packing.py). Those before
+                                the last may be `bundled` or `pruned`: its hash says how many
 
     lane:LANE           zset    batches with runs to start; the lowest score has the fewest running
     workers             zset    worker -> when its lease ends

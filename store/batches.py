@@ -254,6 +254,7 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
             "tokens": number("tokens"),
             "cost_usd": cost_in(fields),
             "lost_usd": usd(number("lost")),
+            "removed_usd": usd(max(number("removed_cost"), 0)),
             "max_cost": settings.get("max_cost"),
             "runs_per_s": rate,
             "seconds_left": rate and (counts["queued"] - number("h") + counts["running"]) / rate,

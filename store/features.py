@@ -6,11 +6,12 @@ something that an older worker would misread, and is then in a lane that such a 
 
 from ..agent.setting_list import SETTINGS
 from ..agent.settings import Settings
+from .room import packing
 
 _FIRST_SETTINGS = frozenset(list(SETTINGS)[: list(SETTINGS).index("price") + 1])
 """Every askq knows these. Each later setting is a feature, under its own name."""
 
-KNOWN = sorted({"parking", "rewind"} | SETTINGS.keys() - _FIRST_SETTINGS)
+KNOWN = sorted({"parking", "rewind", packing.FEATURE} | SETTINGS.keys() - _FIRST_SETTINGS)
 
 
 def needed_by(settings: Settings) -> list[str]:

@@ -11,7 +11,10 @@ from .runs import Runs
 
 
 async def inherit(link: Link, batches: Batches, runs: Runs, id: str, earlier_id: str) -> None:
-    """Neither batch may be running. Rows that the new one has already started are left alone."""
+    """Neither batch may be running. Rows that the new one has already started are left alone.
+
+    The earlier batch keeps its answers, and the logs that a retry could need. The others move.
+    """
     fields = (await batches.details(earlier_id)).fields
     started: defaultdict[bytes, list[tuple[int, str]]] = defaultdict(list)
     async for page in runs.all(earlier_id):
@@ -32,7 +35,8 @@ async def inherit(link: Link, batches: Batches, runs: Runs, id: str, earlier_id:
                     answer = (await runs.get(run_id(earlier_id, row))).answer
                     mark = marks.ending(None, question.grade(answer, fields))
                 copies += [run.row, row, mark]
-        await link.script("inherit", batch_key(id), batch_key(earlier_id), *copies)
+        heirs = await link.script("inherit", batch_key(id), batch_key(earlier_id), *copies)
+        await link.script("shrink", batch_key(earlier_id), "hand_on", *heirs)
 
 
 def _digest(question: str) -> bytes:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..agent.gate import Suspended
-from ..agent.steps import Step, dump_step, load_step
+from ..agent.steps import Step, load_step
 from .connection.link import Argument, Link
-from .ids import locate_run
+from .ids import batch_key, locate_run
 from .questions import Question
+from .room import packing
 
 
 class Claim(NamedTuple):
@@ -25,6 +26,7 @@ class Lease:
         """Why the run must start nothing more here, once that is so."""
         self._link, self._token = link, f"t{secrets.token_hex(8)}"
         self._length = 0
+        self._has_packed = False
 
     def script(self, name: str, *arguments: Argument) -> asyncio.Future[Any]:
         return self._link.script(name, self.run_id, self._token, *arguments)
@@ -35,16 +37,31 @@ class Lease:
             return None
         version, question, steps = found
         self._length = len(steps)
-        return Claim(version, Question.loads(question), [load_step(step) for step in steps])
+        self._has_packed = any(map(packing.is_packed, steps))
+        steps = [load_step(packing.unpack(step)) for step in steps]
+        return Claim(version, Question.loads(question), steps)
 
     async def append(self, step: Step, mark: str = "", settled: Sequence[Argument] = ()) -> None:
         index, self._length = self._length, self._length + 1
+        text = packing.pack_step(step)
+        if packing.is_packed(text) and not self._has_packed:
+            self._has_packed = True
+            # It is not awaited, or a later step could overtake this one. The link keeps the order.
+            self._link.script("need", batch_key(self.batch_id), packing.FEATURE).cancel()
         halt: bytes = await self.script(
-            "append", index, dump_step(step), step.iteration, step.elapsed_s, mark, *settled
+            "append", index, text, step.iteration, step.elapsed_s, mark, *settled
         )
         if halt == b"fenced":
             raise self.leave("fenced")
         self.halt = self.halt or halt.decode() or None
+
+    async def put_away(self, steps: Sequence[Step], *, keep: bool) -> None:
+        """Make the log of a run that has succeeded smaller, or drop it."""
+        batch, row = batch_key(self.batch_id), locate_run(self.run_id)[1]
+        if not keep:
+            await self._link.script("shrink", batch, "prune", row, 1)
+        elif self._has_packed and (bundle := packing.bundle(steps[:-1])):
+            await self._link.script("shrink", batch, "bundle", row, len(steps) - 1, bundle)
 
     def leave(self, cause: str) -> Suspended:
         self.halt = self.halt or cause

@@ -7,6 +7,7 @@ from pydantic_core import from_json, to_json
 
 from ..agent.scoring import is_correct
 from ..agent.state import Turn
+from .room.packing import unpack
 
 
 class Question(NamedTuple):
@@ -21,7 +22,7 @@ class Question(NamedTuple):
 
     @classmethod
     def loads(cls, stored: bytes) -> Self:
-        return cls(*from_json(stored))
+        return cls(*from_json(unpack(stored)))
 
     def grade(self, answer: str | None, fields: Sequence[str]) -> bool | None:
         """Whether a successful run's answer is the expected one, if one is expected."""

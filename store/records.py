@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from ..agent.steps import Record
+from ..agent.steps import Record, Step
 
 RunStatus = Literal["queued", "running", "succeeded", "stopped", "failed", "cancelled"]
 BatchStatus = Literal["running", "paused", "finished", "cancelled"]
@@ -15,6 +15,13 @@ class Page(Record, Generic[T]):
     items: list[T]
     next: str | None
     """The cursor for the next page, if there is one."""
+
+
+class Steps(Page[Step]):
+    pruned: int = 0
+    """How many steps have been dropped: all but the ending, or none."""
+    moved_to: str | None = None
+    """The run of a later batch that took those steps with it."""
 
 
 class Run(Record):
@@ -37,6 +44,8 @@ class Run(Record):
     worker: str | None
     tool_errors: int = 0
     """How many errors of tools its model was shown."""
+    pruned: bool = False
+    """Of its log, only the ending is left."""
 
     @property
     def ended(self) -> bool:
@@ -76,6 +85,8 @@ class Batch(Record):
     """What its workers have found out that the user should know."""
     waiting_until: datetime | None = None
     """When the wait that `message` speaks of will end, if the provider has said."""
+    removed_usd: float = 0
+    """The part of the cost that was spent on rows that the file no longer has."""
 
     @property
     def known_usd(self) -> float | None:

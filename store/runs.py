@@ -13,7 +13,8 @@ from .errors import Conflict, NotFound
 from .ids import batch_key, locate_run, run_id
 from .money import cost_in
 from .questions import Question
-from .records import Page, Run
+from .records import Page, Run, Steps
+from .room.packing import unpack
 
 PAGE_ROWS = 500
 
@@ -85,12 +86,20 @@ class Runs:
         is_last = state in (b"finished", b"cancelled") and len(entries) < limit
         return Page[Run](items=runs, next=None if is_last else str(start + len(entries)))
 
-    async def steps(self, id: str, start: int = 0, limit: int = 200) -> Page[Step]:
+    async def steps(self, id: str, start: int = 0, limit: int = 200) -> Steps:
         """The cursor is the index of the next step."""
         await self.get(id)
-        found = await self._link.call("LRANGE", f"askq:{id}:log", start, start + limit)
-        items = [load_step(each) for each in found[:limit]]
-        return Page[Step](items=items, next=str(start + limit) if found[limit:] else None)
+        first, pruned, moved_to, entries = await self._link.script(
+            "read_steps", id, start, start + limit
+        )
+        found = [line for each in entries for line in unpack(each).split(b"\n")]
+        found = found[max(start - first, 0) :]
+        return Steps(
+            items=[load_step(each) for each in found[:limit]],
+            next=str(start + limit) if found[limit:] else None,
+            pruned=pruned,
+            moved_to=moved_to,
+        )
 
     async def follow(
         self, id: str, start: int = 0, idle_s: float | None = None
@@ -103,6 +112,7 @@ class Runs:
             while True:
                 run = await self.get(id)
                 page = await self.steps(id, start)
+                start = max(start, page.pruned)
                 for step in page.items:
                     yield start, step
                     start += 1
@@ -141,7 +151,7 @@ class Runs:
 def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
     row, mark, fields = found[0], found[1].decode(), pairs(found[4])
     question = Question.loads(found[2])
-    end = End.model_validate_json(found[3]) if found[3] else _NO_END
+    end = End.model_validate_json(unpack(found[3])) if found[3] else _NO_END
     status, reason = marks.MARKS[mark]
     run = Run(
         id=run_id(batch_id, row),
@@ -160,5 +170,6 @@ def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
         seconds=float(fields.get("seconds", 0)),
         worker=fields.get("worker", b"").decode() or None,
         tool_errors=int(fields.get("tool_errors", 0)),
+        pruned="pruned" in fields,
     )
     return run, question

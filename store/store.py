@@ -12,6 +12,7 @@ from .fleet import Fleet
 from .inheriting import inherit
 from .questions import Question
 from .records import Batch, Worker
+from .room.room import Room
 from .runs import Runs
 from .submitting import Submission, submit
 
@@ -25,6 +26,7 @@ class Store:
         self.batches = Batches(self.link, self.notifications)
         self.runs = Runs(self.link, self.notifications)
         self.fleet = Fleet(self.link)
+        self.room = Room(self.link, url)
 
     async def __aenter__(self) -> Self:
         return self

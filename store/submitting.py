@@ -13,6 +13,7 @@ from .connection.link import Argument, Link
 from .errors import Conflict, StoreError
 from .ids import batch_key, id_in, new_batch_id
 from .questions import Question
+from .room import packing
 
 CHUNK_ROWS, CHUNK_BYTES = 2000, 2**20
 RUN_BYTES = 2000
@@ -58,8 +59,7 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
             fingerprint.update(b"".join(chunk))
             if not sealed:
                 await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
-                rows: list[Argument] = [x for pair in enumerate(chunk, total + 1) for x in pair]
-                await link.call("HSET", f"{key}:rows", *rows)
+                await _write_rows(link, key, total + 1, chunk)
             total += len(chunk)
         if not total:
             raise Conflict("There are no questions to answer.")
@@ -74,6 +74,14 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     ):
         raise Conflict("That idempotency key was already used for a different submission.")
     return id_in(sealed)
+
+
+async def _write_rows(link: Link, key: str, first_row: int, chunk: list[bytes]) -> None:
+    packed = [packing.pack(row) for row in chunk]
+    if any(map(packing.is_packed, packed)):
+        await link.script("need", key, packing.FEATURE)
+    rows: list[Argument] = [x for pair in enumerate(packed, first_row) for x in pair]
+    await link.call("HSET", f"{key}:rows", *rows)
 
 
 def _chunks(questions: Iterable[Question]) -> Iterator[list[bytes]]:

@@ -117,4 +117,6 @@ class Attempts:
             said = shared.plan.model.provider.redact(ascii(error))[:1000]
             await run.journal.record(End(status="failed", reason="crashed", error=said))
         assert state.attempt.end
+        if state.status == "succeeded":
+            await lease.put_away(state.steps, keep=shared.plan.settings.keep_logs == "all")
         return state.attempt.end

@@ -22,6 +22,7 @@ from .attempts import Attempts
 from .batch_plans import BatchPlans
 from .config import WorkerConfig
 from .consumer import CeleryThread
+from .room import mind_room
 from .watchdog import watch
 
 log = logging.getLogger("askq.worker")
@@ -88,6 +89,7 @@ class Worker:
     async def _work(self) -> None:
         async with asyncio.TaskGroup() as group:
             chores = (self._beat(), self._sweep(), self._upgrade(), watch(self.stop))
+            chores += (mind_room(self._store.room, self._member, self._attempts),)
             duties = [group.create_task(each) for each in chores]
             feeding = group.create_task(self._feed())
             await self._stopping.wait()

@@ -164,6 +164,10 @@ class AsyncClient:
         body = {**limits, "reason": reason}
         return await self._steer(subject, "retry", json=body, repeatable=False)
 
+    async def prune(self, batch: Batch) -> int:
+        """Drop the logs of succeeded runs, and keep their answers. Returns how many that was."""
+        return (await self._call("POST", f"{_path(batch)}/prune"))["runs"]
+
     async def delete(self, batch: Batch) -> None:
         try:
             await self._call("DELETE", _path(batch))

@@ -75,6 +75,7 @@ class Client:
     export = _blocking(AsyncClient.export)
     pause = _blocking(AsyncClient.pause)
     resume = _blocking(AsyncClient.resume)
+    prune = _blocking(AsyncClient.prune)
     delete = _blocking(AsyncClient.delete)
 
     def wait(self, subject: Subject, timeout_s: float | None = None) -> Subject:

@@ -17,6 +17,7 @@ class Limits(TypedDict, total=False):
     tool_timeout: float
     max_cost: float
     price: tuple[float, float]
+    keep_logs: Literal["all", "failed"]
 
 
 class Options(Limits, total=False):

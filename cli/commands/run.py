@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from ...actions import estimate
+from ...actions import estimate, room
 from ...actions.export import write_answers
 from ...actions.reuse import Choice
 from ...agent.transcript import dollars
@@ -12,6 +12,7 @@ from ...local.own_worker import OwnWorker
 from ...local.session import Session
 from ...sheets import Sheet, check_output
 from ...store.records import Batch
+from ...store.room.gauges import size
 from .. import option_values
 from ..exit_codes import Exit
 from ..follow_batch import follow
@@ -67,6 +68,11 @@ def _introduce(here: Session, choice: Choice, out: Path) -> None:
         )
     kept = f", {batch.done:,} of them already answered" if batch.done else ""
     tell(f"{batch.id}: {count(batch.total, 'question')}{kept}.")
+    if batch.removed_usd:
+        tell(
+            f"Its spend includes {dollars(batch.removed_usd)} for rows that were since changed or"
+            " removed. --fresh starts again from nothing."
+        )
 
 
 async def _answer(
@@ -84,6 +90,8 @@ async def _answer(
         forecast = await estimate.forecast(store, batch, runs, own and own.capacity)
         show(sampling.answers(runs))
         show(sampling.projection(forecast, batch, len(runs)))
+        if memory := await room.forecast_memory(store, batch, runs):
+            show(_memory(memory))
         code = Exit.OK if all(run.status == "succeeded" for run in runs) else Exit.SOME_FAILED
     show(await summary(here, batch))
     if before.done:
@@ -92,6 +100,17 @@ async def _answer(
         show(f"Or run the same command again{' without --sample' * is_sample}.")
     show(f"Wrote {out} in {duration(time.monotonic() - started)}.")
     return code
+
+
+def _memory(forecast: room.MemoryForecast) -> str:
+    line = f"  memory  about {size(forecast.needed_bytes)} more in Redis"
+    if not (gauge := forecast.lacking):
+        return line
+    return (
+        f"{line}. That will not fit: {gauge.resource} runs low after"
+        f" {size(max(gauge.spare_bytes, 0))}, and the batch would pause."
+        f" {gauge.remedy}, or give --keep-logs failed"
+    )
 
 
 def _savings(before: Batch, after: Batch, others: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import aclosing
 from io import BytesIO
 from pathlib import Path
 
+from ...actions import room
 from ...actions.errors import Refusal
 from ...actions.export import export, layout_of, write_answers
 from ...agent.steps import Record
@@ -28,6 +29,8 @@ async def status(id: str | None, as_json: bool, place: Place) -> None:
         return show('{"items": [], "next": null}' if as_json else f"No batches in {place.home}.")
     async with session(place) as here:
         store = here.store
+        if short := await room.shortage(store):
+            tell(f"Warning: {short.state} {short.remedy}.")
         if not id:
             page = await store.batches.page(limit=LISTED)
             show(_json(page) if as_json else await _overview(here, page.items))
@@ -50,6 +53,12 @@ async def logs(id: str, follow: bool, as_json: bool, place: Place) -> None:
         transcript = Transcript(critique="critique" in batch.settings, width=None)
         if not as_json:
             show(f"Question: {run.question}")
+        if run.pruned:
+            moved_to = (await here.store.runs.steps(run.id)).moved_to
+            where = f" Its steps went to {moved_to} when the file was edited." if moved_to else ""
+            tell(f"This run's log was pruned, and only its ending is left.{where}")
+            if not as_json:
+                show(f"Answer: {run.answer}")
         async with aclosing(here.store.runs.follow(run.id, idle_s=None if follow else 0)) as events:
             async for event in events:
                 if not isinstance(event, tuple):

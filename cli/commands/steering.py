@@ -1,6 +1,6 @@
-"""`askq pause`, `resume`, `retry`, `cancel` and `delete`."""
+"""`askq pause`, `resume`, `retry`, `cancel`, `prune` and `delete`."""
 
-from ...actions import steer
+from ...actions import room, steer
 from ...actions.export import write_answers
 from ...actions.reuse import last_written_to
 from ...local.own_worker import OwnWorker, revived
@@ -26,9 +26,16 @@ async def cancel(id: str, place: Place) -> None:
         show(f"Cancelled {count(cancelled, 'run')}." if cancelled else f"{id} has already ended.")
 
 
+async def prune(id: str, place: Place) -> None:
+    async with session(place) as here:
+        pruned = await room.prune(here.store, id, wait=True)
+        show(f"Dropped the logs of {count(pruned.runs, 'succeeded run')}. Every answer is kept.")
+        show("Runs that did not succeed, or met a tool's error, keep their logs for a retry.")
+
+
 async def delete(id: str, place: Place) -> None:
     async with session(place) as here:
-        await steer.delete(here.store, id)
+        await room.delete(here.store, id, wait=True)
         show(f"Deleted {id}.")
 
 

@@ -1,16 +1,16 @@
 """Whether this Redis has room, and whether it will keep what it is given."""
 
 import re
+from typing import Any
 
 from ..errors import Full, StoreError, Unavailable
-from .link import Link
-
-USABLE_SHARE = 0.9
+from ..room.gauges import USABLE_SHARE
+from .link import Argument, Link
 
 
 async def check_room(link: Link, needed_bytes: int) -> None:
-    info = await _info(link, "memory")
-    limit, used = int(info.get("maxmemory", 0)), int(info.get("used_memory", 0))
+    told = await info(link, "memory")
+    limit, used = int(told.get("maxmemory", 0)), int(told.get("used_memory", 0))
     if limit and used + needed_bytes > limit * USABLE_SHARE:
         raise Full(
             f"Redis is too near its memory limit for this submission: it uses {used >> 20} MB of"
@@ -20,13 +20,13 @@ async def check_room(link: Link, needed_bytes: int) -> None:
 
 
 async def warnings(link: Link) -> list[str]:
-    info, found = await _info(link, "memory", "persistence"), list[str]()
-    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+    told, found = await info(link, "memory", "persistence"), list[str]()
+    if (policy := told.get("maxmemory_policy", "noeviction")) != "noeviction":
         found.append(
             f"Redis evicts keys when it is full ({policy}), which would lose questions and answers."
             " Set maxmemory-policy noeviction."
         )
-    if info.get("aof_enabled") == "0":
+    if told.get("aof_enabled") == "0":
         found.append(
             "Redis does not persist each write, so a restart would lose answers that were paid for."
             " Set appendonly yes."
@@ -34,13 +34,18 @@ async def warnings(link: Link) -> list[str]:
     return found
 
 
-async def _info(link: Link, *sections: str) -> dict[str, str]:
+async def info(link: Link, *sections: str) -> dict[str, str]:
+    text: bytes = await unless_forbidden(link, "INFO", *sections) or b""
+    return dict(re.findall(r"(\w+):(\S*)", text.decode()))
+
+
+async def unless_forbidden(link: Link, *command: Argument) -> Any:
+    """None if Redis refuses it: a managed one keeps some commands to itself."""
     try:
-        text: bytes = await link.call("INFO", *sections)
+        return await link.call(*command)
     except Unavailable:
         raise
     except StoreError as error:
-        if "refused a command" in str(error):  # A managed Redis may keep INFO to itself.
-            return {}
+        if "refused a command" in str(error):
+            return None
         raise
-    return dict(re.findall(r"(\w+):(\S*)", text.decode()))

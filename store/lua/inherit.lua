@@ -1,13 +1,47 @@
--- Copies runs of an earlier batch onto unstarted rows. Takes triples of row, old row and mark.
+-- Gives runs of an earlier batch to unstarted rows. Takes triples of row, old row and mark.
+-- Returns pairs of an old row and the run that now has its log.
 local batch, earlier = ARGV[1], ARGV[2]
+for feature in (call('HGET', earlier, 'features') or ''):gmatch('%S+') do need(batch, feature) end
+
+-- `:spent` holds what each batch before this one spent itself. So a dollar counts once, by
+-- however many ways it is inherited. It counts as `removed_` until a row here takes its run.
+local function count_spend(name, amount)
+  local field, more = name:match('^%l+'), amount - read(batch .. ':spent', name)[name]
+  if more <= 0 then return end
+  call('HINCRBY', batch .. ':spent', name, more)
+  call('HINCRBY', batch, field, more)
+  call('HINCRBY', batch, 'removed_' .. field, more)
+end
+
+local own, spent = read(earlier, 'cost', 'lost'), call('HGETALL', earlier .. ':spent')
+for i = 1, #spent, 2 do
+  local field = spent[i]:match('^%l+')
+  own[field] = own[field] - spent[i + 1]
+  count_spend(spent[i], tonumber(spent[i + 1]))
+end
+for field, amount in pairs(own) do count_spend(field .. ' ' .. earlier, amount) end
+
+local function take_over(run, old)
+  call('COPY', old.key, run.key)
+  for _, field in ipairs(call('HKEYS', run.key)) do
+    if field == 'token' or field == 'worker' or field:find('^ticket') then
+      call('HDEL', run.key, field)
+    end
+  end
+  local r = read(run.key, 'tokens', 'unpriced', 'cost', 'lost', 'tool_errors')
+  call('HINCRBY', batch, 'tokens', r.tokens)
+  call('HINCRBY', batch, 'unpriced', r.unpriced)
+  call('HINCRBY', batch, 'removed_cost', 0 - r.cost)
+  call('HINCRBY', batch, 'removed_lost', 0 - r.lost)
+  if r.tool_errors > 0 then set_tool_errors(run, r.tool_errors) end
+end
+
+local heirs = {}
 for i = 3, #ARGV, 3 do
   local run, old = run_at(batch, tonumber(ARGV[i])), run_at(earlier, tonumber(ARGV[i + 1]))
   if call('EXISTS', run.key) == 0 and call('COPY', old.log, run.log) == 1 then
-    local r = read(old.key, 'iterations', 'seconds', 'tokens', 'cost', 'lost', 'unpriced')
-    call('HSET', run.key, 'iterations', r.iterations, 'seconds', r.seconds)
-    for _, field in ipairs({'tokens', 'cost', 'lost', 'unpriced'}) do
-      charge(run, field, r[field])
-    end
+    take_over(run, old)
+    heirs[#heirs + 1], heirs[#heirs + 2] = old.row, run.id
     if ARGV[i + 2] ~= 'q' then
       move(run, mark_of(run), ARGV[i + 2])
       call('RPUSH', batch .. ':ends', now .. ':' .. run.row)
@@ -17,3 +51,4 @@ end
 local shape = call('HGET', earlier, 'shape')
 if shape then call('HSETNX', batch, 'shape', shape) end
 settle(batch)
+return heirs

@@ -1,0 +1,48 @@
+-- Makes logs smaller. It touches only those that no retry will ever go on from.
+local batch, actions = ARGV[1], {}
+if not is_sealed(batch) then return false end
+
+local function is_final(run)
+  return mark_of(run):find('[syn]') and read(run.key, 'tool_errors').tool_errors == 0
+end
+
+-- Leaves only the ending. False if the log stays as it was.
+local function drop_log(run)
+  if not is_final(run) then return false end
+  local count = math.max(call('LLEN', run.log) - 1, read(run.key, 'bundled').bundled)
+  if count == 0 then return false end
+  call('LTRIM', run.log, -1, -1)
+  call('HDEL', run.key, 'bundled')
+  call('HSET', run.key, 'pruned', count)
+  return true
+end
+
+-- Returns the row to go on from (0 at the end), and how many logs it dropped.
+function actions.prune(first, rows)
+  local total, pruned = read(batch, 'total').total, 0
+  for row = tonumber(first), math.min(first + rows - 1, total) do
+    if drop_log(run_at(batch, row)) then pruned = pruned + 1 end
+  end
+  return {first + rows <= total and first + rows or 0, pruned}
+end
+
+-- Takes pairs of a row and the run that has inherited its log.
+function actions.hand_on(...)
+  local heirs = {...}
+  for i = 1, #heirs, 2 do
+    local run = run_at(batch, tonumber(heirs[i]))
+    if drop_log(run) then call('HSET', run.key, 'moved_to', heirs[i + 1]) end
+  end
+end
+
+-- Puts one value in the place of all the steps before the ending.
+function actions.bundle(row, count, bundle)
+  local run = run_at(batch, tonumber(row))
+  if is_final(run) and call('LLEN', run.log) == count + 1 then
+    call('LTRIM', run.log, -1, -1)
+    call('LPUSH', run.log, bundle)
+    call('HSET', run.key, 'bundled', count)
+  end
+end
+
+return actions[ARGV[2]](unpack(ARGV, 3))

@@ -1,0 +1,1 @@
+"""Keeping within memory and disk: packing, pruning, and measuring what is left."""
