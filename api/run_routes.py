@@ -10,11 +10,11 @@ from fastapi.responses import StreamingResponse
 
 from ..actions import steer
 from ..actions.submit import submit_question
-from ..agent.steps import Record, Step
+from ..agent.steps import Record
 from ..store.connection.link import RECONNECT_S
 from ..store.errors import NotFound, Unavailable
 from ..store.ids import run_id
-from ..store.records import Page, Run
+from ..store.records import Run, Steps
 from ..store.runs import Runs
 from .bodies import NewRun, Retry
 from .body_reading import read_json
@@ -47,7 +47,7 @@ async def get_run(here: Here, id: str, wait: Wait = 0) -> Run:
 
 
 @router.get("/{id}/steps")
-async def list_steps(here: Here, id: str, cursor: Cursor = "", limit: Limit = 200) -> Page[Step]:
+async def list_steps(here: Here, id: str, cursor: Cursor = "", limit: Limit = 200) -> Steps:
     """The run's log so far."""
     return await here.store.runs.steps(id, int(cursor or 0), limit)
 

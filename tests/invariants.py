@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 from askq.store.marks import MARKS
+from askq.store.room.packing import unpack
 
 
 def check_store(client, *, at_rest=False):
@@ -50,11 +51,12 @@ def _check_batch(client, key):
         pipeline.hgetall(f"askq:{id}").lrange(f"askq:{id}:log", 0, -1)
     found, sums, holders = iter(pipeline.execute()), Counter(), {}
     for id, mark in zip(ids, marks, strict=True):
-        run, steps = _fields(next(found)), [json.loads(step) for step in next(found)]
+        run, steps = _fields(next(found)), _steps(next(found))
         _check_run(id, mark, run, steps)
         sums.update({name: run[name] for name in ("tokens", "cost", "lost")})
         sums["reserved"] += sum(v for name, v in run.items() if name.startswith("ticket"))
         holders |= {id: run["worker"]} if run["worker"] else {}
+    sums.update({name: batch[f"removed_{name}"] for name in ("cost", "lost")})
     assert sums == Counter({name: batch[name] for name in sums})
     return holders
 
@@ -62,8 +64,12 @@ def _check_batch(client, key):
 def _check_run(id, mark, run, steps):
     replies = [step for step in steps if step["kind"] == "reply"]
     tokens = sum(r.get("input_tokens", 0) + r.get("output_tokens", 0) for r in replies)
-    assert run["tokens"] == tokens, id
-    assert run["cost"] - run["lost"] == sum(round(r.get("cost_usd", 0) * 1e9) for r in replies), id
+    cost = sum(round(r.get("cost_usd", 0) * 1e9) for r in replies)
+    if run["pruned"]:
+        assert [step.get("status") for step in steps] == ["succeeded"], id
+    else:
+        assert (run["tokens"], run["cost"] - run["lost"]) == (tokens, cost), id
+    assert run["bundled"] in (0, len(steps) - 1), id
     kinds = [step["kind"] for step in steps if step["kind"] in ("end", "reopened")]
     assert "end end" not in " ".join(kinds), f"{id} has ended twice"
     status, reason = MARKS[mark]
@@ -74,6 +80,10 @@ def _check_run(id, mark, run, steps):
     if not run["worker"]:
         assert not [name for name in run if name.startswith("ticket")], id
         assert not run["token"], id
+
+
+def _steps(log):
+    return [json.loads(line) for entry in log for line in unpack(entry).split(b"\n")]
 
 
 def _fields(stored):

@@ -15,7 +15,9 @@ def test_full_redis_refuses_submissions_and_pauses_without_losing_a_call(crew, m
     assert "memory" in crew.askq("submit", crew.askq.questions(5), code=2).stderr
     until(lambda: crew.batch(batch).reason == "storage")
     model.configure(hold=False)
-    assert f"Raise maxmemory, or drop logs (askq prune {batch})" in crew.askq("status", batch).stdout
+    assert (
+        f"Raise maxmemory, or drop logs (askq prune {batch})" in crew.askq("status", batch).stdout
+    )
     redis.client.config_set("maxmemory", 0)
     crew.do(crew.store.batches.resume(batch))
     crew.check_answered(batch)

@@ -48,7 +48,7 @@ async def edited(bench, questions, *earlier):
 
 async def test_large_steps_are_packed_and_left_to_workers_that_can_read_them(bench):
     batch, older, newer = await bench.submit(1), await bench.worker(), await bench.worker("b")
-    newer._features = json.dumps({"zstd": True})
+    older._features, newer._features = "{}", json.dumps({packing.FEATURE: True})
     [lease] = await bench.start(older)
     small = [A_STEP, RESULTS[0].model_copy(update={"failed": True})]
     for step in small:
