@@ -11,12 +11,14 @@ from typing import NamedTuple
 from redis import Redis
 
 from askq.store.membership import LEASE_S
+from askq.store.room.packing import unpack
 from askq.store.store import Store
+from tests.prose import pages
 from tests.stack import Askq, RedisServer
 
 from .report import Row, in_turn, ratios, repeated, report, spread
 from .trial import Trial, new_redis, new_user, run_askq, run_contender, worker
-from .work import Work
+from .work import Invalid, Work
 
 
 def wall(scale: float, rounds: int) -> Iterator[Row]:
@@ -90,6 +92,34 @@ def bytes_(scale: float, rounds: int) -> Iterator[Row]:
     yield Row(f"Redis bytes held per finished run, of {work.count:,}", held, "under 3,000")
 
 
+def prose(scale: float, rounds: int) -> Iterator[Row]:
+    work = Work(100, latency_s=0).scaled(scale)
+    found = in_turn(rounds, {packs: partial(_held_kb, work, packs) for packs in (True, False)})
+    yield Row("Redis KB per run with ten 20 KB results of prose", spread(found[True], ".0f"))
+    yield Row("the same steps as plain JSON, KB", spread(found[False], ".0f"))
+    yield Row("against plain JSON", ratios(found[True], found[False]), "at most 0.33")
+
+
+def _held_kb(work: Work, packs: bool) -> float:
+    with new_redis() as redis, new_user(work, ASKQ_REDIS=redis.url) as (askq, _):
+        # In the place of the built-in tool, which a loop calls with "0 + 1", "1 + 1" and so on.
+        tool = f"def calculate(expression: str) -> str:\n    'Read.'\n    return {pages(10)!r}"
+        askq.write("tools.py", f"{tool}[int(expression[0])]")
+        askq.start("worker", "--tools", "tools.py")
+        askq("run", askq.questions(1, "first.csv"))
+        before = _bytes_so_far(redis.client)[0]
+        questions = askq.questions(["Loop 10 times."] * work.count)
+        askq("run", questions, "--max-iterations", 11, "--token-budget", 10**9)
+        for row in askq.rows():
+            key = f"askq:{row['run_id']}:log"
+            steps = b"\n".join(map(unpack, redis.client.lrange(key, 0, -1)))
+            if len(steps) < 200_000:
+                raise Invalid(f"{key} does not hold ten whole results.")
+            if not packs:
+                redis.client.pipeline().delete(key).rpush(key, *steps.split(b"\n")).execute()
+        return (_bytes_so_far(redis.client)[0] - before) / work.count / 1000
+
+
 class Footprint(NamedTuple):
     """Bytes for each run."""
 
@@ -154,4 +184,4 @@ def job(scale: float, rounds: int) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    report(__doc__, [wall, wide, long, steps, bytes_, start, job])
+    report(__doc__, [wall, wide, long, steps, bytes_, prose, start, job])

@@ -14,5 +14,5 @@ def pages(count, size=20_000):
 def _text():
     manual = [page.read_text() for page in sorted(Path(__file__).parents[1].glob("docs/*.md"))]
     paragraphs = (each for text in (*manual, *topics.values()) for each in text.split("\n\n"))
-    sentences = (p for p in paragraphs if len(p) > 100 and p[0].isalpha())  # No code or tables.
+    sentences = (p for p in paragraphs if len(p) > 40 and p[0] not in " +|`#")  # No code or tables.
     return "\n\n".join(dict.fromkeys(" ".join(each.split()) for each in sentences))

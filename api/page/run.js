@@ -38,7 +38,7 @@ export function runScreen(view, id) {
       run.answer && outcome(run),
       stats(run),
     ),
-    card("Transcript", null, transcript(steps, run)),
+    card("Transcript", run.pruned ? "Its log was pruned." : null, transcript(steps, run)),
   ];
 
   return { load, render, isLive: ({ run }) => isOpen(run) };

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from askq.actions.room import forecast_memory
 from askq.agent.steps import End, Reply, ToolResult
 from askq.store.ids import run_id
 from askq.store.room import packing
@@ -160,3 +161,15 @@ async def test_what_was_spent_on_rows_that_are_gone_counts_once(bench):
     for each in (first, second):
         await bench.batches.delete(each)
     assert await spend(await edited(bench, ["other"], undone)) == (12, 12)
+
+
+async def test_the_forecast_says_what_will_not_fit(bench):
+    batch = await bench.submit(1000)
+    runs = [await bench.runs.get(lease.run_id) for lease in await answer(bench, batch)]
+    batch = await bench.batches.get(batch)
+    assert not (await forecast_memory(bench.store, batch, runs)).lacking
+    bench.redis.config_set("maxmemory", bench.redis.info()["used_memory"] + 10**7)
+    try:
+        assert (await forecast_memory(bench.store, batch, runs)).lacking.resource == "memory"
+    finally:
+        bench.redis.config_set("maxmemory", 0)
