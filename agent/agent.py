@@ -18,6 +18,7 @@ from .providers.prices import Price
 from .setting_list import SETTINGS, SettingList
 from .settings import Settings
 from .state import AgentState, Turn
+from .tools.builtin import calculate, get_current_date
 from .tools.critique import instructions as critique_instructions
 from .tools.critique import self_critique
 from .tools.isolation import loading_tool
@@ -36,8 +37,8 @@ _ATTRIBUTES = {
     "tool_timeout": "tool_timeout_s",
 }
 """The settings for which an Agent has a name of its own."""
-_OWN = frozenset(SETTINGS) - {"tools", "schema", "fields", "max_cost"}
-"""An Agent's tools and schema may hold code, and a cap is a batch's."""
+_OWN = frozenset(SETTINGS) - {"tools", "schema"}
+"""An Agent's tools and schema may hold code."""
 
 
 @dataclass(eq=False)
@@ -118,6 +119,8 @@ class Agent:
         schema = settings.answer_schema or settings.fields or self.schema
         answer_type = None if schema is None else typed_answers.AnswerType(schema)
         tools = self._tools() if settings.tools is None else self._tools_named(settings.tools)
+        if settings.no_tools:
+            tools = [each for each in tools if each not in (calculate, get_current_date)]
         prompts = [settings.system if "system" in settings.model_fields_set else ""]
         prompts += dict.fromkeys(each.instructions for each in tools)
         if settings.critique:

@@ -100,6 +100,13 @@ class SettingList:
         Literal["all", "failed"],
         About("Logs to keep", "With failed, a run that succeeds keeps no log.", "all|failed"),
     ] = "all"
+    dedupe: Annotated[
+        bool, About("Ask equal questions once", "Equal questions share one answer.", "")
+    ] = False
+    no_tools: Annotated[
+        bool,
+        About("No built-in tools", "Leave out the calculator and the date.", "", fixed=True),
+    ] = False
 
 
 def public_name(attribute: str) -> str:

@@ -138,6 +138,8 @@ class End(BaseStep):
     answer: str | None = None
     error: str | None = None
     sources: list[str] = Field(default_factory=list[str])
+    same_as: str | None = None
+    """The run that asked the same, whose ending this is."""
 
 
 Step = Annotated[

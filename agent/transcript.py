@@ -78,6 +78,8 @@ class Transcript:
                 return ["Retried" + ", from before the first tool error" * step.before_tool_errors]
             case End():
                 why = f" ({step.reason}). {step.error}" if step.reason else ""
+                if step.same_as:
+                    return [f"{step.status.capitalize()}, as {step.same_as} did{why}"]
                 return [f"{step.status.capitalize()} after {step.elapsed_s:.1f} s{why}"]
 
     def _clip(self, text: str) -> str:

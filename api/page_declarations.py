@@ -28,6 +28,8 @@ def _box(setting: Setting, schema: dict[str, Any]) -> dict[str, Any]:
     box = {"label": setting.about.label, "help": setting.about.help}
     if "enum" in schema:
         return box | {"choices": get_args(setting.type)}
+    if setting.type is bool:
+        return box | {"control": "checkbox"}
     if setting.type in (int, float):
         bounds = {"min": schema.get("minimum", 0), "max": schema["maximum"]}
         return box | bounds | {"control": "number", "step": 1 if setting.type is int else "any"}

@@ -20,6 +20,8 @@ async def summary(here: Session, batch: Batch) -> str:
         lines.append(
             f"Of that, {dollars(batch.lost_usd)} is the worst case of calls that were lost."
         )
+    if saved := batch.saved_by_dedupe_usd:
+        lines.append(f"Asking equal questions once saved {dollars(saved)}.")
     if batch.graded:
         share = batch.correct / batch.graded
         lines.append(
@@ -37,6 +39,19 @@ async def summary(here: Session, batch: Batch) -> str:
         lines.append(" ".join(filter(None, [why, batch.message])))
         lines.append(f"To go on: {command(here, f'resume {batch.id}{_option(advice.remedy)}')}")
     return "\n".join(filter(None, lines))
+
+
+def duplicates(batch: Batch) -> str:
+    """For the first line: a sentence, or nothing."""
+    if not batch.duplicates:
+        return ""
+    how = (
+        ", and will share its answer"
+        if batch.settings.get("dedupe")
+        else ": --dedupe asks those once"
+    )
+    verb = "equals" if batch.duplicates == 1 else "equal"
+    return f" {count(batch.duplicates, 'question')} {verb} an earlier one{how}."
 
 
 async def unserved(here: Session, batch: Batch) -> str | None:

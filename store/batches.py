@@ -247,6 +247,8 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
             "counts": counts,
             "reasons": reasons,
             "parked": parked,
+            "duplicates": number("duplicates"),
+            "saved_by_dedupe_usd": usd(number("saved")),
             "runs_with_tool_errors": number("tool_errors"),
             "notes": [text(name) for name in sorted(fields) if name.startswith("note:")],
             "correct": number(marks.CORRECT),

@@ -1,5 +1,7 @@
 """What the store refuses. Each message is fit to show to a user."""
 
+UNREADABLE = "The run's log holds a step that this askq cannot read. Upgrade askq, and retry."
+
 
 class StoreError(Exception):
     pass

@@ -3,11 +3,16 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
 from ..agent.gate import Suspended
-from ..agent.steps import Step, load_step
+from ..agent.steps import End, Reopened, Step, load_step
+from . import marks
 from .connection.link import Argument, Link
+from .errors import UNREADABLE
 from .ids import batch_key, locate_run
 from .questions import Question
 from .room import packing
@@ -32,13 +37,24 @@ class Lease:
         return self._link.script(name, self.run_id, self._token, *arguments)
 
     async def claim(self, worker: str) -> Claim | None:
-        """None if the run is not this worker's to take: the message was late, or a double."""
+        """None if the run is not this worker's to take: the message was late, or a double.
+
+        A run whose log cannot be read is ended here, or it would come back for ever.
+        """
         if not (found := await self.script("claim", worker)):
             return None
         version, question, steps = found
         self._length = len(steps)
         self._has_packed = any(map(packing.is_packed, steps))
-        steps = [load_step(packing.unpack(step)) for step in steps]
+        try:
+            steps = [load_step(packing.unpack(step)) for step in steps]
+        except ValidationError:
+            end = End(status="failed", reason="crashed", error=UNREADABLE)
+            with suppress(Suspended):
+                await self.append(Reopened())  # Its last step may be an ending.
+                await self.append(end, marks.ending(end.reason, None))
+            await self.release()
+            return None
         return Claim(version, Question.loads(question), steps)
 
     async def append(self, step: Step, mark: str = "", settled: Sequence[Argument] = ()) -> None:

@@ -14,9 +14,10 @@ QUEUED, CORRECT, INCORRECT, UNGRADED = "q", "y", "n", "s"
 MARKS: dict[str, tuple[RunStatus, str | None]] = {
     QUEUED: ("queued", None),
     "h": ("queued", None),  # Held back while a sample is answered.
-    "t": ("queued", "tool_failing"),  # These three are parked.
+    "t": ("queued", "tool_failing"),  # These four are parked.
     "w": ("queued", "provider_batch"),
     "a": ("queued", "approval"),
+    "d": ("queued", "duplicate"),
     "r": ("running", None),
     "c": ("cancelled", None),
     UNGRADED: ("succeeded", None),

@@ -81,6 +81,9 @@ class Batch(Record):
     parked: dict[str, int] = {}  # noqa: RUF012
     """How many of the queued runs wait on the outside world, for each reason."""
     runs_with_tool_errors: int = 0
+    duplicates: int = 0
+    """How many rows ask the same as an earlier one."""
+    saved_by_dedupe_usd: float = 0
     notes: list[str] = []  # noqa: RUF012
     """What its workers have found out that the user should know."""
     waiting_until: datetime | None = None

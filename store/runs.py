@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import AsyncGenerator, Collection
 from typing import Any
 
+from pydantic import ValidationError
+
 from ..agent.state import MAX_TURNS, Turn
 from ..agent.steps import End, Step, load_step
 from . import marks
 from .connection.link import Link, pairs
 from .connection.notifications import Notifications
-from .errors import Conflict, NotFound
+from .errors import UNREADABLE, Conflict, NotFound
 from .ids import batch_key, locate_run, run_id
 from .money import cost_in
 from .questions import Question
@@ -94,8 +96,12 @@ class Runs:
         )
         found = [line for each in entries for line in unpack(each).split(b"\n")]
         found = found[max(start - first, 0) :]
+        try:
+            items = [load_step(each) for each in found[:limit]]
+        except ValidationError:
+            raise Conflict(UNREADABLE) from None
         return Steps(
-            items=[load_step(each) for each in found[:limit]],
+            items=items,
             next=str(start + limit) if found[limit:] else None,
             pruned=pruned,
             moved_to=moved_to,

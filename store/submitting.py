@@ -12,6 +12,7 @@ from .connection import health
 from .connection.link import Argument, Link
 from .errors import Conflict, StoreError
 from .ids import batch_key, id_in, new_batch_id
+from .parking.duplicates import Duplicates
 from .questions import Question
 from .room import packing
 
@@ -50,16 +51,17 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     fields += ["keep_ms", max(round(s.keep_days * 86_400_000), 1)] if s.keep_days else []
     # A request that is sent again is only compared with the first, and needs no room.
     sealed: bytes = await link.call("GET", name) if name else b""
-    total = 0
+    total, duplicates = 0, Duplicates()
     try:
         if not sealed:
             await link.script("draft", key, *fields)
             await link.script("need", key, *features.needed_by(s.settings))
-        for chunk in _chunks(questions):
+        for chunk in _chunks(duplicates.among(questions)):
             fingerprint.update(b"".join(chunk))
             if not sealed:
                 await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
                 await _write_rows(link, key, total + 1, chunk)
+                await duplicates.write(link, key)
             total += len(chunk)
         if not total:
             raise Conflict("There are no questions to answer.")

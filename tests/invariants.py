@@ -35,11 +35,11 @@ def _check_batch(client, key):
     assert len(marks) == batch["total"] == client.hlen(f"{key}:rows")
     assert Counter(marks) == Counter({mark: batch[mark] for mark in MARKS if batch[mark]})
     assert batch["passed_over"] or "q" not in marks[: batch["cursor"] - 1], "behind the cursor"
-    for mark in "twa":
+    for mark in "twad":
         parked = sorted(map(int, client.zrange(f"{key}:parked:{mark}", 0, -1)))
         assert parked == [row for row, each in enumerate(marks, 1) if each == mark]
     assert batch["tool_errors"] == client.scard(f"{key}:tool_errors")
-    is_open = any(mark in marks for mark in "qhrtwa")
+    is_open = any(mark in marks for mark in "qhrtwad")
     assert is_open == (batch["state"] in ("running", "paused"))
     assert is_open == (client.zscore("askq:open", key) is not None)
     in_lane = client.zscore(f"askq:lane:{batch['lane']}", key) is not None

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 from ..agent.gate import Suspended
 from ..agent.loop import Run
 from ..agent.state import AgentState
-from ..agent.steps import End
+from ..agent.steps import End, Reopened
 from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
 from ..store.membership import Membership
+from ..store.parking.duplicates import borrowed_ending
 from ..store.parking.outside import FleetOutside
 from .batch_plans import BatchPlan, BatchPlans
 
@@ -108,6 +109,11 @@ class Attempts:
             not claim.steps,
             grade,
         )
+        if shared.plan.settings.dedupe and (end := await borrowed_ending(lease, claim.steps)):
+            if claim.steps and isinstance(claim.steps[-1], End):
+                await gate.record(Reopened())
+            await gate.record(end)
+            return end
         state = AgentState(shared.plan.system, question.text, question.history, claim.steps)
         run = Run(shared.plan, state, gate, FleetOutside(lease, shared.plan.new_notes))
         try:

@@ -18,9 +18,11 @@ class Limits(TypedDict, total=False):
     max_cost: float
     price: tuple[float, float]
     keep_logs: Literal["all", "failed"]
+    dedupe: bool
 
 
 class Options(Limits, total=False):
+    no_tools: bool
     agent: str
     system: str
     tools: Sequence[str]

@@ -14,6 +14,9 @@ export function settingField(name, { ceilings = {}, value, placeholder, hint } =
     return field(label, h("select", { name }, options), said);
   }
   if (control === "textarea") return field(label, h("textarea", { name, rows: 3 }), said);
+  if (control === "checkbox") {
+    return field(label, h("input", { name, type: "checkbox", value: "true" }), said);
+  }
   const number = control === "number" && {
     type: "number",
     ...range,

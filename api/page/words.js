@@ -9,6 +9,7 @@ const DEPARTURES = {
   paused: "the batch was paused",
   waiting: "it had a long wait ahead",
   cancelled: "it was cancelled",
+  duplicate: "an equal question is being answered",
   tool_failing: "its tool may be down",
 };
 

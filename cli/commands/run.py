@@ -18,7 +18,7 @@ from ..exit_codes import Exit
 from ..follow_batch import follow
 from ..options import Columns, Limits, Place, Recipe, Work
 from ..session import command, session
-from ..summary import summary
+from ..summary import duplicates, summary
 from ..terminal import count, duration, show, tell
 from . import sampling
 
@@ -67,7 +67,7 @@ def _introduce(here: Session, choice: Choice, out: Path) -> None:
             f" {command(here, f'results {replaced.batch_id} -o FILE')}"
         )
     kept = f", {batch.done:,} of them already answered" if batch.done else ""
-    tell(f"{batch.id}: {count(batch.total, 'question')}{kept}.")
+    tell(f"{batch.id}: {count(batch.total, 'question')}{kept}.{duplicates(batch)}")
     if batch.removed_usd:
         tell(
             f"Its spend includes {dollars(batch.removed_usd)} for rows that were since changed or"

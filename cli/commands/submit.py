@@ -4,7 +4,7 @@ from ...actions.submit import submit_sheet
 from .. import option_values
 from ..options import Columns, Limits, Place, Recipe
 from ..session import session
-from ..summary import unserved
+from ..summary import duplicates, unserved
 from ..terminal import show, tell
 
 
@@ -21,5 +21,7 @@ async def submit(
     async with session(place, starts_work=True) as here:
         batch = await submit_sheet(here.store, sheet, submission)
         show(batch.id)
+        if batch.duplicates:
+            tell(duplicates(batch).strip())
         if warning := await unserved(here, batch):
             tell(f"Warning: {warning}")

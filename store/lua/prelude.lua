@@ -20,8 +20,8 @@ local function read(key, ...)
 end
 
 -- The causes for which a run is parked, each with its mark.
-local PARKED = {tool_failing = 't', provider_batch = 'w', approval = 'a'}
-local UNFINISHED = 'qhrtwa'
+local PARKED = {tool_failing = 't', provider_batch = 'w', approval = 'a', duplicate = 'd'}
+local UNFINISHED = 'qhrtwad'
 
 local function run_at(batch, row)
   local id = 'run_' .. batch:sub(#'askq:batch_' + 1) .. '_' .. row
@@ -159,6 +159,14 @@ local function wake_some(batch, mark, count)
   settle(batch)
 end
 
+-- Duplicates are parked by their twin's row. Each that wakes (twin.lua) wakes some more.
+local function wake_duplicates(twin)
+  local parked = parked_in(twin.batch, 'd')
+  for _, row in ipairs(call('ZRANGE', parked, twin.row, twin.row, 'BYSCORE', 'LIMIT', 0, 100)) do
+    wake(run_at(twin.batch, tonumber(row)), 'd')
+  end
+end
+
 local function try_tools_later(batch)
   local b = read(batch, 't', 'tool_try_ms')
   if b.t > 0 then call('ZADD', 'askq:tool_tries', 'NX', now + b.tool_try_ms, batch) end
@@ -218,6 +226,7 @@ local function put_back(run, cause)
 end
 
 local function note_end(run, mark)
+  wake_duplicates(run)
   call('RPUSH', run.batch .. ':ends', now .. ':' .. run.row)
   call('HINCRBY', 'askq:totals', 'runs:' .. mark, 1)
   call('PUBLISH', run.batch .. ':ends', '')

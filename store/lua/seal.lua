@@ -8,6 +8,7 @@ end
 if read(batch, 'state').state == 'draft' then
   call('SET', batch .. ':marks', string.rep('q', total))
   call('HSET', batch, 'total', total, 'q', total, 'cursor', 1, 'fingerprint', fingerprint)
+  call('HSET', batch, 'duplicates', call('HLEN', batch .. ':twins'))
   call('ZADD', 'askq:batches', 0, batch)
   set_state(batch, state, state == 'paused' and 'user' or '')
   settle(batch)

@@ -10,7 +10,10 @@ local function move_rows(from, to)
   if mark == '' or not from:find(mark, 1, true) then return 0 end
   move(run, mark, to)
   call('ZREM', parked_in(batch, mark), row)
-  if to == 'c' then call('RPUSH', batch .. ':ends', now .. ':' .. row) end
+  if to == 'c' then
+    call('RPUSH', batch .. ':ends', now .. ':' .. row)
+    wake_duplicates(run)
+  end
   return 1
 end
 

@@ -61,3 +61,9 @@ def test_settings_survive_being_stored():
     settings = Settings.model_validate(given)
     assert settings.given() == given | {"price": [0.75, 4.5], "critique": 7}
     assert Settings.model_validate(settings.given()) == settings
+
+
+def test_no_tools_leaves_out_only_the_built_in_ones():
+    own = Tool("own", "", {}, print)
+    plan = Agent(tools=[calculate, own, get_current_date]).plan(Settings(no_tools=True))
+    assert [*plan.tools] == ["own"]

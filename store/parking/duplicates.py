@@ -1,0 +1,46 @@
+"""Rows that ask the same as an earlier row. With `dedupe`, they wait for it and take its ending."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+from ...agent.steps import End, Step
+from ..connection.link import Link
+from ..lease import Lease
+from ..questions import Question
+from ..room.packing import unpack
+
+
+class Duplicates:
+    """Finds them as a batch is written, so that `dedupe` can be turned on at any time."""
+
+    def __init__(self) -> None:
+        self._first_rows: dict[bytes, int] = {}
+        self._unwritten: list[int] = []
+
+    def among(self, questions: Iterable[Question]) -> Iterator[Question]:
+        for row, question in enumerate(questions, 1):
+            if question.text.strip():
+                asked = question._replace(cells="", expected=None).dumps()
+                digest = hashlib.blake2b(asked, digest_size=16).digest()
+                if (first := self._first_rows.setdefault(digest, row)) != row:
+                    self._unwritten += [row, first]
+            yield question
+
+    async def write(self, link: Link, batch_key: str) -> None:
+        found, self._unwritten = self._unwritten, []
+        if found:
+            await link.call("HSET", f"{batch_key}:twins", *found)
+
+
+async def borrowed_ending(lease: Lease, steps: list[Step]) -> End | None:
+    """None if the run must be answered by itself. Raises Suspended while its twin is under way."""
+    if any(step.kind not in ("interruption", "reopened", "end") for step in steps):
+        return None
+    found = await lease.script("twin", int(any(step.kind == "end" for step in steps)))
+    if found == b"parked":
+        raise lease.leave("duplicate")
+    if not found:
+        return None
+    twin, ending = found
+    anew = {"iteration": 0, "elapsed_s": 0.0, "same_as": twin.decode()}
+    return End.model_validate_json(unpack(ending)).model_copy(update=anew)

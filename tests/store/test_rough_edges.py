@@ -1,0 +1,57 @@
+"""Rare states of the store that must not stop a worker, or undo what a person has set."""
+
+import asyncio
+
+import pytest
+
+from askq.agent.settings import Settings
+from askq.store.errors import Conflict
+from askq.store.fleet import mixed_tools
+from askq.store.records import AgentInfo, Worker
+
+
+async def test_1200_expired_batches_are_swept(bench):
+    for number in range(1200):
+        await bench.script("draft", f"askq:batch_{number:x}", "lane", "agent:default")
+    bench.redis.zadd("askq:expiry", dict.fromkeys(bench.redis.zrange("askq:expiry", 0, -1), 0))
+    await (await bench.worker()).sweep()
+    assert bench.redis.keys("askq:batch_*") == []
+
+
+async def test_a_step_of_an_unknown_kind_fails_its_run_and_frees_the_slot(bench):
+    await bench.submit(1)
+    worker = await bench.worker()
+    [id] = await bench.feed(worker)
+    bench.redis.rpush(f"askq:{id}:log", '{"kind":"hologram"}')
+    assert await worker.lease(id).claim("a") is None
+    run = await bench.runs.get(id)
+    assert (run.status, run.worker) == ("failed", None)
+    assert "Upgrade askq" in run.error
+    with pytest.raises(Conflict, match="Upgrade askq"):
+        await bench.runs.steps(id)
+
+
+async def test_two_changes_at_once_both_hold(bench):
+    batch = await bench.submit(1, settings=Settings(max_cost=9))
+    changes = (Settings(max_cost=1), Settings(timeout=5))
+    await asyncio.gather(*(bench.batches.configure(batch, each) for each in changes))
+    assert (await bench.batches.get(batch)).settings == {"max_cost": 1, "timeout": 5}
+    assert bench.redis.hget(f"askq:{batch}", "cap") == b"1000000000"
+
+
+@pytest.mark.parametrize(
+    ("tools", "digest", "said"),
+    [
+        (["a"], "1", None),
+        (["a"], "", None),
+        (["a"], "2", "code differs"),
+        ([], "", "only one has a"),
+    ],
+)
+def test_workers_with_different_tools_are_named(tools, digest, said):
+    def worker(name, tools, digest):
+        agent = AgentInfo(name="default", model="m", tools=tools, tools_digest=digest)
+        return Worker(name=name, agents=[agent], concurrency=1, provider="")
+
+    warning = mixed_tools("default", [worker("one", ["a"], "1"), worker("two", tools, digest)])
+    assert said in warning if said else warning is None
