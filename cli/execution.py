@@ -7,8 +7,8 @@ from collections.abc import Coroutine
 from typing import Any
 
 from ..actions.errors import Refusal
+from ..agent.tools.lifeline import forgiving
 from ..local.awake_loop import AwakeLoop
-from ..local.closed_terminal import forgiving
 from ..sheets import SheetError
 from ..store.errors import StoreError
 from .exit_codes import Exit

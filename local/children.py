@@ -22,7 +22,6 @@ from ..agent.transcript import printable
 from ..store.errors import StoreError
 from ..workers.config import WorkerConfig
 from .awake_loop import awake_uvloop
-from .closed_terminal import forgiving
 from .log_format import start_logging
 from .model import serve
 from .pulse import send_pulse
@@ -78,7 +77,6 @@ def _allow_many_sockets() -> None:
 def play(roles: Mapping[str, Callable[..., None]]) -> NoReturn:
     """The main function of a child: do what the orders say."""
     hold_on()
-    sys.stdout, sys.stderr = forgiving(sys.stdout), forgiving(sys.stderr)
     _allow_many_sockets()
     code = 0
     try:

@@ -43,9 +43,10 @@ def repair(folder: Path, server: str) -> str | None:
     steps = sum(_steps_after(path, whole) for path, whole in cuts.items())
     for path, whole in reversed(cuts.items()):
         os.truncate(path, whole)
+    among = f" (steps of runs that are still legible there: {steps:,})" * bool(steps)
     said = (
         f"askq's data was damaged, as by a power cut, and is repaired. Its last {size:,} bytes are"
-        f" lost{f', with at least {steps:,} of the steps of its runs' * bool(steps)}. Calls that"
+        f" lost{among}. Calls that"
         " were recorded there will be made and paid for again, and the spend does not count them."
         f" The damaged files are kept in {copy}."
     )

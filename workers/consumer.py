@@ -4,14 +4,18 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from celery.exceptions import WorkerShutdown
 from celery.worker import state
 from celery.worker.consumer import Consumer
 from kombu.entity import Exchange, Queue
 
 from ..store.connection.link import RECONNECT_S
+from ..store.connection.suitability import explained, is_forbidden
+from ..store.errors import StoreError
 from ..store.membership import Membership
 from .attempts import Outcome
 from .celery_app import TASK, celery_app, message_for
@@ -19,6 +23,16 @@ from .pool import AsyncioPool
 
 
 class PromptConsumer(Consumer):
+    refusal: StoreError | None = None
+
+    def on_connection_error_after_connected(self, exc: Exception) -> None:
+        """Celery would try a forbidden command for ever, and any other in a tight loop."""
+        if is_forbidden(exc):
+            self.refusal = explained(exc)
+            raise WorkerShutdown(1)
+        super().on_connection_error_after_connected(exc)  # pyright: ignore[reportUnknownMemberType]
+        time.sleep(2 * RECONNECT_S)
+
     def ensure_connected(self, conn: Any) -> Any:
         """Celery would back off to half a minute, and leave every slot empty meanwhile."""
         return conn.ensure_connection(
@@ -74,6 +88,8 @@ class CeleryThread:
             self._controller.pool.report()
             state.should_stop = 0
 
+        if refusal := self._controller.consumer.refusal:
+            raise refusal
         if self.ready.is_set():
             self._controller.hub.call_soon(finish)
             await asyncio.wait([asyncio.ensure_future(self._exited.wait())], timeout=2)

@@ -1,6 +1,11 @@
-"""Child processes that die with their parent, even if it is killed and they hold the GIL."""
+"""Child processes that die with their parent, even if it is killed and they hold the GIL.
 
+They outlive their terminal: printing to one that has been closed must not fail a tool.
+"""
+
+import errno
 import fcntl
+import io
 import os
 import signal
 import subprocess
@@ -8,7 +13,7 @@ import sys
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TextIO
 
 _VARIABLE = "ASKQ_LIFELINE_FD"
 
@@ -43,6 +48,7 @@ class Child(subprocess.Popen[bytes]):
 
 def hold_on() -> None:
     """End this process group when the parent's end of the pipe closes."""
+    sys.stdout, sys.stderr = forgiving(sys.stdout), forgiving(sys.stderr)
     lifeline = int(os.environ.pop(_VARIABLE))
     os.set_inheritable(lifeline, False)
     if sys.platform == "linux":  # The kernel sends the signal, so no Python has to run.
@@ -55,3 +61,19 @@ def hold_on() -> None:
         os.killpg(0, signal.SIGKILL)
 
     threading.Thread(target=watch, name="askq-lifeline", daemon=True).start()
+
+
+class _Forgiving(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EIO, errno.EPIPE):
+                raise
+            return len(data)
+
+
+def forgiving(stream: TextIO) -> TextIO:
+    """The same stream, which drops what is written once nobody is there to read it."""
+    buffer = io.BufferedWriter(_Forgiving(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True)

@@ -3,11 +3,11 @@
 import re
 from functools import cache
 
-from redis.exceptions import AuthenticationError, RedisError
+from redis.exceptions import AuthenticationError, OutOfMemoryError
 
 from ..errors import StoreError
 
-_OUTSIDE_SCRIPTS = ("BRPOP", "PING", "PSUBSCRIBE", "SUBSCRIBE")
+_OUTSIDE_SCRIPTS = ("PING", "SUBSCRIBE")
 _WAY_OUT = "Allow askq's user all keys, channels and commands but @admin, or use another Redis."
 
 
@@ -22,7 +22,11 @@ def check_commands(forbidden: list[bytes]) -> None:
         raise StoreError(f"This Redis forbids {names}, which askq needs. {_WAY_OUT}")
 
 
-def explained(error: RedisError) -> StoreError:
+def is_forbidden(error: Exception) -> bool:
+    return bool(re.search("no permissions|unknown (sub)?command|can't access", str(error), re.I))
+
+
+def explained(error: Exception) -> StoreError:
     said = " ".join(str(error).partition(", with args")[0].split())[:200].rstrip(".")
     if isinstance(error, AuthenticationError):
         return StoreError("Redis refused the password. Check the Redis address.")
@@ -31,8 +35,8 @@ def explained(error: RedisError) -> StoreError:
             "This Redis is a cluster, and askq needs all its keys on one server."
             " Give --redis the address of a Redis with cluster mode off."
         )
-    if error.status_code == "NOPERM" or re.search("unknown (sub)?command|can't access", said):
+    if is_forbidden(error):
         return StoreError(f"This Redis forbids what askq needs ({said}). {_WAY_OUT}")
-    if error.status_code == "OOM":
+    if isinstance(error, OutOfMemoryError):
         return StoreError("Redis is out of memory. Give it more, or use another Redis.")
     return StoreError(f"askq needs Redis 7 or later, with scripts. This one says: {said}.")

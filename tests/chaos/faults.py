@@ -64,6 +64,26 @@ class Faults:
         self._linger(self._random.choice([0, 1, LEASE_S + 1]))
         self._redis.start()
 
+    def suspend_everything(self):
+        """The workers wake within a lease of each other. Redis may be far from them."""
+        random, redis = self._random, psutil.Process(self._redis.process.pid)
+        ours = [psutil.Process(command.process.pid) for command in self.commands]
+        ours += [until(lambda c=command: self._serving(c))[0] for command in self.commands]
+        groups = [random.sample(ours, len(ours)), [redis]]
+        for process in [*ours, redis]:
+            process.suspend()
+        self._linger(random.choice([1, 2 * LEASE_S + 1, 35]))
+        for group in random.sample(groups, 2):
+            self._linger(random.choice([0, LEASE_S + 1]))
+            for process in group:
+                process.resume()
+                self._linger(random.uniform(0, 0.5))
+
+    def refuse_writes(self):
+        self._redis.client.config_set("min-replicas-to-write", 1)
+        self._linger(self._random.choice([1, LEASE_S + 1]))
+        self._redis.client.config_set("min-replicas-to-write", 0)
+
     def drop_connections(self):
         for kind in ("normal", "pubsub"):
             self._redis.client.client_kill_filter(_type=kind, skipme=True)
@@ -123,7 +143,8 @@ class Faults:
         time.sleep(seconds)
 
 
-KINDS = (
+QUICK_KINDS = (
     *("kill_machine", "kill_process", "freeze", "deploy", "restart_redis", "drop_connections"),
     *("lose_messages", "double_messages", "provider_outage", "pause"),
 )
+KINDS = (*QUICK_KINDS, "suspend_everything", "refuse_writes")

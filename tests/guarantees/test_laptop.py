@@ -18,6 +18,9 @@ from tests.stack import ASKQ, is_gone, until
 RUNS = 4
 ANSWERS = [*map(standard_answer, range(RUNS))]
 PRINTING_TOOL = '''
+from askq.agent import tool
+
+@tool(isolate=True)
 def shout() -> str:
     """Prints."""
     print("To the terminal", flush=True)

@@ -49,8 +49,8 @@ def damage(files, kind, change):
     ("change", "left", "said"),
     [
         (lambda data: data + bytes(4096), 3, "4,096 bytes are lost. Calls"),
-        (lambda data: data[:-5], 2, "at least 1 of the steps"),
-        (lambda data: data[:-20] + bytes(4096), 2, "at least 1 of the steps"),
+        (lambda data: data[:-5], 2, "legible there: 1)"),
+        (lambda data: data[:-20] + bytes(4096), 2, "legible there: 1)"),
         (lambda data: bytes(len(data)), 1, "bytes are lost. Calls"),
     ],
     ids=["zeros", "torn", "torn, then zeros", "all zeros"],
@@ -70,7 +70,7 @@ async def test_writes_that_follow_the_damage_go_too_and_many_stop_the_command(fi
     (files / "appendonly.aof.3.incr.aof").write_bytes(torn + b"EC\r\n")  # A rewrite had begun.
     with (files / "appendonly.aof.manifest").open("a") as manifest:
         manifest.write("file appendonly.aof.3.incr.aof seq 3 type i\n")
-    with pytest.raises(Refusal, match=r"at least 3 of the steps.*run the command again"):
+    with pytest.raises(Refusal, match=r"legible there: 3.*run the command again"):
         await reopened(files)
     assert await reopened(files) == (2, "")
 

@@ -50,12 +50,19 @@ def test_redis_that_is_too_old_or_built_for_another_system(tmp_path, monkeypatch
         embedded_redis.find_server()
 
 
+@pytest.mark.parametrize("rules", [("resetkeys", "~askq:*"), ("-brpop",)])
+def test_worker_stops_if_redis_forbids_what_celery_needs(fleet, redis, rules):
+    redis.client.execute_command("ACL", "SETUSER", "default", *rules)
+    said = fleet("worker", code=2, timeout_s=40).stderr
+    assert "This Redis forbids what askq needs" in said
+
+
 @pytest.mark.parametrize(
     ("setting", "said"),
     [
         ("cluster-enabled yes\ncluster-port {port}", "is a cluster"),
         ("user default on nopass ~* &* +@all -@scripting", r"forbids .*script\|load"),
-        ("user default on nopass ~* &* +@all -time -brpop", "forbids BRPOP, TIME,"),
+        ("user default on nopass ~* &* +@all -time -llen", "forbids LLEN, TIME,"),
         ("user default on nopass ~* resetchannels +@all", "forbids .*PUBLISH"),
         ("user default on nopass ~other:* &* +@all", "forbids"),
         ('rename-command EVALSHA ""', "forbids .*EVALSHA"),
