@@ -131,6 +131,19 @@ class Reopened(BaseStep):
     """The conversation goes back to before its first tool error, and its limits with it."""
 
 
+class Citation(Record):
+    """Words that were found to stand in a passage which the run was shown."""
+
+    file: str
+    place: str
+    """Such as "page 3". Empty in a file that has no pages or headings."""
+    words: str
+    """As the document has them, on one line."""
+
+    def __str__(self) -> str:
+        return f'{", ".join(filter(None, (self.file, self.place)))}: "{self.words}"'
+
+
 class End(BaseStep):
     kind: Literal["end"] = "end"
     status: Literal["succeeded", "stopped", "failed"]
@@ -140,6 +153,9 @@ class End(BaseStep):
     sources: list[str] = Field(default_factory=list[str])
     same_as: str | None = None
     """The run that asked the same, whose ending this is."""
+    citations: list[Citation] = Field(default_factory=list[Citation])
+    needs_review: list[str] = Field(default_factory=list[str])
+    """With `cite`, why a person should look: `not_found`, `unsupported`, `tool_errors`."""
 
 
 Step = Annotated[

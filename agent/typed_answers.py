@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import Any, cast
 
 from pydantic import BaseModel
@@ -17,6 +17,7 @@ MAX_INVALID = 3
 MAX_SCHEMA_BYTES = 100_000
 
 Schema = dict[str, Any]
+Choices = Mapping[str, Sequence[str]]
 
 _TYPES = {
     **dict.fromkeys(("str", "string", "text"), "string"),
@@ -31,6 +32,8 @@ class AnswerType:
 
     def __init__(self, given: "str | Schema | type[BaseModel]") -> None:
         self._check: Callable[[str], str]
+        self._is_model = isinstance(given, type)
+        self._narrowed = lru_cache(maxsize=256)(self._narrow)
         if isinstance(given, type):
             self.schema = _schema_of(given)
             self._check = lambda text: given.model_validate_json(text).model_dump_json(
@@ -61,6 +64,23 @@ class AnswerType:
     def checked(self, arguments_json: str) -> str:
         """The answer as compact JSON. Raises ValueError if it does not fit."""
         return self._check(arguments_json)
+
+    def with_choices(self, choices: Choices) -> "AnswerType":
+        """This type, in which each of these fields is one of its choices and nothing else."""
+        own = [(name, tuple(choices[name])) for name in self.fields if choices.get(name)]
+        return self._narrowed(*own)
+
+    def _narrow(self, *choices: tuple[str, tuple[str, ...]]) -> "AnswerType":
+        properties = {**self.schema["properties"]}
+        for name, values in choices:
+            was: Schema = {} if isinstance(properties[name], bool) else properties[name]
+            described = {key: was[key] for key in ("title", "description") if key in was}
+            properties[name] = described | {"type": "string", "enum": list(dict.fromkeys(values))}
+        narrowed = AnswerType(self.schema | {"properties": properties})
+        if self._is_model:  # Its validators are code, which no schema holds.
+            check = narrowed._check
+            narrowed._check = lambda text: self._check(check(text))
+        return narrowed
 
 
 def _schema_of(model: type) -> Schema:

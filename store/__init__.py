@@ -12,7 +12,8 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     name:HASH           string  the batch that an idempotency key or a file's name stands for
 
     batch_X             hash    state, settings, spend, and a count of the rows under each mark
-    batch_X:rows        hash    row -> JSON [question, the row's other cells, expected, history]
+    batch_X:rows        hash    row -> JSON [question, the row's other cells, expected, history],
+                                and then the row's own choices if it has any
     batch_X:marks       string  a letter for each row: its status and reason (see marks.py)
     batch_X:ends        list    "time:row" for each run that has ended, in that order
     batch_X:names       set     the `name:` keys that stand for this batch

@@ -11,7 +11,9 @@ from .room import packing
 _FIRST_SETTINGS = frozenset(list(SETTINGS)[: list(SETTINGS).index("price") + 1])
 """Every askq knows these. Each later setting is a feature, under its own name."""
 
-KNOWN = sorted({"parking", "rewind", packing.FEATURE} | SETTINGS.keys() - _FIRST_SETTINGS)
+KNOWN = sorted(
+    {"parking", "rewind", "choices", packing.FEATURE} | SETTINGS.keys() - _FIRST_SETTINGS
+)
 
 
 def needed_by(settings: Settings) -> list[str]:

@@ -3,10 +3,13 @@
 import hashlib
 from collections import defaultdict
 
+from pydantic_core import to_json
+
 from . import marks
 from .batches import Batches
 from .connection.link import Argument, Link
 from .ids import batch_key, run_id
+from .questions import Question
 from .runs import Runs
 
 
@@ -18,18 +21,18 @@ async def inherit(link: Link, batches: Batches, runs: Runs, id: str, earlier_id:
     fields = (await batches.details(earlier_id)).fields
     started: defaultdict[bytes, list[tuple[int, str]]] = defaultdict(list)
     async for page in runs.all(earlier_id):
-        for run, _ in page:
+        for run, question in page:
             ended = run.ended and run.status != "cancelled"
             if ended or run.iterations:
                 mark = marks.ending(run.reason, None) if ended else marks.QUEUED
-                started[_digest(run.question)].append((run.row, mark))
+                started[_digest(question)].append((run.row, mark))
     for rows in started.values():
         rows.reverse()
 
     async for page in runs.all(id):
         copies: list[Argument] = []
         for run, question in page:
-            if rows := started.get(_digest(run.question)):
+            if rows := started.get(_digest(question)):
                 row, mark = rows.pop()
                 if mark == marks.UNGRADED and question.expected:
                     answer = (await runs.get(run_id(earlier_id, row))).answer
@@ -39,5 +42,5 @@ async def inherit(link: Link, batches: Batches, runs: Runs, id: str, earlier_id:
         await link.script("shrink", batch_key(earlier_id), "hand_on", *heirs)
 
 
-def _digest(question: str) -> bytes:
-    return hashlib.blake2b(question.encode(), digest_size=16).digest()
+def _digest(question: Question) -> bytes:
+    return hashlib.blake2b(to_json((question.text, question.choices)), digest_size=16).digest()

@@ -7,6 +7,7 @@ from pydantic_core import from_json, to_json
 
 from ..agent.scoring import is_correct
 from ..agent.state import Turn
+from ..agent.typed_answers import Choices
 from .room.packing import unpack
 
 
@@ -16,9 +17,12 @@ class Question(NamedTuple):
     """The row's other values, which only `sheets` reads."""
     expected: str | None = None
     history: Sequence[Turn] = ()
+    choices: Choices = {}  # noqa: RUF012
+    """This row's own choices for fields of the typed answer, such as its dropdowns'."""
 
     def dumps(self) -> bytes:
-        return to_json(tuple(self))
+        """A row without choices is stored as every askq can read it."""
+        return to_json(tuple(self) if self.choices else self[:-1])
 
     @classmethod
     def loads(cls, stored: bytes) -> Self:

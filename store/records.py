@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from ..agent.steps import Record, Step
+from ..agent.steps import Citation, Record, Step
 
 RunStatus = Literal["queued", "running", "succeeded", "stopped", "failed", "cancelled"]
 BatchStatus = Literal["running", "paused", "finished", "cancelled"]
@@ -46,6 +46,10 @@ class Run(Record):
     """How many errors of tools its model was shown."""
     pruned: bool = False
     """Of its log, only the ending is left."""
+    citations: list[Citation] = []  # noqa: RUF012
+    """With `cite`, the quotations that were checked."""
+    needs_review: list[str] = []  # noqa: RUF012
+    """Why a person should look: `tool_errors`, and with `cite`, `not_found` or `unsupported`."""
 
     @property
     def ended(self) -> bool:
@@ -81,6 +85,8 @@ class Batch(Record):
     parked: dict[str, int] = {}  # noqa: RUF012
     """How many of the queued runs wait on the outside world, for each reason."""
     runs_with_tool_errors: int = 0
+    needs_review: int = 0
+    """With `cite`, how many runs have succeeded with a reason for a person to look."""
     duplicates: int = 0
     """How many rows ask the same as an earlier one."""
     saved_by_dedupe_usd: float = 0

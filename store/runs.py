@@ -159,6 +159,7 @@ def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
     question = Question.loads(found[2])
     end = End.model_validate_json(unpack(found[3])) if found[3] else _NO_END
     status, reason = marks.MARKS[mark]
+    tool_errors = int(fields.get("tool_errors", 0))
     run = Run(
         id=run_id(batch_id, row),
         batch_id=batch_id,
@@ -175,7 +176,9 @@ def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
         cost_usd=cost_in(fields),
         seconds=float(fields.get("seconds", 0)),
         worker=fields.get("worker", b"").decode() or None,
-        tool_errors=int(fields.get("tool_errors", 0)),
+        tool_errors=tool_errors,
+        citations=end.citations,
+        needs_review=end.needs_review or ["tool_errors"] * bool(tool_errors),
         pruned="pruned" in fields,
     )
     return run, question

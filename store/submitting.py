@@ -56,11 +56,13 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
         if not sealed:
             await link.script("draft", key, *fields)
             await link.script("need", key, *features.needed_by(s.settings))
-        for chunk in _chunks(duplicates.among(questions)):
+        for chunk, has_choices in _chunks(duplicates.among(questions)):
             fingerprint.update(b"".join(chunk))
             if not sealed:
                 await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
                 await _write_rows(link, key, total + 1, chunk)
+                if has_choices:
+                    await link.script("need", key, "choices")
                 await duplicates.write(link, key)
             total += len(chunk)
         if not total:
@@ -86,14 +88,16 @@ async def _write_rows(link: Link, key: str, first_row: int, chunk: list[bytes]) 
     await link.call("HSET", f"{key}:rows", *rows)
 
 
-def _chunks(questions: Iterable[Question]) -> Iterator[list[bytes]]:
+def _chunks(questions: Iterable[Question]) -> Iterator[tuple[list[bytes], bool]]:
+    """Some rows as they are stored, and whether any of them has choices."""
     chunk: list[bytes] = []
-    size = 0
+    size, has_choices = 0, False
     for question in questions:
         chunk.append(question.dumps())
         size += len(chunk[-1])
+        has_choices |= bool(question.choices)
         if len(chunk) == CHUNK_ROWS or size > CHUNK_BYTES:
-            yield chunk
-            chunk, size = [], 0
+            yield chunk, has_choices
+            chunk, size, has_choices = [], 0, False
     if chunk:
-        yield chunk
+        yield chunk, has_choices

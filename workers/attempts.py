@@ -3,12 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from ..agent.gate import Suspended
+from ..agent.journal import Journal
 from ..agent.loop import Run
+from ..agent.plan import Plan
 from ..agent.state import AgentState
 from ..agent.steps import End, Reopened
+from ..agent.typed_answers import FINAL_ANSWER, Choices
 from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
 from ..store.membership import Membership
@@ -115,14 +119,22 @@ class Attempts:
             await gate.record(end)
             return end
         state = AgentState(shared.plan.system, question.text, question.history, claim.steps)
-        run = Run(shared.plan, state, gate, FleetOutside(lease, shared.plan.new_notes))
+        outside = FleetOutside(lease, shared.plan.new_notes)
         try:
-            await run.finish()
+            await Run(_with_choices(shared.plan, question.choices), state, gate, outside).finish()
         except Exception as error:
             log.exception("The run crashed", extra={"run": lease.run_id, "batch": lease.batch_id})
             said = shared.plan.model.provider.redact(ascii(error))[:1000]
-            await run.journal.record(End(status="failed", reason="crashed", error=said))
+            crash = End(status="failed", reason="crashed", error=said)
+            await Journal(shared.plan, state, gate, outside).record(crash)
         assert state.attempt.end
         if state.status == "succeeded":
             await lease.put_away(state.steps, keep=shared.plan.settings.keep_logs == "all")
         return state.attempt.end
+
+
+def _with_choices(plan: Plan, choices: Choices) -> Plan:
+    if not (choices and plan.answer_type):
+        return plan
+    narrowed = plan.answer_type.with_choices(choices)
+    return replace(plan, answer_type=narrowed, tools={**plan.tools, FINAL_ANSWER: narrowed.tool})

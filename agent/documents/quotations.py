@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..steps import ToolResult
+from ..steps import Citation, ToolResult
 from .results import shown_passages
 from .words import HAN_AND_KANA, HANGUL, telling, words_of
 
@@ -31,14 +31,6 @@ _WORD = re.compile(
     # Chinese and Japanese show no word's end, but a negation must stay with what it negates.
     r"|[不非无無未没沒勿]+\w|\w(?:ない|なかった|ません|ず)"
 )
-
-
-class Citation(NamedTuple):
-    file: str
-    place: str
-    """Such as "page 3". Empty in a file that has no pages or headings."""
-    words: str
-    """As the document has them, on one line."""
 
 
 class NotQuoted(ValueError):
@@ -66,7 +58,7 @@ def check_quotation(quotation: str, results: Iterable[ToolResult]) -> Citation:
             for start, end in _occurrences(wanted, passage.text):
                 if not any(_is_inside_a_word(passage.text, at) for at in (start, end)):
                     words = " ".join(passage.text[start:end].replace("\xad", "").split())
-                    return Citation(passage.file, passage.place, words)
+                    return Citation(file=passage.file, place=passage.place, words=words)
                 problem = "it starts or ends inside a word, a number or struck text."
     raise NotQuoted(problem)
 

@@ -44,7 +44,8 @@ def shown(*texts):
     ],
 )
 def test_a_true_quotation_gives_the_documents_own_words(text, quotation, words):
-    assert check_quotation(quotation, shown("Other.", text)) == ("a.pdf", "page 2", words or text)
+    found = check_quotation(quotation, shown("Other.", text))
+    assert (found.file, found.place, found.words) == ("a.pdf", "page 2", words or text)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +129,7 @@ def test_in_an_older_log_a_label_counts_only_if_it_is_among_the_sources():
 async def test_only_what_the_document_tools_showed_counts(library):
     library.index({"a.md": "# Keys\nRotated every year.", "b.md": "Backups run nightly."})
     _, read = await record(library.reader, file="a.md")
-    assert check_quotation("every year", [read]) == ("a.md", "Keys", "every year")
+    assert str(check_quotation("every year", [read])) == 'a.md, Keys: "every year"'
     for quotation, result in [
         ("Backups run nightly", read),
         ("year. (The end.)", read),
