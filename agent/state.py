@@ -16,16 +16,20 @@ from .steps import (
     Note,
     Reopened,
     Reply,
+    Search,
     Step,
     ToolCall,
     ToolResult,
     ToolStarted,
 )
-from .typed_answers import FINAL_ANSWER
+from .typed_answers import FINAL_ANSWER, NOT_FOUND
 
 Turn = tuple[str, str]
 """An earlier question and its answer."""
 MAX_TURNS = 20
+
+# In the user's message, since some providers refuse a tool call that their model did not make.
+_WITH_PASSAGES = "A search of the documents found:\n<passages>\n{}\n</passages>\n\nQuestion: {}"
 
 
 @dataclass
@@ -59,6 +63,7 @@ class AgentState:
         for asked, answered in history:
             self.entries += [Said("user", asked), Said("assistant", answered)]
         self.entries.append(Said("user", question))
+        self.search: Search | None = None
         self.attempt = Attempt()
         self.critiques: dict[str, Critique] = {}
         self.tool_replies: dict[str, Reply] = {}
@@ -79,6 +84,8 @@ class AgentState:
                 self.started_tools.add(step.position)
             case ToolResult():
                 self._apply_result(step)
+            case Search():
+                self._apply_search(step)
             case Critique():
                 self.critiques[step.draft] = step
             case Note():
@@ -125,6 +132,15 @@ class AgentState:
             self.attempt.repeats = self.attempt.repeats + 1 if outcome == self._last_outcome else 1
             self._last_outcome = outcome
 
+    def _apply_search(self, search: Search) -> None:
+        asked, self.search = self.entries[-1], search
+        assert isinstance(asked, Said), "the search follows the question"
+        if not search.result.failed:
+            self.entries[-1] = Said(
+                "user", _WITH_PASSAGES.format(search.result.content, asked.content)
+            )
+            self.sources = search.result.sources
+
     def _rewind(self) -> None:
         for index, entry in enumerate(self.entries):
             if isinstance(entry, Exchange) and (failed := _errors_in(entry)):
@@ -133,7 +149,7 @@ class AgentState:
                     del entry.results[position]
                 break
         kept = [entry for entry in self.entries if isinstance(entry, Exchange)]
-        found = [source for _, results in kept for r in results.values() for source in r.sources]
+        found = [source for result in self.results(self.entries) for source in result.sources]
         start = Reopened(
             from_iterations=self.iterations - len(kept),
             from_tokens=self.total_tokens - sum(reply.tokens for reply, _ in kept),
@@ -141,6 +157,11 @@ class AgentState:
         )
         self.attempt, self.sources = Attempt(start), list(dict.fromkeys(found))
         self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
+
+    def results(self, entries: Iterable[Entry]) -> list[ToolResult]:
+        """What the first search returned, and the tools in this part of the conversation."""
+        first = [self.search.result] if self.search else []
+        return first + [r for e in entries if isinstance(e, Exchange) for r in e.results.values()]
 
     @property
     def tool_errors(self) -> int:
@@ -201,4 +222,8 @@ class AgentState:
 
 
 def _errors_in(exchange: Exchange) -> list[int]:
-    return [i for i, r in exchange.results.items() if r.failed and r.name != FINAL_ANSWER]
+    return [
+        i
+        for i, r in exchange.results.items()
+        if r.failed and r.name not in (FINAL_ANSWER, NOT_FOUND)
+    ]

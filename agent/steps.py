@@ -89,6 +89,14 @@ class ToolResult(BaseStep):
     sources: list[str] = Field(default_factory=list[str])
 
 
+class Search(BaseStep):
+    """With `cite`, the search for the question that comes before the first model call."""
+
+    kind: Literal["search"] = "search"
+    arguments: str
+    result: ToolResult
+
+
 class Critique(BaseStep):
     kind: Literal["critique"] = "critique"
     draft: str
@@ -100,7 +108,9 @@ class Note(BaseStep):
     """What the loop says to the model when it cannot accept a reply."""
 
     kind: Literal["note"] = "note"
-    cause: Literal["empty_reply", "unparsed_tool_call", "invalid_answer", "critique", "repeating"]
+    cause: Literal[
+        "empty_reply", "unparsed_tool_call", "invalid_answer", "critique", "repeating", "quotations"
+    ]
     content: str
 
 
@@ -159,7 +169,16 @@ class End(BaseStep):
 
 
 Step = Annotated[
-    Reply | ToolStarted | ToolResult | Critique | Note | Limit | Interruption | Reopened | End,
+    Reply
+    | ToolStarted
+    | ToolResult
+    | Search
+    | Critique
+    | Note
+    | Limit
+    | Interruption
+    | Reopened
+    | End,
     Field(discriminator="kind"),
 ]
 

@@ -38,13 +38,16 @@ class ToolCaller:
         self._asked: list[str] = []
 
     async def run(self, call: ToolCall) -> None:
+        await self._journal.record(await self.result_of(call))
+
+    async def result_of(self, call: ToolCall) -> ToolResult:
         """Whatever goes wrong with the tool becomes a result that the model can act on."""
         journal, started_s, failed = self._journal, self._journal.state.elapsed_s, False
         try:
             content = await self._call_watched(self._tool_for(call), call)
         except ToolError as error:
             content, failed = shorten(f"Error: {error}"), True
-        result = ToolResult(
+        return ToolResult(
             position=self._position,
             name=call.name,
             content=journal.plan.model.provider.redact(content),
@@ -52,7 +55,6 @@ class ToolCaller:
             sources=[shorten(str(source)) for source in self._context.sources],
             elapsed_s=started_s + self._allowed_s - self._left_s,
         )
-        await journal.record(result)
 
     async def review(self, draft: str) -> Critique:
         """Score a draft, once, whether the model asks for it or the loop does."""

@@ -1,8 +1,10 @@
 """A run's steps as lines for a terminal."""
 
 import re
+from collections.abc import Sequence
 
 from .steps import (
+    Citation,
     Critique,
     End,
     Interruption,
@@ -10,6 +12,7 @@ from .steps import (
     Note,
     Reopened,
     Reply,
+    Search,
     Step,
     ToolResult,
     ToolStarted,
@@ -28,6 +31,11 @@ def dollars(usd: float | None) -> str:
     if usd is None:
         return "cost unknown"
     return f"${usd:,.2f}" if usd >= 1 or not usd else f"${usd:.{4 if usd >= 0.001 else 6}f}"
+
+
+def evidence(citations: Sequence[Citation], needs_review: Sequence[str]) -> list[str]:
+    doubts = [f"Needs review: {', '.join(needs_review)}"] if needs_review else []
+    return [*(f"Cites {each}" for each in citations), *doubts]
 
 
 class Transcript:
@@ -64,6 +72,8 @@ class Transcript:
                 return [f"  {step.name} started"]
             case ToolResult():
                 return [f"  {step.name} -> {self._clip(step.content)}"]
+            case Search():
+                return [f"Searched for the question -> {self._clip(step.result.content)}"]
             case Critique():
                 return [
                     f"  critique: called, score {step.score}/10. {self._clip(step.suggestions)}"
@@ -79,8 +89,11 @@ class Transcript:
             case End():
                 why = f" ({step.reason}). {step.error}" if step.reason else ""
                 if step.same_as:
-                    return [f"{step.status.capitalize()}, as {step.same_as} did{why}"]
-                return [f"{step.status.capitalize()} after {step.elapsed_s:.1f} s{why}"]
+                    how = f", as {step.same_as} did"
+                else:
+                    how = f" after {step.elapsed_s:.1f} s"
+                ending = f"{step.status.capitalize()}{how}{why}"
+                return [ending, *evidence(step.citations, step.needs_review)]
 
     def _clip(self, text: str) -> str:
         text = text.strip()

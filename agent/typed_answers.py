@@ -12,6 +12,8 @@ from pydantic_core import from_json, to_json
 from .tools.tool import Tool, Untitled
 
 FINAL_ANSWER = "final_answer"
+NOT_FOUND = "documents_do_not_say"
+"""With `cite`, the other tool that ends a run."""
 INSTRUCTIONS = f"Give your answer by calling {FINAL_ANSWER}, and in no other way."
 MAX_INVALID = 3
 MAX_SCHEMA_BYTES = 100_000

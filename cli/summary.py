@@ -29,6 +29,10 @@ async def summary(here: Session, batch: Batch) -> str:
         )
     advice = await advise(here.store, batch)
     lines += [*batch.notes, *(f"Warning: {each}" for each in advice.warnings if each not in lines)]
+    if batch.needs_review:
+        lines.append(
+            f"  {count(batch.needs_review, 'answer')} to review: see the column needs_review."
+        )
     if errors := batch.runs_with_tool_errors:
         lines.append(f"  {count(errors, 'run')} met tool errors. To go back to before the first:")
         lines.append(f"    {command(here, f'retry {batch.id} --reason tool_errors')}")

@@ -37,6 +37,8 @@ class Details(NamedTuple):
     """Or has had."""
     features: list[str]
     """What a worker must know to take its runs."""
+    checks_quotations: bool
+    """It has the setting `cite`."""
 
 
 class Batches:
@@ -108,6 +110,7 @@ class Batches:
             gate,
             errors is not None,
             (needed or b"").decode().split(),
+            from_json(settings).get("cite", False),
         )
 
     async def progress(self, id: str, points: int = 60) -> list[tuple[float, int]]:
@@ -250,6 +253,7 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
             "duplicates": number("duplicates"),
             "saved_by_dedupe_usd": usd(number("saved")),
             "runs_with_tool_errors": number("tool_errors"),
+            "needs_review": number("needs_review"),
             "notes": [text(name) for name in sorted(fields) if name.startswith("note:")],
             "correct": number(marks.CORRECT),
             "graded": number(marks.CORRECT) + number(marks.INCORRECT),

@@ -64,6 +64,8 @@ class Lease:
             self._has_packed = True
             # It is not awaited, or a later step could overtake this one. The link keeps the order.
             self._link.script("need", batch_key(self.batch_id), packing.FEATURE).cancel()
+        if isinstance(step, End) and step.status == "succeeded" and step.needs_review:
+            self.script("needs_review").cancel()  # Nor is this.
         halt: bytes = await self.script(
             "append", index, text, step.iteration, step.elapsed_s, mark, *settled
         )

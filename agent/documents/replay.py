@@ -1,13 +1,25 @@
 """Whether a run would see the same passages in the documents as they are now."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from ..steps import ToolResult
+from ..steps import Reply, Search, Step, ToolCall, ToolResult
 from ..tools.tool import ToolError
 from .index import Found, Index
 from .results import READ, SEARCH, as_shown, shown_passages
 from .tools import READ_PASSAGES, SEARCH_PASSAGES, index_tools
+
+
+def recorded_calls(steps: Iterable[Step]) -> Iterator[tuple[str, ToolResult]]:
+    """The arguments and the result of each tool call in a log, with the search that opens it."""
+    calls: list[ToolCall] = []
+    for step in steps:
+        if isinstance(step, Search):
+            yield step.arguments, step.result
+        elif isinstance(step, Reply) and step.purpose == "turn":
+            calls = step.calls
+        elif isinstance(step, ToolResult):
+            yield calls[step.position].arguments, step
 
 
 class Replay:

@@ -50,11 +50,15 @@ function control(view, batch, run) {
   return button("Retry", view.doing(() => retry(batch, run)), { class: "primary" });
 }
 
-function outcome({ status, answer, sources }) {
+function outcome({ status, answer, sources, citations, needs_review }) {
   return h(
     "div.outcome",
     h("h2", status === "succeeded" ? "Answer" : "What it had found"),
     structured(answer),
+    needs_review.length > 0 && h("p.text", h("strong", `Needs review: ${needs_review.join(", ")}`)),
+    citations.map(({ file, place, words }) =>
+      h("p.text", `“${words}” `, h("small", [file, place].filter(Boolean).join(", "))),
+    ),
     sources.length > 0 && h("small.text", `Sources: ${sources.join("; ")}`),
   );
 }

@@ -12,6 +12,8 @@ const WAITS = { queued: "Waiting for a worker…", running: "Working…" };
 
 const ENTRIES = {
   reply,
+  search: ({ result }) =>
+    entry("aside", "Searched for the question", null, folded("Result", result.content)),
   critique: ({ score, suggestions, draft }) =>
     entry("critique", `Critique: ${score}/10`, null, h("p.text", suggestions), folded("Draft", draft)),
   note: ({ content }) => entry("aside", "askq told the model", null, h("p.text.muted", content)),

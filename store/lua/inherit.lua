@@ -28,7 +28,8 @@ local function take_over(run, old)
       call('HDEL', run.key, field)
     end
   end
-  local r = read(run.key, 'tokens', 'unpriced', 'cost', 'lost', 'tool_errors')
+  local r = read(run.key, 'tokens', 'unpriced', 'cost', 'lost', 'tool_errors', 'needs_review')
+  call('HINCRBY', batch, 'needs_review', r.needs_review)
   call('HINCRBY', batch, 'tokens', r.tokens)
   call('HINCRBY', batch, 'unpriced', r.unpriced)
   call('HINCRBY', batch, 'removed_cost', 0 - r.cost)

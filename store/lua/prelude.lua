@@ -128,6 +128,12 @@ local function set_tool_errors(run, count)
   if change == 1 then call('HINCRBY', run.batch, 'tool_errors', count > 0 and 1 or -1) end
 end
 
+local function set_needs_review(run, is_needed)
+  local change = is_needed and call('HSETNX', run.key, 'needs_review', 1)
+    or 0 - call('HDEL', run.key, 'needs_review')
+  if change ~= 0 then call('HINCRBY', run.batch, 'needs_review', change) end
+end
+
 -- For a batch in which ended rows have been queued again. A paused one stays paused: a retry of
 -- some rows must not start spending on all the others.
 local function reopen(batch)
