@@ -40,6 +40,8 @@ class Receipt(NamedTuple):
     rpm: int
     tpm: int
     """The limits that the reply's headers stated, or 0."""
+    waited_s: float = 0
+    """The time that the call took beyond its reply's `seconds`: see `Gate.waited_s`."""
 
 
 class Gate(Protocol):
@@ -53,6 +55,10 @@ class Gate(Protocol):
 
     async def admit(self, bid: Bid) -> Ticket:
         """Wait until a model call may start."""
+        ...
+
+    async def waited_s(self, ticket: Ticket, seconds: float, *, is_answered: bool) -> float:
+        """How many of a call's seconds went by in the provider's queue, or in its silence."""
         ...
 
     async def should_retry(self, ticket: Ticket, failure: Failure) -> bool:
@@ -80,6 +86,9 @@ class OpenGate:
 
     async def admit(self, bid: Bid) -> Ticket:
         return Ticket(0, bid)
+
+    async def waited_s(self, ticket: Ticket, seconds: float, *, is_answered: bool) -> float:
+        return 0
 
     async def should_retry(self, ticket: Ticket, failure: Failure) -> bool:
         self._failures[failure.action] += 1

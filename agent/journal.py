@@ -2,12 +2,18 @@
 
 from .gate import Gate, Receipt
 from .model_calls import call_model
+from .output_room import Room
 from .outside import Outside
 from .plan import Plan
 from .providers.failures import Failure
 from .providers.request import Request
 from .state import AgentState
 from .steps import End, Limit, Purpose, Reply, Step
+from .typed_answers import FINAL_ANSWER
+
+LONGEST_CALL_S = 900
+"""What one call may take if nobody has set a timeout. OpenAI asks this much for its flex tier."""
+ANSWER_S = 5
 
 
 class Journal:
@@ -21,7 +27,11 @@ class Journal:
 
     @property
     def seconds_left(self) -> float:
-        return self.deadline_s - self.state.elapsed_s
+        """A typed answer comes as a tool call, and has time to be checked however late it is."""
+        left_s = self.deadline_s - self.state.elapsed_s
+        if left_s < ANSWER_S and {c.name for c in self.state.pending.values()} == {FINAL_ANSWER}:
+            return ANSWER_S
+        return left_s
 
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:
         state = self.state
@@ -42,11 +52,16 @@ class Journal:
         if timeout_s <= 0:
             raise out_of_time()
         started_s = self.state.elapsed_s
+        # A tool's own deadline stands. askq's default for the run throws away no paid reply.
+        is_tools_own = purpose == "tool" and timeout_s < self.seconds_left
+        is_strict = "timeout" in self.plan.chosen or is_tools_own
+        call_s = timeout_s if is_strict else max(timeout_s, LONGEST_CALL_S)
+        room = Room(request, self.plan.reply_lengths, purpose, self.state)
         while True:
-            reply, receipt = await call_model(self.plan.model, request, self.gate, timeout_s)
-            if not receipt.ticket.probe:
+            reply, receipt = await call_model(self.plan.model, room, self.gate, call_s, timeout_s)
+            if not receipt.ticket.probe and room.accepts(reply):
                 break
-            reply.purpose = "probe"
+            reply.purpose = "probe"  # Paid for, and no part of the conversation.
             await self.record(reply, receipt)
         reply.purpose, reply.key, reply.elapsed_s = purpose, key, started_s + reply.seconds
         await self.record(reply, receipt)

@@ -1,31 +1,87 @@
 """One model call, from the gate to its reply. This is the only retry layer."""
 
 import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from .gate import Bid, Gate, Receipt, Ticket
+from .output_room import Room
 from .providers.failures import Failure
 from .providers.model import Model
 from .providers.request import Request, Said
 from .steps import Reply
 
-SILENCE_S = 60
-"""A call that is unanswered for this long may have met an outage, and not a slow model."""
+PROBE_S = 60
+"""A probe has at least this long, however little time its run has left."""
 
 
 async def call_model(
-    model: Model, request: Request, gate: Gate, timeout_s: float
+    model: Model, room: Room, gate: Gate, timeout_s: float, left_s: float
 ) -> tuple[Reply, Receipt]:
-    """The reply to the request, or to a probe. Raises the last Failure if the gate gives up."""
+    """The reply to the request, or to a probe. Raises the last Failure if the gate gives up.
+
+    The call may take `timeout_s`. The run has `left_s`, which may be less.
+    """
     while True:
+        request = room.request()
         payload = model.encode(request)
         ticket = await gate.admit(_bid(model, request, len(payload)))
         if ticket.probe:
             payload = model.encode(_probe(request))
+        elif room.has_shrunk():  # While the run stood at the gate.
+            payload = model.encode(request := room.request())
+        allowed_s = max(PROBE_S, 2 * left_s) if ticket.probe else timeout_s
         try:
-            return await _send(model, request, payload, ticket, timeout_s)
+            async with _Deadline(gate, ticket, allowed_s):
+                reply, stated = await model.send(request, payload)
         except Failure as failure:
-            if not await gate.should_retry(ticket, failure):
+            if room.widen_after(failure) and failure.action == "doubt":
+                await gate.should_retry(ticket, replace(failure, action="end"))
+            elif not await gate.should_retry(ticket, failure):
                 raise
+            continue
+        waited_s = 0.0
+        if reply.seconds > left_s / 10 and not ticket.probe:  # Or it is not worth the asking.
+            waited_s = await gate.waited_s(ticket, reply.seconds, is_answered=True)
+            reply.seconds = round(reply.seconds - waited_s, 3)
+        tokens = max(reply.tokens, request.max_output_tokens or 0)
+        return reply, Receipt(ticket, tokens, stated.rpm, stated.tpm, waited_s)
+
+
+class _Deadline:
+    """Interrupts a call that has used its time, not counting what it spent waiting its turn."""
+
+    def __init__(self, gate: Gate, ticket: Ticket, allowed_s: float) -> None:
+        self._gate, self._ticket, self._allowed_s = gate, ticket, allowed_s
+        self._loop, self._timeout = asyncio.get_running_loop(), asyncio.timeout(None)
+
+    async def __aenter__(self) -> None:
+        await self._timeout.__aenter__()
+        self._started = self._loop.time()
+        self._watch = self._loop.call_later(self._allowed_s, self._begin_watching)
+
+    async def __aexit__(self, *raised: Any) -> None:
+        self._watch.cancel()
+        try:
+            await self._timeout.__aexit__(*raised)
+        except TimeoutError:
+            message = f"The model did not answer in {self._allowed_s:.0f} s."
+            raise Failure("retry", "timeout", message, billed=True) from None
+
+    def _begin_watching(self) -> None:
+        self._watch = self._loop.create_task(self._interrupt_when_due())
+
+    async def _interrupt_when_due(self) -> None:
+        with suppress(Exception):  # If the store fails, the call's report will say so.
+            while (left_s := await self._left_s()) > self._allowed_s / 20:
+                await asyncio.sleep(left_s)
+        self._timeout.reschedule(self._loop.time())
+
+    async def _left_s(self) -> float:
+        seconds = self._loop.time() - self._started
+        waited_s = await self._gate.waited_s(self._ticket, seconds, is_answered=False)
+        return self._allowed_s + waited_s - seconds
 
 
 def _bid(model: Model, request: Request, size: int) -> Bid:
@@ -35,20 +91,6 @@ def _bid(model: Model, request: Request, size: int) -> Bid:
         tokens=max(round(size * model.provider.tokens_per_byte), request.max_output_tokens or 0),
         worst_cost_usd=model.worst_cost_usd(request, size),
     )
-
-
-async def _send(
-    model: Model, request: Request, payload: bytes, ticket: Ticket, timeout_s: float
-) -> tuple[Reply, Receipt]:
-    try:
-        async with asyncio.timeout(timeout_s):
-            reply, stated = await model.send(request, payload)
-    except TimeoutError:
-        action = "retry" if timeout_s >= SILENCE_S else "end"
-        message = f"The model did not answer in {timeout_s:.0f} s."
-        raise Failure(action, "timeout", message, billed=True) from None
-    tokens = max(reply.tokens, request.max_output_tokens or 0)
-    return reply, Receipt(ticket, tokens, stated.rpm, stated.tpm)
 
 
 def _probe(request: Request) -> Request:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from .output_room import ReplyLengths
 from .providers.model import Model
 from .providers.request import Entry, Request
 from .settings import Settings
@@ -23,6 +24,8 @@ class Plan:
     """The system prompt, with what the tools and the answer's type add to it."""
     tools: Mapping[str, Tool]
     answer_type: AnswerType | None
+    reply_lengths: ReplyLengths | None = None
+    """Set by a worker, if the output limit is only there for the cap."""
     _told: dict[str, str] = field(default_factory=dict[str, str])
 
     def new_notes(self) -> dict[str, str]:

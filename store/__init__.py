@@ -35,6 +35,7 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
                                 taken from workers, or workers come or go; `clock` and `ahead`
                                 keep time when Redis's clock is set back (see prelude.lua)
     gate:PROVIDER:MODEL hash    pacing and health; it is forgotten after an idle hour
+    gate:…:flying       zset    "run token ticket" for each call in flight, in the order they went
     totals              hash    counters for the metrics
 
 A change is announced on the channel of its key's name (`batch_X`, `batch_X:ends`, `run_X_ROW`),

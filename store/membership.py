@@ -14,6 +14,7 @@ from .fleet import LATENCY_BUCKETS_S, Fleet
 from .ids import batch_key
 from .lease import Lease
 from .records import Worker
+from .refused_key import RefusedKey
 from .submitting import lane
 
 LEASE_S = 5
@@ -27,8 +28,8 @@ class Membership:
         self.queue = f"askq:worker:{worker.name}:queue"
         self.limits = (worker.rpm or 0, worker.tpm or 0)
         """The lowest --rpm and --tpm among the workers that use the same provider, or 0."""
+        self.refused_key = RefusedKey(link, worker)
         self._link, self._beat_link = link, beat_link
-        self._about = worker.model_dump_json()
         self._lanes = to_json(list({lane(a.name, worker.owner) for a in worker.agents}))
         self._features = to_json(dict.fromkeys(worker.features, True))
         self._epoch = -1
@@ -40,7 +41,7 @@ class Membership:
         self._epoch, kept = await self._beat_link.script(
             "beat",
             self.worker.name,
-            self._about,
+            self.refused_key.about,
             LEASE_S * 1000,
             self._epoch,
             *(each for pair in counters.items() for each in pair),
@@ -57,7 +58,8 @@ class Membership:
 
         At most `depth` are left undelivered, and none comes from the batches to be passed over.
         """
-        worker, skipped = self.worker, to_json([batch_key(id) for id in passed_over])
+        worker = self.worker
+        skipped = to_json([batch_key(id) for id in (*passed_over, *self.refused_key.batches)])
         return await self._link.script(
             "feed",
             worker.name,
@@ -101,14 +103,20 @@ class Membership:
     async def pause(self, batch_id: str, reason: str, message: str) -> None:
         await self._link.script("steer", batch_key(batch_id), "pause", 0, reason, message)
 
+    async def waited_ms(self, gate_key: str, *call: int) -> int:
+        return await self._link.script("waited", gate_key, *call)
+
+    async def was_down_since(self, gate_key: str, time_ms: int) -> bool:
+        return int(await self._link.call("HGET", gate_key, "down_at") or 0) > time_ms
+
     async def answered_since(self, batch_id: str, time_ms: int) -> bool:
         """Whether a call of this batch that began after that time has had its reply."""
         answered_at = await self._link.call("HGET", batch_key(batch_id), "answered_at")
         return int(answered_at or 0) > time_ms
 
-    def count_call(self, reply: Reply) -> None:
-        bucket = next(bound for bound in LATENCY_BUCKETS_S if reply.seconds <= bound)
-        counts = {"call_seconds": reply.seconds, "tokens": reply.tokens, f"calls:{bucket}": 1}
+    def count_call(self, reply: Reply, seconds: float) -> None:
+        bucket = next(bound for bound in LATENCY_BUCKETS_S if seconds <= bound)
+        counts = {"call_seconds": seconds, "tokens": reply.tokens, f"calls:{bucket}": 1}
         self._counters.update(counts | {"cost_usd": reply.cost_usd or 0})
 
 

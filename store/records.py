@@ -139,3 +139,6 @@ class Worker(Record):
     tpm: int | None = None
     problem: str | None = None
     """Why it has stood down from a batch: the provider refuses its key."""
+
+    def serves(self, agent: str, owner: str | None) -> bool:
+        return self.owner == owner and any(each.name == agent for each in self.agents)

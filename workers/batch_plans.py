@@ -4,9 +4,11 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..agent import Agent
+from ..agent.output_room import ReplyLengths
 from ..agent.plan import Plan
 from ..agent.settings import Settings
 from ..store.gate.waiting_runs import WaitingRuns
@@ -32,6 +34,12 @@ def plan_for(agent: Agent, settings: Settings) -> Plan:
             " Give it with --price IN,OUT, in USD per million tokens."
         )
     return plan
+
+
+@lru_cache(maxsize=256)
+def _reply_lengths(*_work: object) -> ReplyLengths:
+    """What is learned outlasts a plan, which goes when its batch has no run here."""
+    return ReplyLengths()
 
 
 class BatchPlans:
@@ -69,6 +77,8 @@ class BatchPlans:
         except ValueError as error:
             await self._member.pause(batch_id, "bad_request", str(error))
             return None
+        if settings.max_cost is not None and "max_output_tokens" not in plan.chosen:
+            plan.reply_lengths = _reply_lengths(name, plan.settings.model, hash(plan.system))
         shared = BatchPlan(plan, settings.max_cost is not None, line)
         cites = any(tool.cites for tool in plan.tools.values())
         gate = f"{plan.model.provider.name}:{plan.settings.model}"

@@ -112,6 +112,7 @@ class Worker:
             await asyncio.sleep(BEAT_S)
             await self._member.sweep()
             await try_held_tools(self._store.link)
+            await self._member.refused_key.review()
 
     async def _feed(self) -> None:
         await self._celery.ready.wait()

@@ -2,9 +2,9 @@
 
 import asyncio
 import itertools
-import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...agent.gate import Bid, Receipt, Ticket
 from ...agent.providers.failures import Failure
@@ -13,12 +13,31 @@ from .. import marks
 from ..lease import Lease
 from ..membership import Membership
 from ..money import nanos
-from .waiting_runs import WaitingRuns
+from .waiting_runs import LOOK_AGAIN_S, WaitingRuns
 
 PATIENCE_S = 10
 """A run that has waited this long gives its slot back."""
-TRIES = 5
-LONGEST_RETRY_AFTER_S = 3600
+NEIGHBOURS_S = 0.5
+"""How long a run that failed gives other calls to show whether the fault is its own."""
+PROMPT_PROBE_S = 1
+"""A probe that takes longer may have waited for an outage to end."""
+
+
+class Flight(NamedTuple):
+    admitted_at: int
+    ahead: int
+    """How many calls were in flight when this one went."""
+
+
+@dataclass
+class Suspicion:
+    """A failure that may be the run's own. A probe tells."""
+
+    failure: Failure
+    admitted_at: int
+    is_last_chance: bool
+    probe_s: float | None = None
+    """How long the probe took, once one has been answered."""
 
 
 @dataclass
@@ -33,82 +52,93 @@ class FleetGate:
 
     key: str = field(init=False)
     _tickets: "itertools.count[int]" = field(default_factory=itertools.count)
-    _admitted_at: dict[int, int] = field(default_factory=dict[int, int])
-    _failures = 0
-    _suspect: Failure | None = None
-    """A failure that is this run's own if a probe gets through."""
-    _probed = False
+    _flights: dict[int, Flight] = field(default_factory=dict[int, Flight])
+    _suspicion: Suspicion | None = None
 
     def __post_init__(self) -> None:
         self.key = self.lease.run_id
 
     def check(self) -> None:
+        if self.lease.batch_id in self.member.refused_key.batches:
+            self.lease.leave("waiting")
         if self.lease.halt:
             raise self.lease.leave(self.lease.halt)
 
     async def admit(self, bid: Bid) -> Ticket:
-        if self._suspect and self._probed:
-            raise self._give_up(self._suspect)
-        ticket = Ticket(next(self._tickets), bid, probe=bool(self._suspect))
+        if self._suspicion and self._suspicion.probe_s is not None:
+            await self._judge(self._suspicion, self._suspicion.probe_s, _gate_key(bid))
+        ticket = Ticket(next(self._tickets), bid, probe=bool(self._suspicion))
+        aside_s = stood_aside_s = 0.0
 
         async def knock() -> float:
-            nonlocal ticket
+            nonlocal ticket, aside_s
             self.check()
-            verdict, number = await self.lease.script(
+            verdict, *numbers = await self.lease.script(
                 "admit",
                 *_names(ticket),
                 self.settings_version,
                 bid.tokens,
                 self._worst_cost(bid),
                 int(self.is_new_run),
+                int(ticket.probe),
                 *self.member.limits,
             )
             if verdict == b"wait":
-                return number / 1000
-            if verdict not in (b"go", b"probe"):
+                return numbers[0] / 1000
+            if verdict == b"aside":
+                aside_s = min(numbers[0] / 1000, LOOK_AGAIN_S)
+            elif verdict in (b"go", b"probe"):
+                self._flights[ticket.id] = Flight(*numbers)
+                ticket = ticket._replace(probe=True) if verdict == b"probe" else ticket
+            else:
                 raise self.lease.leave(verdict.decode())
-            if verdict == b"probe":
-                ticket = ticket._replace(probe=True)
-            self._admitted_at[ticket.id] = number
             return 0
 
         self.check()
-        if await self.line.get_through(knock, is_new_run=self.is_new_run, patience_s=PATIENCE_S):
-            return ticket
+        while await self.line.get_through(knock, is_new_run=self.is_new_run, patience_s=PATIENCE_S):
+            if ticket.id in self._flights:
+                return ticket
+            if (stood_aside_s := stood_aside_s + aside_s) > PATIENCE_S + LOOK_AGAIN_S:
+                raise self.lease.leave("later")
+            await asyncio.sleep(aside_s)
         raise self.lease.leave("waiting")
+
+    async def waited_s(self, ticket: Ticket, seconds: float, *, is_answered: bool) -> float:
+        call = (*self._flights[ticket.id], int(seconds * 1000), int(is_answered))
+        return await self.member.waited_ms(_gate_key(ticket.bid), *call) / 1000
 
     async def should_retry(self, ticket: Ticket, failure: Failure) -> bool:
         # A trivial question with the same settings was refused, so every run would be.
-        action = "pause" if ticket.probe and failure.action == "doubt" else failure.action
-        admitted_at = self._admitted_at.pop(ticket.id)
-        await self.lease.script(
+        stops_all = failure.action == "pause" or (ticket.probe and failure.action == "doubt")
+        is_our_key = stops_all and failure.reason == "auth"
+        admitted_at = self._flights.pop(ticket.id).admitted_at
+        verdict = await self.lease.script(
             "fail",
             *_names(ticket),
-            action,
+            "end" if is_our_key else "pause" if stops_all else failure.action,
             failure.reason,
             failure.message.encode(errors="replace"),
             int(failure.billed),
-            min(failure.retry_after_s or 0, LONGEST_RETRY_AFTER_S) * 1000,
+            round((failure.retry_after_s or 0) * 1000),
             admitted_at,
+            int(ticket.probe),
         )
-        if action == "pause":
-            raise self.lease.leave("paused")
-        if action in ("end", "wait"):
-            return action == "wait"
-        if ticket.probe:  # An outage, which is not held against the run.
-            self._failures, self._suspect = 0, None
-            return True
-
-        self._failures += 1
-        # A refusal will not change, and a call that timed out may have been paid for.
-        is_last = action == "doubt" or failure.reason == "timeout" or self._failures >= TRIES
-        backoff_s = 0.5 if is_last else failure.retry_after_s or 2**self._failures / 8
-        await asyncio.sleep(min(backoff_s, PATIENCE_S) * random.uniform(1, 1.25))
-        if is_last:
-            if await self.member.answered_since(self.lease.batch_id, admitted_at):
-                raise self._give_up(failure)
-            self._suspect, self._probed = failure, False
-        return True
+        if is_our_key:
+            await self.member.refused_key.stand_down(self.lease.batch_id, failure.message)
+        if stops_all:
+            raise self.lease.leave("waiting" if is_our_key else "paused")
+        if ticket.probe and self._suspicion:  # An outage, which is not held against the run.
+            self._suspicion.is_last_chance = False
+        if verdict == b"doubt" and failure.action != "wait":
+            await asyncio.sleep(NEIGHBOURS_S)
+            # Before a silence began, later calls than this one may well have been answered.
+            if failure.reason != "timeout" and await self.member.answered_since(
+                self.lease.batch_id, admitted_at
+            ):
+                return False
+        if verdict in (b"doubt", b"probe"):
+            self._suspicion = Suspicion(failure, admitted_at, verdict == b"doubt")
+        return verdict != b"end"
 
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:
         if isinstance(step, End):
@@ -116,16 +146,19 @@ class FleetGate:
         if not (receipt and isinstance(step, Reply)):
             return await self.lease.append(step)
         ticket = receipt.ticket
-        self._probed = ticket.probe
         if not ticket.probe:
-            self._failures, self.is_new_run = 0, False
-        self.member.count_call(step)
+            self.is_new_run = False
+        elif self._suspicion:
+            self._suspicion.probe_s = step.seconds
+        self.member.count_call(step, step.seconds + receipt.waited_s)
+        self.member.refused_key.accepted()
         settled = (
             *_names(ticket),
+            int(ticket.probe),
             step.tokens,
             -1 if step.cost_usd is None else nanos(step.cost_usd),
             self._worst_cost(ticket.bid),
-            self._admitted_at.pop(ticket.id),
+            *self._flights.pop(ticket.id),
             ticket.bid.tokens,
             receipt.tokens,
             receipt.rpm,
@@ -133,14 +166,24 @@ class FleetGate:
         )
         return await self.lease.append(step, settled=settled)
 
+    async def _judge(self, suspicion: Suspicion, probe_s: float, gate_key: str) -> None:
+        """The probe got through. Raises the failure, unless it was an outage that has ended."""
+        self._suspicion = None
+        was_outage = suspicion.failure.reason == "timeout" and (
+            probe_s > PROMPT_PROBE_S
+            or await self.member.was_down_since(gate_key, suspicion.admitted_at)
+        )
+        if suspicion.is_last_chance and not was_outage:
+            raise suspicion.failure
+
     def _worst_cost(self, bid: Bid) -> int:
         return nanos(bid.worst_cost_usd or 0) if self.capped else 0
 
-    def _give_up(self, failure: Failure) -> Failure:
-        self._failures, self._suspect = 0, None
-        return failure
+
+def _gate_key(bid: Bid) -> str:
+    return f"askq:gate:{bid.provider}"
 
 
 def _names(ticket: Ticket) -> tuple[str, str]:
     """The run's field for the ticket's reservation, and the key of its gate."""
-    return f"ticket{ticket.id}", f"askq:gate:{ticket.bid.provider}"
+    return f"ticket{ticket.id}", _gate_key(ticket.bid)

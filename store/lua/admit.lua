@@ -1,83 +1,150 @@
--- The gate before every model call. Returns one of:
---   go, the time       probe, the time       wait, for how many ms       why the run must leave
+-- The gate before every model call: store/gate/__init__.py explains it. Returns one of:
+--   go or probe, the time, the calls in flight ahead of this one
+--   wait, for how many ms: the runs behind this one would have to wait too
+--   aside, for how many ms: only this run has to wait
+--   why the run must leave
 local run, token, ticket, gate_key = run_named(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
 local version, tokens, worst_cost = tonumber(ARGV[5]), tonumber(ARGV[6]), tonumber(ARGV[7])
-local is_new_run, set_rpm, set_tpm = ARGV[8] == '1', tonumber(ARGV[9]), tonumber(ARGV[10])
+local is_new_run, is_probe = ARGV[8] == '1', ARGV[9] == '1'
+local set_rpm, set_tpm, flying = tonumber(ARGV[10]), tonumber(ARGV[11]), gate_key .. ':flying'
 
 -- With 2.5% for callers that come early, this stays under a limit that is enforced each second.
 local SHARE, EARLY_MS = 0.95, 25
-local FIRST_CALLS, DOUBLING_MS, POLL_MS = 8, 5000, 25
+local FIRST_CALLS, DOUBLING_MS, POLL_MS, ROWS_TO_TRY = 8, 5000, 25, 500
 
-if call('HGET', run.key, 'token') ~= token then return {'fenced', 0} end
-if mark_of(run) ~= 'r' then return {'cancelled', 0} end
+local r = read(run.key, 'token', 'retry_at')
+if r.token ~= token then return {'fenced'} end
+if mark_of(run) ~= 'r' then return {'cancelled'} end
 if worst_cost > 0 then unreserve(run, ticket) end
 local batch = read(run.batch, 'state', 'version', 'cap', 'cost', 'reserved', 'markup',
-  'warm', 'cold_at', 'cold_calls')
-if batch.state ~= 'running' then return {'paused', 0} end
-if batch.version ~= version then return {'waiting', 0} end
-local gate = read(gate_key, 'warm', 'cold_at', 'cold_calls', 'rpm', 'tpm', 'call_at', 'token_at',
+  'least_reserve', 'warm', 'cold_at', 'cold_calls')
+if batch.state ~= 'running' then return {'paused'} end
+if batch.version ~= version then return {'waiting'} end
+local gate = read(gate_key, 'warm', 'cold_at', 'window', 'rpm', 'tpm', 'call_at', 'token_at',
   'held_until', 'peak', 'calls', 'calls_at_peak', 'second', 'this_second', 'last_second',
-  'failures', 'probe_at', 'probes')
+  'excess', 'noise', 'failures')
 
--- Money. A new run must leave as much again as is in flight, so that started runs can finish.
-local reserve = math.ceil(worst_cost * math.max(batch.markup, 1))
-if reserve > 0 then
-  local in_flight = batch.reserved * (is_new_run and 2 or 1)
-  if batch.cost + in_flight + reserve > batch.cap then
-    if batch.reserved > 0 then return {'wait', POLL_MS} end
-    local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
-    local need, left = math.ceil(reserve / 1e5), math.floor((batch.cap - batch.cost) / 1e5)
-    pause(run.batch, 'spend_cap', said:format(need / 1e4, math.max(left, 0) / 1e4))
-    return {'paused', 0}
+-- A wait that began before the batch was started or resumed is over: the key may be new.
+local function is_called_off(began_at)
+  local b = read(run.batch, 'started_at', 'resumed_at')
+  return began_at < math.max(b.started_at, b.resumed_at)
+end
+
+local function show_wait(ends_at)
+  local g = read(gate_key, 'message', 'replied_at')
+  if g.message ~= 0 and now - g.replied_at > LONG_WAIT_MS then
+    call('HSET', run.batch, 'message', g.message, 'waiting_until', ends_at)
   end
 end
 
--- Until a reply shows that the settings work and what the limits are, only a few calls go.
--- They become more with time, or a slow model would hold up its whole batch.
-for _, each in ipairs({batch, gate}) do
-  if each.cold_at == 0 then each.cold_at = now end
-  local allowed = FIRST_CALLS * 2 ^ math.floor((now - each.cold_at) / DOUBLING_MS)
-  if each.warm == 0 and each.cold_calls >= allowed then return {'wait', POLL_MS} end
+if gate.held_until > now + LONG_WAIT_MS then
+  if is_called_off(read(gate_key, 'held_at').held_at) then
+    gate.held_until, gate.peak, gate.calls_at_peak = 0, 0, gate.calls
+    call('HSET', gate_key, 'held_until', 0, 'peak', 0, 'calls_at_peak', gate.calls)
+  else
+    show_wait(gate.held_until)
+  end
+end
+if r.retry_at > now and not is_probe and not is_called_off(read(run.key, 'failed_at').failed_at) then
+  if r.retry_at > math.max(now + LONG_WAIT_MS, gate.held_until) then show_wait(r.retry_at) end
+  return {'aside', r.retry_at - now}
 end
 
-local is_down = gate.failures >= FAILURES_IN_AN_OUTAGE
+-- A call that will never fit under the cap lets the other rows go first, while any of them may.
+local function let_others_go(left)
+  local b = read(run.batch, 'unfit', 'unfit_cap', 'q', 'r')
+  local is_news = call('HGET', run.key, 'unfit_cap') ~= tostring(batch.cap)
+  local unfit = (b.unfit_cap == batch.cap and b.unfit or 0) + (is_news and 1 or 0)
+  call('HSET', run.key, 'unfit_cap', tostring(batch.cap))
+  call('HSET', run.batch, 'unfit_cap', batch.cap, 'unfit', unfit)
+  local may_fit = left >= batch.least_reserve and (batch.least_reserve > 0 or unfit < ROWS_TO_TRY)
+  if may_fit and unfit < b.q + b.r then return is_news and {'later'} or {'aside', 250} end
+end
+
+-- Money. A new run must leave as much again as is in flight, so that started runs can finish.
+local reserve, left = math.ceil(worst_cost * math.max(batch.markup, 1)), batch.cap - batch.cost
+if reserve > 0 and batch.reserved * (is_new_run and 2 or 1) + reserve > left then
+  local verdict = reserve > left and let_others_go(left)
+  if verdict then return verdict end
+  if batch.reserved > 0 then return {'wait', POLL_MS} end
+  local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
+  pause(run.batch, 'spend_cap',
+    said:format(math.ceil(reserve / 1e5) / 1e4, math.max(math.floor(left / 1e5), 0) / 1e4))
+  return {'paused'}
+end
+
+local outage = gate.failures >= FAILURES_IN_AN_OUTAGE and read(gate_key, 'probe_at', 'probes')
 local opens_at = math.max(gate.held_until, gate.call_at - EARLY_MS, gate.token_at - EARLY_MS)
-if is_down then opens_at = math.max(opens_at, gate.probe_at) end
+if outage then opens_at = math.max(opens_at, outage.probe_at) end
 if opens_at > now then return {'wait', math.ceil(opens_at - now)} end
+
+-- Until a reply shows that the settings work and what the limits are, only a few calls go.
+-- They become more with time, or a slow model would hold up its whole batch.
+local function first_calls(key, cold)
+  if cold.cold_at == 0 then
+    cold.cold_at = now
+    call('HSET', key, 'cold_at', now)
+  end
+  return FIRST_CALLS * 2 ^ math.floor((now - cold.cold_at) / DOUBLING_MS)
+end
+
+-- A call whose run has left its worker, in whatever way, is no longer in flight.
+local function has_gone(flight)
+  local id, its_token = flight:match('^(%S+) (%S+)')
+  return call('HGET', 'askq:' .. id, 'token') ~= its_token
+end
+
+local ahead = call('ZCARD', flying)
+local window = gate.warm == 0 and first_calls(gate_key, gate) or gate.window
+local is_full = window > 0 and ahead >= window and not outage
+if ahead > 0 and (is_full or gate.calls % 64 == 0) then -- Look at one, and if need be at all.
+  local place = is_full and now % ahead or 0
+  if has_gone(call('ZRANGE', flying, place, place)[1]) then
+    for _, flight in ipairs(call('ZRANGE', flying, 0, -1)) do
+      if has_gone(flight) then ahead = ahead - call('ZREM', flying, flight) end
+    end
+  end
+  if is_full and ahead >= window then return {'wait', POLL_MS} end
+end
+if batch.warm == 0 then
+  if batch.cold_calls >= first_calls(run.batch, batch) then return {'wait', POLL_MS} end
+  call('HINCRBY', run.batch, 'cold_calls', 1)
+end
 
 local function per_second(set, stated)
   return math.min(set > 0 and set or math.huge, stated > 0 and stated or math.huge) * SHARE / 60
 end
 
--- After a 429: 85% of the rate that was refused, back to it slowly, and past it ever faster.
-local function learned_rate()
-  if gate.peak == 0 then return math.huge end
-  local ms, calls = now - gate.held_until, gate.calls - gate.calls_at_peak
-  local progress = math.max(ms / 10000, math.min(calls / 40, ms / 3000))
-  return gate.peak * (1 + 0.15 * (progress - 1) ^ 3)
+-- At first the rate doubles every 0.2 s, so that an unstated limit is met and not leapt over.
+local rate, noise = 100 + 3.5 * (gate.calls - gate.calls_at_peak), noise_at(gate)
+if gate.peak > 0 then
+  -- 85% of the rate that was refused, back to it slowly, and past it ever faster.
+  local progress = recovery(gate)
+  rate = gate.peak * (1 + 0.15 * (progress - 1) ^ 3)
+  if progress < 1 then noise = noise * (1 - 1 / NOISE_CALLS) end
 end
-
--- This doubles the rate every 0.2 s at first, so that an unstated limit is met and not leapt over.
-local ramp = 100 + 3.5 * gate.calls
-local call_ms = 1000 / math.min(per_second(set_rpm, gate.rpm), learned_rate(), ramp)
+local call_ms = 1000 / math.min(per_second(set_rpm, gate.rpm), rate)
 local token_ms = 1000 / per_second(set_tpm, gate.tpm)
-local _, this_second, last_second = calls_lately(gate)
+local lately, this_second, last_second = calls_lately(gate)
+-- Each call excuses twice the noise. Only the last second's calls can still be refused.
+local excused = 2 * noise + 0.02
 call('HSET', gate_key, 'calls', gate.calls + 1, 'token_ms', token_ms,
   'call_at', math.max(gate.call_at, now) + call_ms,
   'token_at', math.max(gate.token_at, now) + token_ms * tokens,
-  'second', math.floor(now / 1000), 'this_second', this_second + 1, 'last_second', last_second)
-for key, each in pairs({[run.batch] = batch, [gate_key] = gate}) do
-  if each.warm == 0 then
-    call('HSET', key, 'cold_at', each.cold_at, 'cold_calls', each.cold_calls + 1)
-  end
-end
-if gate.calls == 0 then call('PEXPIRE', gate_key, GATE_IDLE_MS) end
+  'second', math.floor(now / 1000), 'this_second', this_second + 1, 'last_second', last_second,
+  'excess', math.max(gate.excess - excused, -excused * (lately + 1) / 2))
+if gate.peak > 0 then call('HSET', gate_key, 'noise', noise) end
+call('ZADD', flying, gate.calls, flight_of(run, token, ticket))
+if ahead == 0 or gate.calls % 64 == 0 then keep_gate(gate_key, 0) end
 if reserve > 0 then
   call('HSET', run.key, ticket, reserve)
   call('HINCRBY', run.batch, 'reserved', reserve)
+  if batch.least_reserve == 0 or reserve < batch.least_reserve then
+    call('HSET', run.batch, 'least_reserve', reserve)
+  end
 end
-if is_down then
-  local pause_ms = math.min(1000 * 2 ^ gate.probes, 10000)
-  call('HSET', gate_key, 'probes', gate.probes + 1, 'probe_at', now + pause_ms)
+if outage then
+  local pause_ms = math.min(1000 * 2 ^ outage.probes, 10000)
+  call('HSET', gate_key, 'probes', outage.probes + 1, 'probe_at', now + pause_ms)
 end
-return {is_down and 'probe' or 'go', now}
+return {(outage or is_probe) and 'probe' or 'go', now, ahead}

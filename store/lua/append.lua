@@ -3,9 +3,63 @@
 -- Returns '' if the run may go on, and otherwise why it may not.
 local run, token, index, step = run_named(ARGV[1]), ARGV[2], tonumber(ARGV[3]), ARGV[4]
 local iterations, seconds, mark, ticket, gate_key = unpack(ARGV, 5, 9)
+local is_probe = ARGV[10] == '1'
 
-local function settle_call(tokens, cost, worst_cost, admitted_at, bid, counted, rpm, tpm)
-  local batch = read(run.batch, 'answered_at', 'markup', 'state')
+-- A queue this short does no harm, and is not told from the workers' own delays.
+local HARMLESS_MS, WINDOWS_BEFORE_MEASURING_AGAIN = 500, 32
+
+-- How many calls can the provider work on at once? At least this one, those that it overtook,
+-- and as many as it finishes, at the throughput that this one saw, in the time of its quickest.
+local function learn_width(gate, took, ahead, overtaken)
+  local quickest = (gate.quickest_ms == 0 or ahead == 0) and took or math.min(gate.quickest_ms, took)
+  local proven = 1 + overtaken + (ahead - overtaken) * math.min((quickest + HARMLESS_MS) / took, 1)
+  local width = math.max(gate.width, proven)
+  local queued = ahead + 1 > 1.5 * proven and gate.queued + 1 or 0
+  local window = (gate.window > 0 or queued >= width) and math.ceil(2 * width) or 0
+  if window > 0 and queued > WINDOWS_BEFORE_MEASURING_AGAIN * window then
+    -- Let the queue empty: the calls may have become longer, or the server smaller.
+    width, quickest, queued, window = math.max(width / 4, 1), 0, 0, math.ceil(width / 2)
+    call('HSET', gate_key, 'measured_from', now)
+  end
+  gate.width, gate.quickest_ms, gate.queued, gate.window = width, quickest, queued, window
+end
+
+local function learn_silence(gate, took, admitted_at)
+  if admitted_at >= gate.silent_until then
+    local counted = is_silence(gate, took) and 2 * gate.usual_ms + LEAST_SILENCE_MS or took
+    if is_silence(gate, now - gate.replied_at) then
+      call('HSET', gate_key, 'silent_from', gate.replied_at, 'silent_until', now)
+    end
+    gate.usual_ms = gate.usual_ms == 0 and took or math.ceil((3 * gate.usual_ms + counted) / 4)
+  end
+end
+
+local function teach_gate(admitted_at, ahead, bid, counted, rpm, tpm)
+  local gate = read(gate_key, 'warm', 'cold_at', 'call_at', 'token_at', 'token_ms', 'replied_at',
+    'usual_ms', 'silent_until', 'width', 'quickest_ms', 'queued', 'window', 'measured_from')
+  local flying, flight = gate_key .. ':flying', flight_of(run, token, ticket)
+  local took, overtaken = math.max(now - admitted_at, 1), call('ZRANK', flying, flight)
+  call('ZREM', flying, flight)
+  if overtaken and not is_probe and admitted_at >= gate.measured_from then
+    learn_width(gate, took, ahead, math.min(overtaken, ahead))
+  end
+  learn_silence(gate, took, admitted_at)
+
+  local call_at, token_at = gate.call_at, gate.token_at + (counted - bid) * gate.token_ms
+  if gate.warm == 0 then -- The calls that went before the limits were known count against them.
+    local minutes = (call('ZCARD', flying) + 1) * 60000
+    if rpm > 0 then call_at = math.max(call_at, gate.cold_at + minutes / rpm) end
+    if tpm > 0 then token_at = math.max(token_at, gate.cold_at + minutes * counted / tpm) end
+  end
+  call('HSET', gate_key, 'warm', 1, 'reached', 1, 'failures', 0, 'rpm', rpm, 'tpm', tpm,
+    'call_at', call_at, 'token_at', token_at, 'replied_at', now, 'usual_ms', gate.usual_ms,
+    'width', gate.width, 'quickest_ms', gate.quickest_ms, 'queued', gate.queued,
+    'window', gate.window)
+  if gate.warm == 0 then keep_gate(gate_key, 0) end
+end
+
+local function settle_call(tokens, cost, worst_cost, admitted_at, ...)
+  local batch = read(run.batch, 'answered_at', 'replied_at', 'markup', 'state', 'message')
   charge(run, 'tokens', tokens)
   if cost < 0 then charge(run, 'unpriced', 1) else charge(run, 'cost', cost) end
   if worst_cost > 0 then
@@ -15,31 +69,27 @@ local function settle_call(tokens, cost, worst_cost, admitted_at, bid, counted, 
       call('HSET', run.batch, 'markup', cost / worst_cost)
     end
   end
-  call('HSET', run.batch, 'warm', 1, 'answered_at', math.max(batch.answered_at, admitted_at))
-  if batch.state == 'running' then call('HDEL', run.batch, 'message') end
-
-  local gate = read(gate_key, 'warm', 'cold_at', 'cold_calls', 'call_at', 'token_at', 'token_ms')
-  local call_at, token_at = gate.call_at, gate.token_at + (counted - bid) * gate.token_ms
-  if gate.warm == 0 then -- The calls that went before the limits were known count against them.
-    local minutes = gate.cold_calls * 60000
-    if rpm > 0 then call_at = math.max(call_at, gate.cold_at + minutes / rpm) end
-    if tpm > 0 then token_at = math.max(token_at, gate.cold_at + minutes * counted / tpm) end
+  call('HSET', run.batch, 'warm', 1, 'answered_at', math.max(batch.answered_at, admitted_at),
+    'replied_at', is_probe and batch.replied_at or now)
+  if batch.state == 'running' and batch.message ~= 0 then
+    call('HDEL', run.batch, 'message', 'waiting_until')
   end
-  call('HSET', gate_key, 'warm', 1, 'reached', 1, 'failures', 0, 'rpm', rpm, 'tpm', tpm,
-    'call_at', call_at, 'token_at', token_at)
-  call('PEXPIRE', gate_key, GATE_IDLE_MS)
+  teach_gate(admitted_at, ...)
 end
 
-local r, length = read(run.key, 'token', 'worker'), call('LLEN', run.log)
+local r, length = read(run.key, 'token', 'worker', 'failed_at'), call('LLEN', run.log)
 if r.token ~= token or index > length then return 'fenced' end
 local cancelled = mark_of(run) ~= 'r'
 if cancelled and mark ~= '' then return 'fenced' end
 if index == length then
   call('RPUSH', run.log, step)
   call('HSET', run.key, 'iterations', iterations, 'seconds', seconds)
+  if r.failed_at > 0 and not is_probe then -- The next call has all its tries.
+    call('HDEL', run.key, 'tries', 'refusals', 'timeouts', 'failed_at', 'retry_at')
+  end
   if ticket then
     local figures = {}
-    for i = 10, #ARGV do figures[i - 9] = tonumber(ARGV[i]) end
+    for i = 11, #ARGV do figures[i - 10] = tonumber(ARGV[i]) end
     settle_call(unpack(figures))
   end
   if mark ~= '' then

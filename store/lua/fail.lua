@@ -1,20 +1,22 @@
--- Reports a failed model call: frees its money, and teaches the gate what it can.
+-- Reports a failed model call: frees its money, teaches the gate, and counts the run's tries.
+-- Returns what the run should do:
+--   again   try again        probe   send a probe, and then try again
+--   end     give up          doubt   give up, if the provider answers other calls
 local run, token, ticket, gate_key = run_named(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
 local action, reason, message, billed = ARGV[5], ARGV[6], ARGV[7], ARGV[8] == '1'
-local retry_after_ms, admitted_at = tonumber(ARGV[9]), tonumber(ARGV[10])
+local retry_after_ms, admitted_at, is_probe = tonumber(ARGV[9]), tonumber(ARGV[10]), ARGV[11] == '1'
+
 local FIRST_HOLD_MS, LONGEST_HOLD_MS, LEAST_FIRST_PEAK = 200, 20000, 5
+local EXCESS_AT_A_LIMIT, MOST_NOISE = 3, 0.3
+local TRIES, REFUSALS_BEFORE_PROBING, LONGEST_BACKOFF_MS = 5, 8, 10000
 
-if call('HGET', run.key, 'token') ~= token then return end
-unreserve(run, ticket, billed)
-local gate = read(gate_key, 'reached', 'failures', 'held_at', 'held_until', 'hold_ms', 'peak',
-  'least_peak', 'calls', 'second', 'this_second', 'last_second')
-for _, key in ipairs({run.batch, gate_key}) do
-  if read(key, 'cold_calls').cold_calls > 0 then call('HINCRBY', key, 'cold_calls', -1) end
-end
-if reason ~= 'unreachable' and reason ~= 'timeout' then call('HSET', gate_key, 'reached', 1) end
+if call('HGET', run.key, 'token') ~= token then return 'again' end
+local r = read(run.key, 'tries', 'refusals', 'timeouts')
+local gate = read(gate_key, 'reached', 'failures', 'held_at', 'held_until', 'hold_ms', 'asked_ms',
+  'peak', 'least_peak', 'calls', 'calls_at_peak', 'second', 'this_second', 'last_second',
+  'excess', 'noise', 'replied_at', 'usual_ms')
 
-local function throttle()
-  local lately, this_second = calls_lately(gate)
+local function slow_down()
   local peak, least_peak, hold_ms, held_at = gate.peak, gate.least_peak, gate.hold_ms, now
   if admitted_at <= gate.held_at then -- It was already on its way: one fewer was accepted.
     peak, held_at = math.max(peak - 1, least_peak), gate.held_at
@@ -22,33 +24,91 @@ local function throttle()
     hold_ms = math.min(hold_ms * 2, LONGEST_HOLD_MS)
   else
     least_peak = peak > 0 and math.max(peak / 2, 0.05) or LEAST_FIRST_PEAK
-    peak, hold_ms = math.max(lately - 1, least_peak), FIRST_HOLD_MS
+    peak, hold_ms = math.max(calls_lately(gate) - 1, least_peak), FIRST_HOLD_MS
   end
-  local held_until = math.max(gate.held_until, held_at + hold_ms, now + retry_after_ms)
+  -- It takes two refusals to ask a long wait of the whole fleet: one may be about its own row.
+  local asked_ms = math.min(retry_after_ms, math.max(gate.asked_ms, LONG_WAIT_MS))
+  gate.held_until = math.max(gate.held_until, held_at + hold_ms, now + asked_ms)
   call('HSET', gate_key, 'peak', peak, 'least_peak', least_peak, 'calls_at_peak', gate.calls,
-    'held_at', held_at, 'hold_ms', hold_ms, 'held_until', held_until, 'failures', 0)
-  if this_second > 0 and gate.second == math.floor(now / 1000) then
+    'held_at', held_at, 'hold_ms', hold_ms, 'held_until', gate.held_until)
+end
+
+local function learn_from_refusal()
+  local noise, excess = noise_at(gate), math.min(gate.excess + 1, EXCESS_AT_A_LIMIT)
+  if gate.peak > 0 and admitted_at > gate.held_at and recovery(gate) < 1 then
+    noise = math.min(noise + 1 / NOISE_CALLS, MOST_NOISE) -- Slowing down did not cure it.
+  end
+  if excess == EXCESS_AT_A_LIMIT then slow_down() end
+  call('HSET', gate_key, 'noise', noise, 'excess', excess, 'asked_ms', retry_after_ms)
+end
+
+local function refused()
+  call('HINCRBY', 'askq:totals', 'throttled', 1)
+  call('HSET', gate_key, 'failures', 0)
+  -- A call that is refused again and again says more of its row than of the provider.
+  if is_probe or r.refusals < 2 then learn_from_refusal() end
+  if gate.this_second > 0 and gate.second == math.floor(now / 1000) then
     call('HINCRBY', gate_key, 'this_second', -1)
   end
-  call('HINCRBY', 'askq:totals', 'throttled', 1)
-  return held_until - now >= LONGEST_HOLD_MS / 4
+  -- It is only judged once the other rows have gone first, and while its probes get through.
+  local is_alone = now - read(run.batch, 'replied_at').replied_at > LONGEST_BACKOFF_MS
+  r.refusals = r.refusals + (is_probe and 0 or 1)
+  if is_probe or not is_alone then r.refusals = math.min(r.refusals, REFUSALS_BEFORE_PROBING) end
+  return 25 * 2 ^ r.refusals
 end
 
 local function count_failure()
   local failures = call('HINCRBY', gate_key, 'failures', 1)
   if failures == FAILURES_IN_AN_OUTAGE then
-    call('HSET', gate_key, 'probes', 0, 'probe_at', now + 250)
+    call('HSET', gate_key, 'down_at', now, 'probes', 0, 'probe_at', now + 250)
   end
   if failures >= FAILURES_IN_AN_OUTAGE and reason == 'unreachable' and gate.reached == 0 then
     pause(run.batch, reason, message)
     call('HSET', gate_key, 'failures', 0)
   end
-  return failures > FAILURES_IN_AN_OUTAGE
+  if failures > FAILURES_IN_AN_OUTAGE and read(run.batch, 'state').state == 'running' then
+    call('HSET', run.batch, 'message', 'Waiting for the provider. ' .. message, 'waiting_until', 0)
+  end
 end
 
-if action == 'pause' then pause(run.batch, reason, message) end
-local is_long_wait = action == 'wait' and throttle() or action == 'retry' and count_failure()
-if is_long_wait and read(run.batch, 'state').state == 'running' then
-  call('HSET', run.batch, 'message', 'Waiting for the provider. ' .. message)
+-- The time is the run's own to lose if the provider answered others once the reply was overdue.
+local function timed_out()
+  local overdue_at = admitted_at + gate.usual_ms
+  local is_silent = now > overdue_at and gate.replied_at < (overdue_at + now) / 2
+  if not is_probe then r.timeouts = r.timeouts + (is_silent and 1 or 2) end
+  if is_probe or r.timeouts == 1 then return count_failure() end
+  if is_silent then call('HSET', gate_key, 'usual_ms', now - admitted_at) end -- It is just slow.
 end
-call('PEXPIRE', gate_key, GATE_IDLE_MS)
+
+local function failed()
+  if action == 'retry' then count_failure() end
+  if not is_probe then r.tries = r.tries + 1 end
+  return action == 'retry' and r.tries < TRIES and 125 * 2 ^ r.tries
+end
+
+unreserve(run, ticket, billed)
+if call('ZREM', gate_key .. ':flying', flight_of(run, token, ticket)) == 1 then
+  if read(run.batch, 'cold_calls').cold_calls > 0 then call('HINCRBY', run.batch, 'cold_calls', -1) end
+  if reason ~= 'unreachable' and reason ~= 'timeout' then call('HSET', gate_key, 'reached', 1) end
+  if action == 'pause' then pause(run.batch, reason, message) end
+  if action ~= 'pause' and action ~= 'end' then
+    local learn = action == 'wait' and refused or reason == 'timeout' and timed_out or failed
+    local backoff_ms = math.min(learn() or 0, LONGEST_BACKOFF_MS) * (1 + run.row % 16 / 64)
+    -- Of the waits that a provider asks for, only a 429's is believed beyond the longest backoff.
+    local asked_ms = action == 'wait' and retry_after_ms or math.min(retry_after_ms, LONGEST_BACKOFF_MS)
+    call('HSET', run.key, 'tries', r.tries, 'refusals', r.refusals, 'timeouts', r.timeouts,
+      'failed_at', now, 'retry_at', now + math.ceil(math.max(backoff_ms, asked_ms)))
+    call('HSET', gate_key, 'message', 'Waiting for the provider. ' .. message)
+  end
+  keep_gate(gate_key, math.max(gate.held_until - now, 0))
+end
+
+if action == 'end' or action == 'pause' then return 'end' end
+if is_probe then return 'again' end
+if action == 'wait' then
+  local snubs = r.refusals - REFUSALS_BEFORE_PROBING
+  return snubs >= TRIES and 'doubt' or snubs > 0 and 'probe' or 'again'
+end
+if reason == 'timeout' then return r.timeouts > 1 and 'end' or 'doubt' end
+if billed and r.tries > TRIES then return 'end' end
+return (action == 'doubt' or r.tries >= TRIES) and 'doubt' or 'again'

@@ -88,8 +88,9 @@ end
 
 -- Brings the batch's place in its lane, and its state, in line with its counts.
 local function settle(batch)
-  local b = read(batch, 'state', 'lane', 'total', 'q', 'r', 'h', 'c', 't', 'w', 'a')
+  local b = read(batch, 'state', 'lane', 'total', 'cursor', 'q', 'r', 'h', 'c', 't', 'w', 'a')
   if b.state == 'running' and b.q > 0 then
+    if b.cursor > b.total then call('HSET', batch, 'cursor', 1) end -- Only `passed_over` rows are left.
     -- Among batches with as many running, the one that has waited longest is next.
     if call('ZADD', 'askq:lane:' .. b.lane, b.r + now % 1e10 / 1e10, batch) == 1 then
       call('PUBLISH', 'askq:work', '')
@@ -211,7 +212,10 @@ local function unhold(run, worker)
   call('ZREM', held_by(worker), run.id)
 end
 
+-- A run that is put back for `later` goes after the batch's other rows, and not before them.
 local function put_back(run, cause)
+  local cursor = cause == 'later' and read(run.batch, 'cursor').cursor
+  if cursor then cause = 'waiting' end
   local r = read(run.key, 'token', 'worker', 'iterations', 'seconds')
   local last = call('LINDEX', run.log, -1)
   local progressed = last and not last:find('^{"kind":"interruption"')
@@ -227,6 +231,7 @@ local function put_back(run, cause)
       call('ZADD', parked_in(run.batch, PARKED[cause]), now, run.row)
       try_tools_later(run.batch)
     end
+    if cursor then call('HSET', run.batch, 'cursor', cursor, 'passed_over', 1) end
     settle(run.batch)
   end
 end
@@ -245,7 +250,28 @@ local function is_sealed(batch)
   return state ~= 0 and state ~= 'draft' and state ~= 'deleting'
 end
 
-local GATE_IDLE_MS, FAILURES_IN_AN_OUTAGE = 3600000, 4
+local GATE_IDLE_MS, FAILURES_IN_AN_OUTAGE, LONG_WAIT_MS = 3600000, 4, 5000
+local FIRST_NOISE, NOISE_CALLS, LEAST_SILENCE_MS = 0.15, 32, 1000
+
+local function keep_gate(key, held_ms)
+  call('PEXPIRE', key, GATE_IDLE_MS + held_ms)
+  call('PEXPIRE', key .. ':flying', GATE_IDLE_MS + held_ms)
+end
+
+local function flight_of(run, token, ticket) return run.id .. ' ' .. token .. ' ' .. ticket end
+
+-- The share of calls that the provider refuses whatever their rate.
+local function noise_at(gate) return gate.peak > 0 and gate.noise or FIRST_NOISE end
+
+-- 0 when the gate has just slowed down, and 1 when it is back at the rate that was refused.
+local function recovery(gate)
+  local ms, calls = now - gate.held_until, gate.calls - gate.calls_at_peak
+  return math.max(ms / 10000, math.min(calls / 40, ms / 3000))
+end
+
+local function is_silence(gate, ms)
+  return gate.usual_ms > 0 and ms > 2 * gate.usual_ms + LEAST_SILENCE_MS
+end
 
 -- How many calls the gate has let through in the last second.
 local function calls_lately(gate)
