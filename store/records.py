@@ -1,5 +1,6 @@
 """Runs, batches and workers, as the commands, the service and its client see them."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
@@ -140,5 +141,7 @@ class Worker(Record):
     problem: str | None = None
     """Why it has stood down from a batch: the provider refuses its key."""
 
-    def serves(self, agent: str, owner: str | None) -> bool:
-        return self.owner == owner and any(each.name == agent for each in self.agents)
+    def serves(self, agent: str, owner: str | None, features: Iterable[str]) -> bool:
+        """Whether it would take the runs of such a batch."""
+        has_agent = any(each.name == agent for each in self.agents)
+        return has_agent and self.owner == owner and {*features} <= {*self.features}

@@ -4,8 +4,9 @@ The batch notes `refused_by:WORKER` with the time that it was started, so a resu
 """
 
 import logging
+from collections.abc import Mapping
 
-from .connection.link import Link
+from .connection.link import Link, pairs
 from .fleet import Fleet
 from .ids import batch_key
 from .records import Worker
@@ -42,16 +43,10 @@ class RefusedKey:
         """Pause a batch that no worker is left to answer, and forget one that has moved on."""
         for batch_id, message in list(self.batches.items()):
             key, workers = batch_key(batch_id), await Fleet(self._link).workers()
-            names = ("state", "started_at", "agent", "owner", *map(_field, [self._worker, *workers]))
-            state, started_at, agent, owner, own, *noted = await self._link.call(
-                "HMGET", key, *names
-            )
-            if state != b"running" or own != started_at:
+            batch = pairs(await self._link.call("HGETALL", key))
+            if batch.get("state") != b"running" or not _has_stood_down(self._worker, batch):
                 self.batches.pop(batch_id, None)
-            elif not any(
-                note != started_at and worker.serves(agent.decode(), owner.decode() or None)
-                for worker, note in zip(workers, noted, strict=True)
-            ):
+            elif all(_has_stood_down(each, batch) for each in workers if _serves(each, batch)):
                 await self._link.script("steer", key, "pause", 0, "auth", message)
 
     def _show(self, problem: str | None) -> None:
@@ -62,3 +57,12 @@ class RefusedKey:
 
 def _field(worker: Worker) -> str:
     return f"refused_by:{worker.name}"
+
+
+def _has_stood_down(worker: Worker, batch: Mapping[str, bytes]) -> bool:
+    return batch.get(_field(worker)) == batch["started_at"]
+
+
+def _serves(worker: Worker, batch: Mapping[str, bytes]) -> bool:
+    agent, owner, features = (batch.get(n, b"").decode() for n in ("agent", "owner", "features"))
+    return worker.serves(agent, owner or None, features.split())

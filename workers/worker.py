@@ -22,14 +22,11 @@ from .attempts import Attempts
 from .batch_plans import BatchPlans
 from .config import WorkerConfig
 from .consumer import CeleryThread
+from .feeding import feed_once
 from .room import mind_room
 from .watchdog import watch
 
 log = logging.getLogger("askq.worker")
-
-LONG_LINE = 8
-"""A batch with this many runs waiting at the gate is given no more slots here."""
-LEAST_DEPTH, GREATEST_DEPTH = 16, 256
 
 
 class Worker:
@@ -125,14 +122,10 @@ class Worker:
                 log.warning("%s", warning)
         log.info("Ready for %d runs at once", self._config.concurrency)
         while True:
-            lines = self._plans.lines
-            held_up = [batch for (batch, _), line in lines.items() if len(line) >= LONG_LINE]
-            moving = len(self._attempts.working) - sum(map(len, lines.values()))
-            # The queue is as deep as there are runs under way, so their number doubles until
-            # the gate holds them up.
-            depth = min(max(moving, LEAST_DEPTH), GREATEST_DEPTH)
-            await self._member.feed(self._celery.message, depth, held_up)
-            await self._work_wakeup.wait(0.02 if held_up else BEAT_S)
+            wait_s = await feed_once(
+                self._member, self._plans, self._attempts, self._celery.message
+            )
+            await self._work_wakeup.wait(wait_s)
 
     async def _upgrade(self) -> None:
         while not await self._store.upgrade():

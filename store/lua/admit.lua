@@ -104,7 +104,9 @@ if ahead > 0 and (is_full or gate.calls % 64 == 0) then -- Look at one, and if n
       if has_gone(flight) then ahead = ahead - call('ZREM', flying, flight) end
     end
   end
-  if is_full and ahead >= window then return {'wait', POLL_MS} end
+  if is_full and ahead >= window then -- Until about when the next reply is due.
+    return {'wait', math.max(read(gate_key, 'usual_ms').usual_ms / window, POLL_MS)}
+  end
 end
 if batch.warm == 0 then
   if batch.cold_calls >= first_calls(run.batch, batch) then return {'wait', POLL_MS} end
