@@ -44,9 +44,12 @@ class Store:
     async def workers_for(self, batch: Batch) -> list[Worker]:
         """The living workers that would take this batch's runs."""
         details = await self.batches.details(batch.id)
-        workers = await self.fleet.workers()
         return [
-            each for each in workers if each.serves(batch.agent, details.owner, details.features)
+            worker
+            for worker in await self.fleet.workers()
+            if worker.owner == details.owner
+            and any(agent.name == batch.agent for agent in worker.agents)
+            and {*details.features} <= {*worker.features}
         ]
 
     async def upgrade(self) -> bool:
