@@ -62,8 +62,9 @@ class Room:
         return bool(limit and self._limit and limit < self._limit)
 
     def accepts(self, reply: Reply) -> bool:
-        # Some servers say "stop" or "tool_calls" for a reply that they have cut off.
-        if self._limit and (reply.finish == "length" or reply.output_tokens == self._limit):
+        # Some servers call a reply that they have cut off whole, or a bad tool call.
+        is_cut = reply.finish == "length" and not reply.ending
+        if self._limit and (is_cut or reply.bad_call or reply.output_tokens == self._limit):
             reply.key, self._needs_all = CUT, True
             return False
         if self._lengths:

@@ -95,7 +95,8 @@ def limits(scale: float, rounds: int) -> Iterator[Row]:
         ),
         ("600 rpm, 429s alone", {"rpm": 600, "limit_headers": False}, 120),
         ("3,000 rpm in a bucket", {"bucket_rpm": 3000}, 60),
-        ("20 rpm in a bucket", {"bucket_rpm": 20}, 900),
+        ("20 rpm in a bucket", {"bucket_rpm": 20}, 600),
+        ("2,400 rpm, 429s alone, 0.05 s a call", {"rpm": 2400, "limit_headers": False, "latency_s": 0.05}, 15),
     ]:
         seconds *= scale
         allowed = (
@@ -134,7 +135,7 @@ def silence(scale: float, rounds: int) -> Iterator[Row]:
         (0.5, 300, {}),
         (0.5, 2000, {}),
     ]:
-        provider = {"latency_s": latency_s, "silent": (6 * latency_s, 6 * latency_s + silent_s)}
+        provider = {"latency_s": latency_s, "silent": (2.5 * latency_s, 2.5 * latency_s + silent_s)}
         found = _rounds(rounds, round(400 * scale), provider, **settings)
         yield Row(f"silent for {silent_s} s, calls of {latency_s} s, {settings}", _harm(found))
 

@@ -10,6 +10,7 @@ local set_rpm, set_tpm, flying = tonumber(ARGV[10]), tonumber(ARGV[11]), gate_ke
 
 -- With 2.5% for callers that come early, this stays under a limit that is enforced each second.
 local SHARE, EARLY_MS = 0.95, 25
+local FIRST_NOISE = 0.3
 local FIRST_CALLS, DOUBLING_MS, POLL_MS, ROWS_TO_TRY = 8, 5000, 25, 500
 
 local r = read(run.key, 'token', 'retry_at')
@@ -118,24 +119,20 @@ local function per_second(set, stated)
 end
 
 -- At first the rate doubles every 0.2 s, so that an unstated limit is met and not leapt over.
-local rate, noise = 100 + 3.5 * (gate.calls - gate.calls_at_peak), noise_at(gate)
+local rate, noise = 100 + 3.5 * (gate.calls - gate.calls_at_peak), FIRST_NOISE
 if gate.peak > 0 then
   -- 85% of the rate that was refused, back to it slowly, and past it ever faster.
-  local progress = recovery(gate)
-  rate = gate.peak * (1 + 0.15 * (progress - 1) ^ 3)
-  if progress < 1 then noise = noise * (1 - 1 / NOISE_CALLS) end
+  rate, noise = gate.peak * (1 + 0.15 * (recovery(gate) - 1) ^ 3), gate.noise
 end
 local call_ms = 1000 / math.min(per_second(set_rpm, gate.rpm), rate)
 local token_ms = 1000 / per_second(set_tpm, gate.tpm)
 local lately, this_second, last_second = calls_lately(gate)
--- Each call excuses twice the noise. Only the last second's calls can still be refused.
-local excused = 2 * noise + 0.02
+-- Each call excuses a share of a refusal. Only the latest calls' refusals are still to come.
 call('HSET', gate_key, 'calls', gate.calls + 1, 'token_ms', token_ms,
   'call_at', math.max(gate.call_at, now) + call_ms,
   'token_at', math.max(gate.token_at, now) + token_ms * tokens,
   'second', math.floor(now / 1000), 'this_second', this_second + 1, 'last_second', last_second,
-  'excess', math.max(gate.excess - excused, -excused * (lately + 1) / 2))
-if gate.peak > 0 then call('HSET', gate_key, 'noise', noise) end
+  'excess', math.max(gate.excess - noise, -noise * (lately + 1) / 2))
 call('ZADD', flying, gate.calls, flight_of(run, token, ticket))
 if ahead == 0 or gate.calls % 64 == 0 then keep_gate(gate_key, 0) end
 if reserve > 0 then

@@ -7,51 +7,59 @@ local action, reason, message, billed = ARGV[5], ARGV[6], ARGV[7], ARGV[8] == '1
 local retry_after_ms, admitted_at, is_probe = tonumber(ARGV[9]), tonumber(ARGV[10]), ARGV[11] == '1'
 
 local FIRST_HOLD_MS, LONGEST_HOLD_MS, LEAST_FIRST_PEAK = 200, 20000, 5
-local EXCESS_AT_A_LIMIT, MOST_NOISE = 3, 0.3
+local EXCESS_AT_A_LIMIT, NOISE_STEP, MOST_NOISE = 3, 0.15, 0.6
 local TRIES, REFUSALS_BEFORE_PROBING, LONGEST_BACKOFF_MS = 5, 8, 10000
 
 if call('HGET', run.key, 'token') ~= token then return 'again' end
 local r = read(run.key, 'tries', 'refusals', 'timeouts')
 local gate = read(gate_key, 'reached', 'failures', 'held_at', 'held_until', 'hold_ms', 'asked_ms',
   'peak', 'least_peak', 'calls', 'calls_at_peak', 'second', 'this_second', 'last_second',
-  'excess', 'noise', 'replied_at', 'usual_ms')
+  'excess', 'noise', 'uncured', 'replied_at', 'usual_ms')
 
 local function slow_down()
-  local peak, least_peak, hold_ms, held_at = gate.peak, gate.least_peak, gate.hold_ms, now
-  if admitted_at <= gate.held_at then -- It was already on its way: one fewer was accepted.
-    peak, held_at = math.max(peak - 1, least_peak), gate.held_at
-  elseif admitted_at < gate.held_until + 50 + 500 / math.max(peak, 1) then -- Held too briefly.
-    hold_ms = math.min(hold_ms * 2, LONGEST_HOLD_MS)
+  local hold_ms = FIRST_HOLD_MS
+  if admitted_at < gate.held_until + 50 + 1000 * EXCESS_AT_A_LIMIT / math.max(gate.peak, 1) then
+    hold_ms = math.min(gate.hold_ms * 2, LONGEST_HOLD_MS) -- All were refused: it was too short.
   else
-    least_peak = peak > 0 and math.max(peak / 2, 0.05) or LEAST_FIRST_PEAK
-    peak, hold_ms = math.max(calls_lately(gate) - 1, least_peak), FIRST_HOLD_MS
+    local least_peak = gate.peak > 0 and math.max(gate.peak / 2, 0.05) or LEAST_FIRST_PEAK
+    local peak = math.max(calls_lately(gate) - 1, least_peak)
+    -- Refusals that the last slowing did not cure, among calls that went through, are noise.
+    local step = gate.calls - gate.calls_at_peak > 4 * EXCESS_AT_A_LIMIT and NOISE_STEP or 0
+    local noise = gate.uncured == 1 and math.min(gate.noise + step, MOST_NOISE) or 0
+    call('HSET', gate_key, 'peak', peak, 'least_peak', least_peak, 'noise', noise)
   end
-  -- It takes two refusals to ask a long wait of the whole fleet: one may be about its own row.
-  local asked_ms = math.min(retry_after_ms, math.max(gate.asked_ms, LONG_WAIT_MS))
-  gate.held_until = math.max(gate.held_until, held_at + hold_ms, now + asked_ms)
-  call('HSET', gate_key, 'peak', peak, 'least_peak', least_peak, 'calls_at_peak', gate.calls,
-    'held_at', held_at, 'hold_ms', hold_ms, 'held_until', gate.held_until)
+  call('HSET', gate_key, 'held_at', now, 'hold_ms', hold_ms, 'calls_at_peak', gate.calls,
+    'excess', 0, 'uncured', 0)
+  return hold_ms
 end
 
 local function learn_from_refusal()
-  local noise, excess = noise_at(gate), math.min(gate.excess + 1, EXCESS_AT_A_LIMIT)
-  if gate.peak > 0 and admitted_at > gate.held_at and recovery(gate) < 1 then
-    noise = math.min(noise + 1 / NOISE_CALLS, MOST_NOISE) -- Slowing down did not cure it.
+  local hold_ms = 0
+  if admitted_at <= gate.held_at then -- It was already on its way: one fewer was accepted.
+    if gate.peak > 0 then call('HSET', gate_key, 'peak', math.max(gate.peak - 1, gate.least_peak)) end
+  else
+    if gate.peak > 0 and recovery(gate) < 0.7 then gate.uncured = 1 end
+    call('HSET', gate_key, 'excess', gate.excess + 1, 'uncured', gate.uncured)
+    if gate.excess + 1 < EXCESS_AT_A_LIMIT then return end
+    hold_ms = slow_down()
   end
-  if excess == EXCESS_AT_A_LIMIT then slow_down() end
-  call('HSET', gate_key, 'noise', noise, 'excess', excess, 'asked_ms', retry_after_ms)
+  -- It takes two refusals to ask a long wait of the whole fleet: one may be about its own row.
+  local asked_ms = math.min(retry_after_ms, math.max(gate.asked_ms, LONG_WAIT_MS))
+  gate.held_until = math.max(gate.held_until, now + hold_ms, now + asked_ms)
+  call('HSET', gate_key, 'held_until', gate.held_until)
 end
 
 local function refused()
   call('HINCRBY', 'askq:totals', 'throttled', 1)
-  call('HSET', gate_key, 'failures', 0)
-  -- A call that is refused again and again says more of its row than of the provider.
-  if is_probe or r.refusals < 2 then learn_from_refusal() end
+  call('HSET', gate_key, 'failures', 0, 'asked_ms', retry_after_ms)
+  -- A batch's last rows, refused again and again, say more of themselves than of the provider.
+  local batch = read(run.batch, 'q', 'replied_at')
+  if is_probe or r.refusals < 2 or batch.q > 0 then learn_from_refusal() end
   if gate.this_second > 0 and gate.second == math.floor(now / 1000) then
     call('HINCRBY', gate_key, 'this_second', -1)
   end
   -- It is only judged once the other rows have gone first, and while its probes get through.
-  local is_alone = now - read(run.batch, 'replied_at').replied_at > LONGEST_BACKOFF_MS
+  local is_alone = now - batch.replied_at > LONGEST_BACKOFF_MS
   r.refusals = r.refusals + (is_probe and 0 or 1)
   if is_probe or not is_alone then r.refusals = math.min(r.refusals, REFUSALS_BEFORE_PROBING) end
   return 25 * 2 ^ r.refusals

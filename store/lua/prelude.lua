@@ -251,7 +251,7 @@ local function is_sealed(batch)
 end
 
 local GATE_IDLE_MS, FAILURES_IN_AN_OUTAGE, LONG_WAIT_MS = 3600000, 4, 5000
-local FIRST_NOISE, NOISE_CALLS, LEAST_SILENCE_MS = 0.15, 32, 1000
+local LEAST_SILENCE_MS = 1000
 
 local function keep_gate(key, held_ms)
   call('PEXPIRE', key, GATE_IDLE_MS + held_ms)
@@ -259,9 +259,6 @@ local function keep_gate(key, held_ms)
 end
 
 local function flight_of(run, token, ticket) return run.id .. ' ' .. token .. ' ' .. ticket end
-
--- The share of calls that the provider refuses whatever their rate.
-local function noise_at(gate) return gate.peak > 0 and gate.noise or FIRST_NOISE end
 
 -- 0 when the gate has just slowed down, and 1 when it is back at the rate that was refused.
 local function recovery(gate)
