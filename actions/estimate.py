@@ -1,17 +1,22 @@
 """Trying a sample of a batch, and what it says about the cost and time of the whole."""
 
 import asyncio
+import itertools
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ..agent.output_room import Kind, Length, best_limit, counted_tokens, kind_of
+from ..agent.steps import Reply
 from ..store.ids import run_id
 from ..store.records import Batch, Run
 from ..store.store import Store
 
 USABLE_SHARE = 0.95
 """The gate stays this far under a limit."""
+MOST_STEPS = 10_000
 
 Bottleneck = Literal["concurrency", "rpm", "tpm"]
 
@@ -63,13 +68,13 @@ async def forecast(
         return Range(max(mean - margin, 0) * batch.total, (mean + margin) * batch.total)
 
     capacity = await _capacity(store, batch, own)
-    output_limit = batch.settings.get("max_output_tokens", 0)
     needs: dict[Bottleneck, tuple[Range, float]] = {}
     needs["concurrency"] = whole([run.seconds for run in runs]), capacity.concurrency
+    calls = await asyncio.gather(*(_calls_of(store, run) for run in runs))
     if capacity.rpm:
-        needs["rpm"] = whole([run.iterations for run in runs]), _usable(capacity.rpm)
+        needs["rpm"] = whole([len(each) for each in calls]), _usable(capacity.rpm)
     if capacity.tpm:
-        charged = whole([max(run.tokens, run.iterations * output_limit) for run in runs])
+        charged = whole(_counted_tokens(calls, await _output_limit(store, batch), batch.max_cost))
         needs["tpm"] = charged, _usable(capacity.tpm)
     bottleneck = max(needs, key=lambda name: needs[name][0].high / needs[name][1])
     (need, per_s), longest = needs[bottleneck], max(run.seconds for run in runs)
@@ -83,6 +88,36 @@ async def forecast(
     )
 
 
+async def _calls_of(store: Store, run: Run) -> list[tuple[Kind, Length]]:
+    """Without probes, and without what askq cut off while it learned how long replies are."""
+    steps = (await store.runs.steps(run.id, limit=MOST_STEPS)).items
+    return [
+        (kind_of(s.purpose, s.iteration - (s.purpose == "turn")), Length(s.output_tokens, s.tokens))
+        for s in steps
+        if isinstance(s, Reply) and s.purpose != "probe"
+    ]
+
+
+async def _output_limit(store: Store, batch: Batch) -> int:
+    """The one that somebody set, for the batch or for its agent, or 0."""
+    agents = [a for w in await store.workers_for(batch) for a in w.agents if a.name == batch.agent]
+    given = [batch.settings, *(agent.settings for agent in agents)]
+    return next(filter(None, (each.get("max_output_tokens") for each in given)), 0)
+
+
+def _counted_tokens(
+    runs: Sequence[Sequence[tuple[Kind, Length]]], output_limit: int, cap: float | None
+) -> list[int]:
+    """For each run: providers count a call as the larger of its tokens and its output limit."""
+    if output_limit or cap is None:
+        return [sum(max(length.tokens, output_limit) for _, length in run) for run in runs]
+    by_kind: dict[Kind, list[Length]] = defaultdict(list)
+    for kind, length in itertools.chain(*runs):
+        by_kind[kind].append(length)
+    limits = {kind: best_limit(lengths) for kind, lengths in by_kind.items()}
+    return [sum(counted_tokens(length, limits[kind]) for kind, length in run) for run in runs]
+
+
 def _usable(per_minute: int) -> float:
     return per_minute * USABLE_SHARE / 60
 
@@ -90,7 +125,7 @@ def _usable(per_minute: int) -> float:
 async def _capacity(store: Store, batch: Batch, own: Capacity | None) -> Capacity:
     fleet = [] if own else await store.workers_for(batch)
     each = [own] if own else [Capacity(w.concurrency, w.rpm or 0, w.tpm or 0) for w in fleet]
-    rpm, tpm = await store.fleet.stated_limits((await store.batches.details(batch.id)).gate)
+    rpm, tpm = await store.fleet.known_limits((await store.batches.details(batch.id)).gate)
     return Capacity(
         max(sum(one.concurrency for one in each), 1),
         min(filter(None, [rpm, *(one.rpm for one in each)]), default=0),

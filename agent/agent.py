@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from . import typed_answers
 from .gate import OpenGate
 from .loop import Run
+from .output_room import CAPPED_OUTPUT_TOKENS
 from .plan import Plan
 from .providers.connection import provider_for
 from .providers.model import Api, Model
@@ -26,9 +27,6 @@ from .tools.placement import require_connections
 from .tools.threads import run_blocking
 from .tools.tool import Tool, explain, tool
 from .transcript import Transcript
-
-CAPPED_OUTPUT_TOKENS = 4096
-"""A cap needs an output limit. This one applies if there is a cap and no other limit is set."""
 
 _ATTRIBUTES = {
     "system": "system_prompt",

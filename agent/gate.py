@@ -40,8 +40,6 @@ class Receipt(NamedTuple):
     rpm: int
     tpm: int
     """The limits that the reply's headers stated, or 0."""
-    waited_s: float = 0
-    """The time that the call took beyond its reply's `seconds`: see `Gate.waited_s`."""
 
 
 class Gate(Protocol):

@@ -41,12 +41,11 @@ async def call_model(
             elif not await gate.should_retry(ticket, failure):
                 raise
             continue
-        waited_s = 0.0
         if reply.seconds > left_s / 10 and not ticket.probe:  # Or it is not worth the asking.
             waited_s = await gate.waited_s(ticket, reply.seconds, is_answered=True)
             reply.seconds = round(reply.seconds - waited_s, 3)
         tokens = max(reply.tokens, request.max_output_tokens or 0)
-        return reply, Receipt(ticket, tokens, stated.rpm, stated.tpm, waited_s)
+        return reply, Receipt(ticket, tokens, stated.rpm, stated.tpm)
 
 
 class _Deadline:

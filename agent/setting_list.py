@@ -84,7 +84,13 @@ class SettingList:
         ),
     ] = None
     timeout: Annotated[
-        Seconds, About("Seconds per run", "A run's working time.", "S", limit=True)
+        Seconds,
+        About(
+            "Seconds per run",
+            "A run's working time. Only if set does it cut a call off.",
+            "S",
+            limit=True,
+        ),
     ] = 120.0
     tool_timeout: Annotated[
         Seconds, About("Seconds per tool call", "For each tool call.", "S", limit=True)

@@ -96,7 +96,11 @@ def limits(scale: float, rounds: int) -> Iterator[Row]:
         ("600 rpm, 429s alone", {"rpm": 600, "limit_headers": False}, 120),
         ("3,000 rpm in a bucket", {"bucket_rpm": 3000}, 60),
         ("20 rpm in a bucket", {"bucket_rpm": 20}, 600),
-        ("2,400 rpm, 429s alone, 0.05 s a call", {"rpm": 2400, "limit_headers": False, "latency_s": 0.05}, 15),
+        (
+            "2,400 rpm, 429s alone, 0.05 s a call",
+            {"rpm": 2400, "limit_headers": False, "latency_s": 0.05},
+            15,
+        ),
     ]:
         seconds *= scale
         allowed = (

@@ -1,6 +1,7 @@
 """The workers as a whole: who is there, what they have done, and what is waiting for them."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -51,10 +52,13 @@ class Fleet:
         while names and (await self._link.script("sweep", "", *names))[0]:
             pass
 
-    async def stated_limits(self, gate: str) -> tuple[int | None, int | None]:
-        """The requests and tokens a minute that the provider's headers allow."""
-        rpm, tpm = await self._link.call("HMGET", f"askq:gate:{gate}", "rpm", "tpm")
-        return int(rpm or 0) or None, int(tpm or 0) or None
+    async def known_limits(self, gate: str) -> tuple[int | None, int | None]:
+        """The requests and tokens a minute that headers allow, or that a full server gets done."""
+        found = await self._link.call(
+            "HMGET", f"askq:gate:{gate}", "rpm", "tpm", "window", "full_rpm"
+        )
+        rpm, tpm, window, full_rpm = (math.ceil(float(each or 0)) for each in found)
+        return min(filter(None, [rpm, window and full_rpm]), default=None), tpm or None
 
     async def totals(self) -> Totals:
         call = self._link.call

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ...agent.gate import Bid, Receipt, Ticket
 from ...agent.providers.failures import Failure
@@ -23,10 +22,12 @@ PROMPT_PROBE_S = 1
 """A probe that takes longer may have waited for an outage to end."""
 
 
-class Flight(NamedTuple):
+@dataclass
+class Flight:
     admitted_at: int
     ahead: int
     """How many calls were in flight when this one went."""
+    waited_s: float = 0
 
 
 @dataclass
@@ -104,8 +105,10 @@ class FleetGate:
         raise self.lease.leave("waiting")
 
     async def waited_s(self, ticket: Ticket, seconds: float, *, is_answered: bool) -> float:
-        call = (*self._flights[ticket.id], int(seconds * 1000), int(is_answered))
-        return await self.member.waited_ms(_gate_key(ticket.bid), *call) / 1000
+        flight = self._flights[ticket.id]
+        call = (flight.admitted_at, flight.ahead, int(seconds * 1000), int(is_answered))
+        flight.waited_s = await self.member.waited_ms(_gate_key(ticket.bid), *call) / 1000
+        return flight.waited_s
 
     async def should_retry(self, ticket: Ticket, failure: Failure) -> bool:
         # A trivial question with the same settings was refused, so every run would be.
@@ -145,12 +148,12 @@ class FleetGate:
             return await self.lease.append(step, marks.ending(step.reason, self.grade(step)))
         if not (receipt and isinstance(step, Reply)):
             return await self.lease.append(step)
-        ticket = receipt.ticket
+        ticket, flight = receipt.ticket, self._flights.pop(receipt.ticket.id)
         if not ticket.probe:
             self.is_new_run = False
         elif self._suspicion:
             self._suspicion.probe_s = step.seconds
-        self.member.count_call(step, step.seconds + receipt.waited_s)
+        self.member.count_call(step, step.seconds + flight.waited_s)
         self.member.refused_key.accepted()
         settled = (
             *_names(ticket),
@@ -158,7 +161,8 @@ class FleetGate:
             step.tokens,
             -1 if step.cost_usd is None else nanos(step.cost_usd),
             self._worst_cost(ticket.bid),
-            *self._flights.pop(ticket.id),
+            flight.admitted_at,
+            flight.ahead,
             ticket.bid.tokens,
             receipt.tokens,
             receipt.rpm,

@@ -11,11 +11,16 @@ local HARMLESS_MS, WINDOWS_BEFORE_MEASURING_AGAIN = 500, 32
 -- How many calls can the provider work on at once? At least this one, those that it overtook,
 -- and as many as it finishes, at the throughput that this one saw, in the time of its quickest.
 local function learn_width(gate, took, ahead, overtaken)
-  local quickest = (gate.quickest_ms == 0 or ahead == 0) and took or math.min(gate.quickest_ms, took)
+  local was_alone = ahead == 0 and gate.replied_at <= now - took -- So it stood in no queue.
+  local quickest = (gate.quickest_ms == 0 or was_alone) and took or math.min(gate.quickest_ms, took)
   local proven = 1 + overtaken + (ahead - overtaken) * math.min((quickest + HARMLESS_MS) / took, 1)
   local width = math.max(gate.width, proven)
   local queued = ahead + 1 > 1.5 * proven and gate.queued + 1 or 0
   local window = (gate.window > 0 or queued >= width) and math.ceil(2 * width) or 0
+  if queued > 0 then -- For forecasts.
+    local seen, known = 60000 * (ahead - overtaken + 1) / took, read(gate_key, 'full_rpm').full_rpm
+    call('HSET', gate_key, 'full_rpm', known + (seen - known) / math.min(queued, 16))
+  end
   if window > 0 and queued > WINDOWS_BEFORE_MEASURING_AGAIN * window then
     -- Let the queue empty: the calls may have become longer, or the server smaller.
     width, quickest, queued, window = math.max(width / 4, 1), 0, 0, math.ceil(width / 2)

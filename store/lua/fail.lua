@@ -14,7 +14,7 @@ if call('HGET', run.key, 'token') ~= token then return 'again' end
 local r = read(run.key, 'tries', 'refusals', 'timeouts')
 local gate = read(gate_key, 'reached', 'failures', 'held_at', 'held_until', 'hold_ms', 'asked_ms',
   'peak', 'least_peak', 'calls', 'calls_at_peak', 'second', 'this_second', 'last_second',
-  'excess', 'noise', 'uncured', 'replied_at', 'usual_ms')
+  'excess', 'noise', 'refused', 'uncured', 'replied_at', 'usual_ms')
 
 local function slow_down()
   local hold_ms = FIRST_HOLD_MS
@@ -22,14 +22,13 @@ local function slow_down()
     hold_ms = math.min(gate.hold_ms * 2, LONGEST_HOLD_MS) -- All were refused: it was too short.
   else
     local least_peak = gate.peak > 0 and math.max(gate.peak / 2, 0.05) or LEAST_FIRST_PEAK
-    local peak = math.max(calls_lately(gate) - 1, least_peak)
-    -- Refusals that the last slowing did not cure, among calls that went through, are noise.
-    local step = gate.calls - gate.calls_at_peak > 4 * EXCESS_AT_A_LIMIT and NOISE_STEP or 0
-    local noise = gate.uncured == 1 and math.min(gate.noise + step, MOST_NOISE) or 0
+    local lately, this_second, last_second = calls_lately(gate)
+    local peak = math.max(math.min(lately, math.max(this_second, last_second)) - 1, least_peak)
+    local noise = gate.uncured == 1 and math.min(gate.noise + NOISE_STEP, MOST_NOISE) or 0
     call('HSET', gate_key, 'peak', peak, 'least_peak', least_peak, 'noise', noise)
   end
   call('HSET', gate_key, 'held_at', now, 'hold_ms', hold_ms, 'calls_at_peak', gate.calls,
-    'excess', 0, 'uncured', 0)
+    'excess', 0, 'refused', 0, 'uncured', 0)
   return hold_ms
 end
 
@@ -38,8 +37,11 @@ local function learn_from_refusal()
   if admitted_at <= gate.held_at then -- It was already on its way: one fewer was accepted.
     if gate.peak > 0 then call('HSET', gate_key, 'peak', math.max(gate.peak - 1, gate.least_peak)) end
   else
-    if gate.peak > 0 and recovery(gate) < 0.7 then gate.uncured = 1 end
-    call('HSET', gate_key, 'excess', gate.excess + 1, 'uncured', gate.uncured)
+    -- Noise is what slowing down did not cure: a stray refusal, among calls that went through.
+    local is_stray = gate.calls - gate.calls_at_peak > 4 * (gate.refused + 1)
+    if is_stray and gate.peak > 0 and recovery(gate) < 0.7 then gate.uncured = 1 end
+    call('HSET', gate_key, 'excess', gate.excess + 1, 'refused', gate.refused + 1,
+      'uncured', gate.uncured)
     if gate.excess + 1 < EXCESS_AT_A_LIMIT then return end
     hold_ms = slow_down()
   end

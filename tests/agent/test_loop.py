@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from askq.agent import Agent, ConversationalAgent, calculate, loop
+from askq.agent.steps import Reply
 from tests.agent.support import calling_late, results, resume, steps_of, until
 from tests.model_server import call, error, say, standard_answer, standard_question
 
@@ -93,11 +94,27 @@ async def test_timeout_interrupts_a_model_call(model):
     assert state.elapsed_s == 0.1
 
 
-async def test_call_that_used_all_the_time_is_not_tried_again(model, monkeypatch):
-    monkeypatch.setattr("askq.agent.model_calls.SILENCE_S", 0)
+async def test_call_that_used_all_the_time_is_not_tried_again(model):
     model.configure(hold=True)
     assert (await Agent(timeout_s=0.2).arun("Q")).reason == "timeout"
     assert model.stats().calls <= 1
+
+
+@pytest.mark.parametrize(
+    ("schema", "reply", "outcome"),
+    [
+        (None, say("Late."), "Late."),
+        ("n: int", call("final_answer", {"n": 1}), '{"n":1}'),
+        (None, call("calculate", {"expression": "1"}), "[timeout]Summaryof:Q"),
+    ],
+    ids=["answer", "typed answer", "tool call"],
+)
+async def test_timeout_that_nobody_set_ends_the_run_after_the_call(model, schema, reply, outcome):
+    model.script("Q", reply | {"delay_s": 0.2})
+    agent = Agent(tools=[calculate], schema=schema)
+    nearly_out = [Reply(purpose="probe", elapsed_s=agent.timeout_s - 0.05)]
+    state = await resume(agent, "Q", nearly_out)
+    assert (str(state).replace(" ", ""), state.iterations) == (outcome, 1)
 
 
 async def test_timeout_interrupts_a_tool_and_closes_its_call_for_the_summary(api):
