@@ -1,1 +1,17 @@
-"""The fleet's gate before every model call. Start at fleet_gate.py."""
+"""The fleet's gate before every model call. Start at fleet_gate.py.
+
+There is one gate for each provider address and model. It controls two things.
+
+**The rate** (admit.lua paces, fail.lua learns). A stated limit is kept to. Otherwise 429s tell it,
+but shared capacity refuses some calls at any rate. So each call excuses `noise` of a refusal, and
+only three refusals in `excess` of that slow the fleet, to below the `peak` that was accepted. If
+that cures them, they came from a limit, and `noise` becomes 0. If it does not, `noise` rises.
+
+**The window** of calls in flight (admit.lua keeps to it, append.lua learns). Each reply proves that
+the provider works on some number of calls at once, and `width` is the most that has been proven.
+There is no window until `width` replies in a row have stood in a queue. It is then twice the width:
+enough to keep the server busy, and for a wider server to prove it. Calls that went before it closed
+come to no harm, since waited.lua keeps a server's queue, and its silence, off a run's clock.
+
+benchmarks/simulated.py tries both on many kinds of provider. Run it after any change.
+"""
