@@ -113,7 +113,7 @@ def test_failures_are_grouped_and_the_printed_command_retries_just_those(askq, m
     retry = re.search(r"askq (retry \S+ --reason timeout --timeout \d+)", done.stdout)[1]
     assert "Retrying 1 run," in askq(*retry.split(), code=1).stdout
     assert answers(askq) == ["Answer to: fine", "At last.", "", ""]
-    assert model.stats()[:2] == (3, 1)
+    assert model.stats()[:2] == (4, 1)  # A probe told the slow call from an outage.
 
 
 def test_the_cap_pauses_the_run_and_the_printed_command_finishes_it(askq, model):
