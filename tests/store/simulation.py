@@ -19,6 +19,7 @@ from askq.agent.settings import Settings
 from askq.agent.steps import Reply, ToolCall
 from askq.store.batches import Batches
 from askq.store.connection.link import pack, scripts
+from askq.store.fleet import Fleet as Members
 from askq.store.membership import BEAT_S, Membership
 from askq.store.questions import Question
 from askq.store.records import AgentInfo, Worker
@@ -227,10 +228,10 @@ class Fleet:
 
     def __init__(self, link, group):
         self.link, self._group, self._count = link, group, 0
-        self.batches = Batches(link, None)
+        self.batches, self.workers = Batches(link, None), Members(link).workers
 
     def start(self, provider, concurrency=200, **limits):
-        """A worker. Cancelling the task that this returns kills it."""
+        """A worker."""
         self._count += 1
         agents = [AgentInfo(name="default", model="m", tools=[])]
         about = Worker(
@@ -239,7 +240,7 @@ class Fleet:
         # What is learned of replies' lengths is kept by prompt, so each worker has its own.
         agent = Simulated("m", f"{random.random()}{id(provider)}{self._count}")
         agent.provider = provider
-        return self._group.create_task(self._work(Membership(about, self.link, self.link), agent))
+        self._group.create_task(self._work(Membership(about, self.link, self.link), agent))
 
     async def submit(self, questions, **settings):
         if isinstance(questions, int):

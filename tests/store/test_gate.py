@@ -1,0 +1,235 @@
+"""Each guard of admit.lua, fail.lua and append.lua, on a real Redis whose clock the test holds."""
+
+import pytest
+
+from askq.agent.settings import Settings
+from askq.agent.steps import End, Reply, dump_step
+from askq.store.money import nanos
+from tests.store.scripted import A_STEP
+
+GATE = "askq:gate:m"
+
+
+class Calls:
+    """The scripts, with no patience and no memory between them and the test."""
+
+    def __init__(self, bench):
+        self.bench, self.redis = bench, bench.redis
+        self.now = bench.now_ms() + 3_600_000  # The scripts' clock never goes back.
+        self.after(0)
+
+    def after(self, ms):
+        self.now += ms
+        self.redis.hset("askq:fleet", "clock", self.now)
+
+    def gate(self, field):
+        return float(self.redis.hget(GATE, field) or 0)
+
+    async def start(self, rows, *, slots=None, warm=True, **settings):
+        self.batch = await self.bench.submit(rows, settings=Settings(**settings))
+        self.worker = await self.bench.worker(slots=slots or rows)
+        self.redis.hset(GATE, "calls", 10**6 + 1)
+        for key in (GATE, f"askq:{self.batch}") * warm:
+            self.redis.hset(key, "warm", 1)
+        self.after(1)
+        return await self.bench.start(self.worker)
+
+    async def admit(self, lease, usd=0, *, version=0, new=0, probe=0, tokens=1, rpm=0, tpm=0):
+        bid = (version, tokens, nanos(usd), new, probe, rpm, tpm)
+        verdict, *self.said = await lease.script("admit", "ticket0", GATE, *bid)
+        if verdict in (b"go", b"probe"):
+            lease.flight, lease.usd = self.said, usd
+        return verdict.decode()
+
+    async def fail(self, lease, action, reason="", *, billed=0, wait_ms=0, probe=0):
+        report = (action, reason, "Said so.", billed, wait_ms, lease.flight[0], probe)
+        return (await lease.script("fail", "ticket0", GATE, *report)).decode()
+
+    async def reply(self, lease, usd=0, *, probe=0):
+        figures = (probe, 0, nanos(usd), nanos(lease.usd), *lease.flight, 1, 1, 0, 0)
+        await lease.append(Reply(cost_usd=usd), settled=("ticket0", GATE, *figures))
+
+    async def fails(self, lease, *how, **more):
+        """One whole try, after any backoff."""
+        self.after(20_000)
+        assert await self.admit(lease, probe=more.get("probe", 0)) in ("go", "probe")
+        return await self.fail(lease, *how, **more)
+
+    async def shown(self):
+        return await self.bench.batches.get(self.batch)
+
+
+@pytest.fixture
+def calls(bench):
+    return Calls(bench)
+
+
+async def test_only_the_holder_of_a_running_run_under_the_current_settings_may_call(bench, calls):
+    a, b = await calls.start(2)
+    assert await calls.admit(calls.worker.lease(a.run_id)) == "fenced"
+    assert await calls.admit(a, version=1) == "waiting"
+    await bench.batches.cancel(b.run_id)
+    assert await calls.admit(b) == "cancelled"
+    await bench.batches.pause(calls.batch)
+    assert await calls.admit(a) == "paused"
+
+
+async def test_step_is_added_once_in_its_place_by_the_holder(bench, calls):
+    a, b = await calls.start(2)
+
+    async def append(lease, index, step=A_STEP, mark=""):
+        return (await lease.script("append", index, dump_step(step), 0, 0, mark)).decode()
+
+    assert [await append(a, index) for index in (0, 0, 2)] == ["", "", "fenced"]
+    assert await append(calls.worker.lease(a.run_id), 1) == "fenced"
+    assert len((await bench.runs.steps(a.run_id)).items) == 1
+    await bench.batches.cancel(b.run_id)
+    assert await append(b, 0) == "cancelled"
+    assert await append(b, 1, End(status="succeeded"), "s") == "fenced"
+    await bench.batches.pause(calls.batch)
+    assert await append(a, 1) == "paused"
+
+
+async def test_cap_counts_what_is_spent_reserved_and_lost(calls):
+    a, b = await calls.start(2, max_cost=5)
+    assert [await calls.admit(a, 2), await calls.admit(a, 2)] == ["go", "go"]  # Sent twice.
+    assert await calls.admit(b, 2, new=1) == "wait"
+    assert await calls.admit(b, 2) == "go"
+    await calls.reply(a, 1.5)
+    assert await calls.admit(a, 2) == "wait"
+    await calls.fail(b, "end", billed=1)
+    assert await calls.admit(a, 2) == "paused"
+    batch = await calls.shown()
+    assert (batch.reason, batch.known_usd, batch.lost_usd) == ("spend_cap", 1.5, 2)
+
+
+async def test_call_that_cost_more_than_its_worst_case_raises_later_reservations(calls):
+    (a,) = await calls.start(1, max_cost=5)
+    await calls.admit(a, 1)
+    await calls.reply(a, 3)
+    assert await calls.admit(a, 1) == "paused"
+
+
+async def test_row_too_dear_for_the_cap_goes_last_and_then_pauses_the_batch(bench, calls):
+    (dear,) = await calls.start(2, slots=1, max_cost=1)
+    assert [await calls.admit(dear, 2), await calls.admit(dear, 2)] == ["later", "aside"]
+    dear.leave("later")
+    await dear.release()
+    (other,) = await bench.start(calls.worker)
+    assert other.run_id != dear.run_id
+    await bench.end(other)
+    (again,) = await bench.start(calls.worker)
+    assert (again.run_id, await calls.admit(again, 2)) == (dear.run_id, "paused")
+
+
+@pytest.mark.parametrize("cold", [GATE, "batch"])
+async def test_few_calls_go_until_the_first_reply(calls, cold):
+    leases = await calls.start(20)
+    calls.redis.hdel(cold if cold == GATE else f"askq:{calls.batch}", "warm")
+    assert [await calls.admit(lease) for lease in leases[:9]] == ["go"] * 8 + ["wait"]
+    await calls.fail(leases[0], "end")
+    assert [await calls.admit(lease) for lease in leases[8:10]] == ["go", "wait"]
+    await calls.reply(leases[1])
+    assert {await calls.admit(lease) for lease in leases[9:]} == {"go"}
+
+
+@pytest.mark.parametrize("limit", [{"rpm": 60}, {"tpm": 600, "tokens": 10}])
+async def test_calls_are_paced(calls, limit):
+    a, b = await calls.start(2)
+    assert [await calls.admit(a, **limit), await calls.admit(b, **limit)] == ["go", "wait"]
+    calls.after(calls.said[0])
+    assert await calls.admit(b, **limit) == "go"
+
+
+async def test_window_does_not_leak_when_a_worker_dies(bench, calls):
+    leases = await calls.start(3)
+    calls.redis.hset(GATE, "window", 2)
+    assert [await calls.admit(lease) for lease in leases] == ["go", "go", "wait"]
+    await bench.store.fleet.evict(calls.worker.worker.name)
+    leases = await bench.start(await bench.worker("b"))
+    assert [await calls.admit(lease) for lease in leases] == ["go", "go", "wait"]
+
+
+async def test_failure_that_is_reported_twice_counts_once_and_is_waited_out(calls):
+    (a,) = await calls.start(1)
+    await calls.admit(a)
+    for _ in range(2):
+        await calls.fail(a, "retry")
+    assert calls.gate("failures") == 1
+    assert await calls.admit(a) == "aside"
+
+
+async def test_worker_that_lost_a_run_cannot_free_the_money_of_the_next(calls):
+    a, b = await calls.start(2, max_cost=3)
+    await calls.admit(a, 2)
+    stranger = calls.worker.lease(a.run_id)
+    stranger.flight = a.flight
+    await calls.fail(stranger, "end")
+    assert await calls.admit(b, 2) == "wait"
+
+
+async def test_tries_outlast_the_worker_and_start_afresh_with_the_next_call(bench, calls):
+    (a,), verdicts = await calls.start(1), []
+    for _ in range(6):
+        verdicts.append(await calls.fails(a, "retry", billed=1))
+        await a.release()
+        (a,) = await bench.start(calls.worker)
+    assert verdicts == ["again"] * 4 + ["doubt", "end"]
+    await a.append(A_STEP)
+    assert await calls.fails(a, "retry") == "again"
+
+
+async def test_outage_lets_only_probes_through_until_one_is_answered(calls):
+    *failing, a, b = await calls.start(7)
+    for lease in failing:
+        await calls.fails(lease, "retry")
+    assert (await calls.shown()).message == "Waiting for the provider. Said so."
+    calls.after(2000)
+    assert [await calls.admit(a), await calls.admit(b)] == ["probe", "wait"]
+    await calls.reply(a, probe=1)
+    assert (await calls.admit(b), (await calls.shown()).message) == ("go", None)
+
+
+@pytest.mark.parametrize("has_answered", [False, True])
+async def test_only_an_address_that_has_never_answered_pauses_the_batch(calls, has_answered):
+    first, *leases = await calls.start(5)
+    if has_answered:
+        await calls.fails(first, "end")
+    for lease in leases:
+        await calls.fails(lease, "retry", "unreachable")
+    assert (await calls.shown()).reason == (None if has_answered else "unreachable")
+
+
+async def test_fault_of_the_whole_batch_pauses_it(calls):
+    (a,) = await calls.start(1)
+    await calls.fails(a, "pause", "quota")
+    assert (await calls.shown()).reason == "quota"
+
+
+async def test_timeout_is_the_runs_own_unless_the_provider_was_silent(calls):
+    a, b = await calls.start(2)
+    await calls.admit(a)
+    calls.after(8000)
+    assert await calls.fail(a, "retry", "timeout") == "doubt"
+    await calls.admit(b)
+    calls.after(7000)
+    await calls.admit(a)
+    await calls.reply(a)
+    calls.after(1000)
+    assert await calls.fail(b, "retry", "timeout") == "end"
+
+
+async def test_long_wait_is_one_rows_until_many_are_refused_and_resume_ends_it(bench, calls):
+    first, *refused, a = await calls.start(8)
+    await calls.fails(first, "wait", wait_ms=3_600_000)
+    for lease in refused:
+        assert await calls.admit(lease) == "go"
+    for lease in refused:
+        await calls.fail(lease, "wait", wait_ms=3_600_000)
+    assert await calls.admit(a) == "wait"
+    assert (await calls.shown()).waiting_until.timestamp() == pytest.approx(
+        calls.now / 1000 + 3600, abs=0.01, rel=0
+    )
+    calls.after(1)
+    await bench.batches.resume(calls.batch)
+    assert [await calls.admit(a), await calls.admit(first)] == ["go", "go"]

@@ -1,0 +1,111 @@
+"""What the gate makes of each kind of provider, on the virtual clock of simulation.py."""
+
+from collections import Counter
+
+import pytest
+
+from askq.agent.providers.failures import Failure
+from tests.invariants import check_store
+from tests.store.simulation import Provider, now, simulate, too_many
+
+
+@pytest.fixture
+def answer(script_redis):
+    """Returns the batch when it stops, and the time."""
+
+    def answer(provider, questions, slots=50, **settings):
+        async def scenario(fleet):
+            fleet.start(provider, slots)
+            return await fleet.wait(await fleet.submit(questions, **settings), 3000), now()
+
+        found = simulate(script_redis.client, scenario)
+        check_store(script_redis.client)
+        return found
+
+    return answer
+
+
+def repeats(provider):
+    calls = Counter(call[:2] for call in provider.calls if call.question != "Say OK.")
+    return calls.total() - len(calls)
+
+
+def test_refusals_at_any_rate_do_not_slow_the_fleet(answer):
+    (_, plain_s), (batch, noisy_s) = (answer(Provider(refuse_rate=p), 150) for p in (0, 0.1))
+    assert batch.counts["succeeded"] == 150
+    assert plain_s / noisy_s > 0.8
+
+
+def test_refusals_from_a_limit_do(answer):
+    answer(provider := Provider(rpm=1200, limit_headers=False, latency_s=0.1), 150)
+    assert provider.failed.total() < 0.15 * len(provider.calls)
+
+
+def test_server_that_queues_is_kept_busy_with_a_short_queue_and_no_run_times_out(answer):
+    batch, seconds = answer(provider := Provider(slots=4, latency_s=1), 50, timeout=8)
+    assert (batch.counts["succeeded"], repeats(provider)) == (50, 0)
+    assert provider.busy_s / 4 / seconds > 0.9
+    waits = [start - c.started for c, (start, _) in zip(provider.calls, provider.spans, strict=True)]
+    assert max(waits[-50:]) < max(waits) / 2
+
+
+def test_window_does_not_hold_back_a_provider_with_no_limit(answer):
+    provider = Provider(latency_s=lambda random: random.uniform(0.3, 20))
+    answer(provider, 150)
+    assert sum(start < 60 < end for start, end in provider.spans) >= 49
+
+
+@pytest.mark.parametrize(("silent_s", "settings"), [(10, {"timeout": 8}), (200, {})])
+def test_silence_ends_no_run(answer, silent_s, settings):
+    batch, _ = answer(Provider(silent=(1.2, 1.2 + silent_s)), 50, **settings)
+    assert batch.counts["succeeded"] == 50
+
+
+def test_model_that_is_slower_than_the_timeout_is_no_outage(answer):
+    batch, _ = answer(Provider(latency_s=10), 20, timeout=8)
+    assert batch.reasons == {"timeout": 20}
+
+
+def test_cap_costs_little_speed_and_cuts_no_answer_short(answer):
+    def provider():
+        lengths = iter([10] * 400 + [3000] + [10] * 400)
+        return Provider(tpm=300_000, output_tokens=lambda *_: next(lengths, 10))
+
+    _, plain_s = answer(provider(), 200)
+    batch, capped_s = answer(capped := provider(), 200, max_cost=5)
+    assert plain_s / capped_s > 0.8
+    assert (batch.counts["succeeded"], repeats(capped)) == (200, 1)
+    assert batch.cost_usd == pytest.approx(capped.bill_usd)
+
+
+def test_row_that_is_always_refused_goes_last_and_fails_alone(answer):
+    provider = Provider(fail=lambda question: question == "Question 0" and too_many())
+    batch, seconds = answer(provider, 40, slots=2)
+    assert (batch.counts["succeeded"], batch.reasons) == (39, {"provider_error": 1})
+    assert [call for call in provider.calls if call.question != "Say OK."][-1].started < 60
+    assert seconds < 150
+
+
+def test_429_for_every_call_fails_no_row(answer):
+    provider = Provider(fail=lambda _: now() < 300 and too_many())
+    assert answer(provider, 3)[0].counts["succeeded"] == 3
+
+
+def test_worker_with_a_stale_key_stands_down_and_only_the_last_pauses_the_batch(script_redis):
+    stale = Failure("pause", "auth", "Wrong key.")
+
+    async def scenario(fleet):
+        good = Provider()
+        fleet.start(Provider(fail=lambda _: stale), 5)
+        fleet.start(good, 5)
+        first = await fleet.wait(await fleet.submit(20))
+        problems = [worker.problem for worker in await fleet.workers()]
+        good.fail = lambda _: stale
+        second = await fleet.wait(await fleet.submit(20))
+        good.fail = lambda _: None
+        await fleet.batches.resume(second.id)
+        return first, problems, second, await fleet.wait(second.id, 300)
+
+    first, problems, second, resumed = simulate(script_redis.client, scenario)
+    assert (first.counts["succeeded"], problems) == (20, ["Wrong key.", None])
+    assert (second.reason, second.message, resumed.status) == ("auth", "Wrong key.", "finished")
