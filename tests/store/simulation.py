@@ -13,6 +13,8 @@ from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import NamedTuple
 
+from redis import Connection
+
 from askq.agent import Agent
 from askq.agent.providers.failures import Failure
 from askq.agent.settings import Settings
@@ -59,16 +61,16 @@ class VirtualLink:
     """Gives each script the virtual time, as two last arguments, in the place of Redis's."""
 
     def __init__(self, client):
-        self._client, self._waiting = client, []
+        self._waiting = []
         clock = "{table.remove(ARGV), table.remove(ARGV)}"
         self._digests = {
             name: client.script_load(source.replace("call('TIME')", clock))
             for name, (_, source) in scripts().items()
         }
-        self._connection = client.connection_pool.get_connection()
+        self._connection = Connection("127.0.0.1", client.get_connection_kwargs()["port"], protocol=2)
 
     def close(self):
-        self._client.connection_pool.release(self._connection)
+        self._connection.disconnect()
 
     def call(self, *command):
         loop = asyncio.get_running_loop()

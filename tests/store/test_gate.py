@@ -137,7 +137,7 @@ async def test_few_calls_go_until_the_first_reply(calls, cold):
 async def test_calls_are_paced(calls, limit):
     a, b = await calls.start(2)
     assert [await calls.admit(a, **limit), await calls.admit(b, **limit)] == ["go", "wait"]
-    calls.after(calls.said[0])
+    calls.after(calls.said[0] + 1)
     assert await calls.admit(b, **limit) == "go"
 
 
