@@ -24,6 +24,8 @@ class Bid(NamedTuple):
     """Calls with the same name share the provider's limits."""
     tokens: int
     worst_cost_usd: float | None
+    tokens_now: Callable[[], int] | None = None
+    """Replaces `tokens`, for an output limit that may shrink while the call waits."""
 
 
 class Ticket(NamedTuple):

@@ -26,10 +26,10 @@ async def call_model(
     while True:
         request = room.request()
         payload = model.encode(request)
-        ticket = await gate.admit(_bid(model, request, len(payload)))
+        ticket = await gate.admit(_bid(model, request, len(payload), room))
         if ticket.probe:
             payload = model.encode(_probe(request))
-        elif room.has_shrunk():  # While the run stood at the gate.
+        elif room.shrunk_to():  # While the run stood at the gate.
             payload = model.encode(request := room.request())
         allowed_s = max(PROBE_S, 2 * left_s) if ticket.probe else timeout_s
         try:
@@ -83,12 +83,14 @@ class _Deadline:
         return self._allowed_s + waited_s - seconds
 
 
-def _bid(model: Model, request: Request, size: int) -> Bid:
+def _bid(model: Model, request: Request, size: int, room: Room) -> Bid:
+    # Providers charge a request the larger of its size and its output limit.
+    used, limit = round(size * model.provider.tokens_per_byte), request.max_output_tokens or 0
     return Bid(
         provider=f"{model.provider.name}:{request.model}",
-        # Providers charge a request the larger of its size and its output limit.
-        tokens=max(round(size * model.provider.tokens_per_byte), request.max_output_tokens or 0),
+        tokens=max(used, limit),
         worst_cost_usd=model.worst_cost_usd(request, size),
+        tokens_now=(lambda: max(used, room.shrunk_to() or limit)) if limit else None,
     )
 
 

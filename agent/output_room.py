@@ -84,9 +84,10 @@ class Room:
         self._limit = self._smaller()
         return self._full._replace(max_output_tokens=self._limit) if self._limit else self._full
 
-    def has_shrunk(self) -> bool:
+    def shrunk_to(self) -> int | None:
+        """The limit that would be chosen now, if it is lower than that of the last request."""
         limit = self._smaller()
-        return bool(limit and self._limit and limit < self._limit)
+        return limit if limit and self._limit and limit < self._limit else None
 
     def accepts(self, reply: Reply) -> bool:
         # Some servers call a reply that they have cut off whole, or a bad tool call.

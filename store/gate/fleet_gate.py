@@ -74,11 +74,13 @@ class FleetGate:
         async def knock() -> float:
             nonlocal ticket, aside_s
             self.check()
+            if bid.tokens_now:
+                ticket = ticket._replace(bid=bid._replace(tokens=bid.tokens_now()))
             verdict, *numbers = await self.lease.script(
                 "admit",
                 *_names(ticket),
                 self.settings_version,
-                bid.tokens,
+                ticket.bid.tokens,
                 self._worst_cost(bid),
                 int(self.is_new_run),
                 int(ticket.probe),

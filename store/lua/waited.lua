@@ -1,7 +1,8 @@
 -- Returns how many of a call's ms were spent waiting for the provider, and not on its reply.
 local gate_key, admitted_at, ahead = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 local took, is_answered = tonumber(ARGV[4]), ARGV[5] == '1'
-local gate = read(gate_key, 'window', 'width', 'usual_ms', 'replied_at', 'silent_from', 'silent_until')
+local gate = read(gate_key, 'window', 'width', 'queued', 'usual_ms', 'replied_at',
+  'silent_from', 'silent_until')
 
 -- In a silence, such as the one that this very reply has ended.
 local silent_ms = gate.silent_until - math.max(gate.silent_from, admitted_at)
@@ -12,5 +13,7 @@ local working = took
 if is_silence(gate, silent_ms) then working = math.min(took, math.max(took - silent_ms, gate.usual_ms)) end
 
 -- In the server's own queue.
-if gate.window > 0 then working = working * math.min(gate.width / (ahead + 1), 1) end
+if gate.window > 0 or (is_answered and gate.queued > 0) then
+  working = working * math.min(gate.width / (ahead + 1), 1)
+end
 return math.floor(took - working)

@@ -20,7 +20,7 @@ class Calls:
 
     def after(self, ms):
         self.now += ms
-        self.redis.hset("askq:fleet", "clock", self.now)
+        self.redis.hset("askq:fleet", mapping={"clock": self.now, "ahead": 0})
 
     def gate(self, field):
         return float(self.redis.hget(GATE, field) or 0)
@@ -137,7 +137,7 @@ async def test_few_calls_go_until_the_first_reply(calls, cold):
 async def test_calls_are_paced(calls, limit):
     a, b = await calls.start(2)
     assert [await calls.admit(a, **limit), await calls.admit(b, **limit)] == ["go", "wait"]
-    calls.after(calls.said[0] + 1)
+    calls.after(calls.said[0])
     assert await calls.admit(b, **limit) == "go"
 
 

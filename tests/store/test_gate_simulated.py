@@ -80,9 +80,9 @@ def test_cap_costs_little_speed_and_cuts_no_answer_short(answer):
 
 def test_row_that_is_always_refused_goes_last_and_fails_alone(answer):
     provider = Provider(fail=lambda question: question == "Question 0" and too_many())
-    batch, seconds = answer(provider, 40, slots=2)
+    batch, seconds = answer(provider, 40, slots=4)
     assert (batch.counts["succeeded"], batch.reasons) == (39, {"provider_error": 1})
-    assert [call for call in provider.calls if call.question != "Say OK."][-1].started < 60
+    assert [call for call in provider.calls if call.question != "Say OK."][-1].started < 25
     assert seconds < 150
 
 
