@@ -55,6 +55,7 @@ local function teach_gate(admitted_at, ahead, bid, counted, rpm, tpm)
     local minutes = (call('ZCARD', flying) + 1) * 60000
     if rpm > 0 then call_at = math.max(call_at, gate.cold_at + minutes / rpm) end
     if tpm > 0 then token_at = math.max(token_at, gate.cold_at + minutes * counted / tpm) end
+    if rpm + tpm > 0 then call('HDEL', gate_key, 'peak') end -- They explain any refusals so far.
   end
   call('HSET', gate_key, 'warm', 1, 'reached', 1, 'failures', 0, 'rpm', rpm, 'tpm', tpm,
     'call_at', call_at, 'token_at', token_at, 'replied_at', now, 'usual_ms', gate.usual_ms,
