@@ -11,8 +11,7 @@ from pydantic import BaseModel, ValidationError
 from . import typed_answers
 from .gate import OpenGate
 from .loop import Run
-from .output_room import CAPPED_OUTPUT_TOKENS
-from .plan import Plan
+from .plan import CAPPED_OUTPUT_TOKENS, Plan
 from .providers.connection import provider_for
 from .providers.model import Api, Model
 from .providers.prices import Price

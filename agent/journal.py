@@ -2,9 +2,8 @@
 
 from .gate import Gate, Receipt
 from .model_calls import call_model
-from .output_room import Room
 from .outside import Outside
-from .plan import Plan
+from .plan import Plan, Room
 from .providers.failures import Failure
 from .providers.request import Request
 from .state import AgentState

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .gate import Bid, Gate, Receipt, Ticket
-from .output_room import Room
+from .plan import Room
 from .providers.failures import Failure
 from .providers.model import Model
 from .providers.request import Request, Said

@@ -79,7 +79,9 @@ def by_sdk(size: int, server: dict, meanwhile: Callable = id, **options) -> Resu
                 )
                 messages.append(said := reply.choices[0].message)
                 for call in said.tool_calls or ():
-                    messages.append({"role": "tool", "tool_call_id": call.id, "content": str(result)})
+                    messages.append(
+                        {"role": "tool", "tool_call_id": call.id, "content": str(result)}
+                    )
         return said.content == standard_answer(number)
 
     async def answer_all():

@@ -8,8 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..agent import Agent
-from ..agent.output_room import ReplyLengths
-from ..agent.plan import Plan
+from ..agent.plan import Plan, ReplyLengths
 from ..agent.settings import Settings
 from ..store.gate.waiting_runs import WaitingRuns
 from ..store.membership import Membership

@@ -67,7 +67,9 @@ class VirtualLink:
             name: client.script_load(source.replace("call('TIME')", clock))
             for name, (_, source) in scripts().items()
         }
-        self._connection = Connection("127.0.0.1", client.get_connection_kwargs()["port"], protocol=2)
+        self._connection = Connection(
+            "127.0.0.1", client.get_connection_kwargs()["port"], protocol=2
+        )
 
     def close(self):
         self._connection.disconnect()

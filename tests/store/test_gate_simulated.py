@@ -45,7 +45,9 @@ def test_server_that_queues_is_kept_busy_with_a_short_queue_and_no_run_times_out
     batch, seconds = answer(provider := Provider(slots=4, latency_s=1), 50, timeout=8)
     assert (batch.counts["succeeded"], repeats(provider)) == (50, 0)
     assert provider.busy_s / 4 / seconds > 0.9
-    waits = [start - c.started for c, (start, _) in zip(provider.calls, provider.spans, strict=True)]
+    waits = [
+        start - c.started for c, (start, _) in zip(provider.calls, provider.spans, strict=True)
+    ]
     assert max(waits[-50:]) < max(waits) / 2
 
 
