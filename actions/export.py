@@ -1,67 +1,120 @@
 """A batch's rows and answers as a file."""
 
-from collections.abc import AsyncGenerator
-from pathlib import Path
-from typing import Any, BinaryIO
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Self
 
 from pydantic_core import from_json
 
-from ..sheets import Format, Layout, Row, Writer, format_of, replacing
+from ..sheets import Format, Layout, Row, Writer
+from ..sheets.columns import unclashed
 from ..store.batches import Details
 from ..store.records import Run
 from ..store.store import Store
-from .errors import NotWritten
 
 COLUMNS = ("answer", "status", "reason", "iterations", "tokens", "cost_usd", "seconds", "run_id")
+
+OWN_COLUMNS: dict[str, Callable[[Run], Any]] = {
+    "answer": lambda run: run.answer,
+    "status": lambda run: run.status,
+    "reason": lambda run: run.reason,
+    "iterations": lambda run: run.iterations,
+    "tokens": lambda run: run.tokens,
+    "cost_usd": lambda run: run.cost_usd,
+    "seconds": lambda run: run.seconds,
+    "run_id": lambda run: run.id,
+    "sources": lambda run: "; ".join(run.sources),
+    "correct": lambda run: run.correct,
+    "citations": lambda run: "\n".join(map(str, run.citations)),
+    "needs_review": lambda run: ", ".join(run.needs_review),
+    "edited": lambda run: run.edited,
+    "tool_errors": lambda run: run.tool_errors,
+}
+
+# The files that are kept with a batch.
+WORKBOOK, WITHOUT_REPORT = "workbook", "without report"
+PLACES = "places"
+"""The sheet and number of each row, unless those are simply 1, 2, 3."""
 
 
 def layout_of(details: Details) -> Layout:
     return Layout.loads(details.layout) if details.layout else Layout("jsonl", ("question",))
 
 
-async def write_answers(store: Store, batch_id: str, out: Path) -> None:
-    """Whole, or not at all."""
+def fields_in(answer: str | None) -> dict[str, Any]:
+    """An agent's file may have gained its schema after a run had answered in plain words."""
     try:
-        with replacing(out) as file:
-            async for _ in export(store, batch_id, file, format_of(out.name)):
-                pass
-    except (OSError, ValueError) as error:
-        raise NotWritten(f"{out} was not written: {error}", batch_id) from None
+        return {**from_json(answer or "")}
+    except (ValueError, TypeError):
+        return {}
+
+
+@dataclass
+class Columns:
+    """What askq adds to a batch's rows, in one format."""
+
+    layout: Layout
+    is_filled: bool
+    """The answers go into the user's own cells, and these columns on the report."""
+    fields: list[str]
+    later: list[str]
+    """Those of askq's own that follow the fields."""
+
+    @classmethod
+    async def of(cls, store: Store, batch_id: str, format: Format) -> Self:
+        details = await store.batches.details(batch_id)
+        layout, cites = layout_of(details), details.checks_quotations
+        applies = {
+            "sources": details.cites,
+            "correct": details.graded,
+            "citations": cites,
+            "needs_review": cites or layout.targets,
+            "edited": await store.edits.exist(batch_id),
+            "tool_errors": details.has_tool_errors,
+        }
+        later = [name for name in applies if applies[name]]
+        return cls(layout, bool(layout.targets) and format == "xlsx", details.fields, later)
+
+    @property
+    def added(self) -> list[str]:
+        return [*COLUMNS, *self._added_fields, *self.later]
+
+    @property
+    def field_keys(self) -> dict[str, str]:
+        """Each field, by what `written` calls it."""
+        keys = self.fields if self.is_filled else unclashed(self.fields, COLUMNS)
+        return dict(zip(keys, self.fields, strict=True))
+
+    def values(self, run: Run) -> list[Any]:
+        typed = fields_in(run.answer) if self.fields and run.status == "succeeded" else {}
+        first, later = ([OWN_COLUMNS[n](run) for n in names] for names in (COLUMNS, self.later))
+        return [*first, *map(typed.get, self._added_fields), *later]
+
+    def fill(self, run: Run) -> dict[str, Any]:
+        """In the user's own cell, a stopped run's summary would pass for an answer."""
+        answer = run.answer if run.status == "succeeded" else None
+        own = {name: OWN_COLUMNS[name](run) for name in self.layout.targets if name in OWN_COLUMNS}
+        typed = fields_in(answer) if self.fields else {}
+        found = own | {"answer": answer} | {name: typed.get(name) for name in self.fields}
+        return {name: found.get(name) for name in self.layout.targets}
+
+    @property
+    def _added_fields(self) -> list[str]:
+        return [n for n in self.fields if not (self.is_filled and n in self.layout.targets)]
 
 
 async def export(
-    store: Store, batch_id: str, file: BinaryIO, format: Format
-) -> AsyncGenerator[None]:
-    """Write the batch as it stands. Yields now and then, so that the file can be sent on."""
-    details = await store.batches.details(batch_id)
-    added = [*COLUMNS, *details.fields, *["sources"] * details.cites, *["correct"] * details.graded]
-    added += ["tool_errors"] * details.has_tool_errors
-    writer = Writer(file, format, layout_of(details), added)
+    store: Store, batch_id: str, file: BinaryIO, format: Format, columns: Columns | None = None
+) -> AsyncGenerator[list[Run]]:
+    """Write the batch as it stands. Yields what it has written, so that the file can be sent on."""
+    columns = columns or await Columns.of(store, batch_id, format)
+    original = await store.files.get(batch_id, WORKBOOK) if columns.is_filled else None
+    report = not (columns.is_filled and await store.files.get(batch_id, WITHOUT_REPORT))
+    writer = Writer(file, format, columns.layout, columns.added, original=original, report=report)
     async for page in store.runs.all(batch_id):
         for run, question in page:
-            writer.write(Row(question.text, question.cells), _values(run, details))
-        yield
+            fill = columns.fill(run) if columns.is_filled else None
+            writer.write(Row(question.text, question.cells), columns.values(run), fill)
+        yield [run for run, _ in page]
     writer.close()
-    yield
-
-
-def _values(run: Run, details: Details) -> list[Any]:
-    values: list[Any] = [run.answer, run.status, run.reason, run.iterations, run.tokens]
-    values += [run.cost_usd, run.seconds, run.id]
-    if details.fields:
-        values += map(_typed(run).get, details.fields)
-    if details.cites:
-        values.append("; ".join(run.sources))
-    if details.graded:
-        values.append(run.correct)
-    if details.has_tool_errors:
-        values.append(run.tool_errors)
-    return values
-
-
-def _typed(run: Run) -> dict[str, Any]:
-    """An agent's file may have gained its schema after this run had answered in plain words."""
-    try:
-        return {**from_json(run.answer or "")} if run.status == "succeeded" else {}
-    except (ValueError, TypeError):
-        return {}
+    yield []

@@ -1,11 +1,14 @@
-"""Finding the batch that holds a file's answers, so that none is paid for twice."""
+"""Finding the batch that holds a file's answers, so that none is paid for twice.
+
+docs/commands.md has the rules, under "Running the same command again".
+"""
 
 import hashlib
-import socket
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
@@ -13,31 +16,33 @@ from ..agent.settings import Settings
 from ..sheets import Sheet
 from ..store.records import Batch
 from ..store.store import Store
-from ..store.submitting import Submission
+from .answer_file import Rescued, last_written_to, out_name, take_edits
+from .basis import Basis, Change
 from .errors import Refusal
+from .question_file import QuestionFile
+from .replaying import Replaying
+from .review import carry_edits, rows_answered
 from .steer import landed
-from .submit import submit_sheet
-
-
-class Replaced(NamedTuple):
-    """Another batch, whose answers are now in OUT."""
-
-    batch_id: str
-    cause: Literal["fresh", "recipe"]
+from .submit import submit_file
 
 
 class Choice(NamedTuple):
     batch: Batch
     """It is not running, unless it already was."""
     is_resumed: bool
-    replaced: Replaced | None
+    notes: list[str]
+    """Whatever is kept in spite of a change, or will be paid for again."""
+    replaced_id: str | None
+    """Another batch, whose answers are now in OUT and will not be kept."""
+    doubted_rows: str | None
+    """The rows that are kept in spite of a change. Empty if there is no short way to name them."""
+    rescued: Rescued
 
 
 async def find_or_submit(
     store: Store,
-    sheet: Sheet,
-    submission: Submission,
-    recipe: list[object],
+    file: QuestionFile,
+    basis: Basis,
     out: Path,
     *,
     fresh: bool,
@@ -45,43 +50,63 @@ async def find_or_submit(
 ) -> Choice:
     """The batch of this very file, or else a new one that has the answers to the same questions.
 
-    `recipe` is all that makes one batch's answers unlike another's. `take_over` is called before
-    an earlier batch is changed, and raises if someone else is attending it.
+    `take_over` is called before an earlier batch is changed, and raises if someone attends it.
     """
-    names = _names(sheet, recipe, out)
-    same, asked, written, in_out = [await store.batches.named(name) for name in names]
-    if same and written in (same, None) and not fresh:
-        id = same
+    names, in_out = _names(file.sheet, basis, out), await last_written_to(store, out)
+    named = [None if fresh else await store.batches.named(name) for name in names]
+    changes = {id: await basis.since(store, await store.batches.get(id)) for id in named if id}
+    exact, same, asked, written = [id if id and not changes[id].bar else None for id in named]
+    same = same or exact
+    is_resumed = bool(same and written in (same, None) and not changes[same].documents)
+    sources = [same] if is_resumed else [written, asked or same]
+    earlier = {id: changes[id] for id in sources if id}
+    for id in earlier:
         await take_over(id)
-        await store.batches.configure(id, submission.settings.changeable())
-        await store.batches.retry(id, ["cancelled"])
+    rescued = await take_edits(store, out, in_out)
+
+    replaying = Replaying(store, basis.index)
+    if is_resumed:
+        [id] = earlier
+        await _resume(store, id, file, earlier[id])
     else:
-        earlier = [] if fresh else list(dict.fromkeys(filter(None, [written, asked])))
-        for each in earlier:
-            await take_over(each)
-        id = await _submit_after(store, sheet, submission, earlier)
-    await store.batches.name(id, *names)
-    is_replacing = in_out and (fresh or in_out != written)
-    replaced = Replaced(in_out, "fresh" if fresh else "recipe") if in_out and is_replacing else None
-    return Choice(await store.batches.get(id), id == same, replaced)
+        id = await _submit_after(store, file, earlier, replaying)
+    if in_out and in_out != id and not fresh:
+        await carry_edits(store, in_out, id)
+    await basis.keep_with(store, id)
+    await store.batches.name(id, *names, out_name(out))
+
+    batch, change = await store.batches.get(id), Change.of_all(earlier.values())
+    notes = [_documents_note(replaying)] if change.documents else []
+    bar = next((change.bar for change in changes.values() if change.bar), "")
+    replaced_id = in_out if in_out not in earlier else None
+    if replaced_id:
+        cause = "--fresh was given" if fresh else bar or "The agent, model or prompt has changed"
+        which = "an earlier batch" if is_resumed else "a new batch"
+        notes.append(f"{cause}, so this is {which}, whose answers will replace those in {out}.")
+    elif bar and not earlier:
+        notes.append(f"{bar}, so this is a new batch, and its rows are paid for again.")
+    elif earlier and not (is_resumed or change.documents):
+        notes.append(f"The file has changed, so {_rows(batch.total - batch.done)} will be asked.")
+    doubted_rows = None
+    if change.code or change.params or change.is_unsure:
+        count, rows = await rows_answered(store, id)
+        if count:
+            notes, doubted_rows = [*notes, *_doubts(change, count)], rows
+    return Choice(batch, is_resumed, notes, replaced_id, doubted_rows, rescued)
 
 
-def fleet_recipe(submission: Submission) -> list[object]:
-    """The recipe, as far as it is known to someone who does not load the worker's files."""
-    given = submission.settings.given()
-    typed = given.get("schema") or given.get("fields")
-    return [submission.agent, *map(given.get, ("model", "system", "critique")), typed]
-
-
-async def last_written_to(store: Store, out: Path) -> str | None:
-    """The batch whose answers this file holds."""
-    return await store.batches.named(_out_name(out))
+async def _resume(store: Store, id: str, file: QuestionFile, change: Change) -> None:
+    await store.batches.configure(id, _settings(file, change).changeable())
+    await store.batches.retry(id, ["cancelled"])
+    for name, content in file.submission.files.items():  # Its other sheets may have changed.
+        if content != await store.files.get(id, name):
+            await store.files.put(id, name, BytesIO(content))
 
 
 async def _submit_after(
-    store: Store, sheet: Sheet, submission: Submission, earlier: list[str]
+    store: Store, file: QuestionFile, earlier: dict[str, Change], replaying: Replaying
 ) -> str:
-    settings = submission.settings
+    settings = _settings(file, Change.of_all(earlier.values()))
     for id in earlier:
         await store.batches.pause(id)
         if not await landed(store, id):
@@ -89,36 +114,64 @@ async def _submit_after(
         # Its limits hold until they are changed, as they would if it were resumed.
         before = Settings.model_validate((await store.batches.get(id)).settings)
         settings = before.changeable().overlaid(settings)
-    batch = await submit_sheet(store, sheet, replace(submission, settings=settings, paused=True))
-    for id in earlier:
-        await store.inherit(batch.id, id)
+    submission = replace(file.submission, settings=settings, paused=True)
+    batch = await submit_file(store, file._replace(submission=submission))
+    for id, change in earlier.items():
+        await store.inherit(batch.id, id, replaying.vouch if change.documents else None)
         await store.batches.cancel(id)
     return batch.id
 
 
+def _settings(file: QuestionFile, change: Change) -> Settings:
+    """Leaving a parameter out is a change too, so the batch must lose it."""
+    settings = file.submission.settings
+    return Settings(params={}).overlaid(settings) if change.params else settings
+
+
+def _documents_note(replaying: Replaying) -> str:
+    causes = {
+        "would now see other passages": replaying.differing,
+        "cannot be checked, being pruned or on a fleet": replaying.unknown,
+    }
+    said = ", and ".join(f"{_rows(count)} that {why}" for why, count in causes.items() if count)
+    if not said:
+        return "The documents have changed, but no row would see other passages, so all are kept."
+    return f"The documents have changed. askq asks again {said}, and keeps the rest."
+
+
+def _doubts(change: Change, count: int) -> list[str]:
+    kept = _rows(count, "finished row")
+    doubts = {
+        f"The tools' code has changed, and {kept} used the earlier code.": change.code,
+        f"--param has changed, and {kept} used the old value.": change.params,
+        f"askq cannot be sure that {kept} used the tools and documents that the workers have now:"
+        " workers are or were absent, older, or unlike each other.": change.is_unsure,
+    }
+    return [doubt for doubt, holds in doubts.items() if holds]
+
+
+def _rows(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 class _Names(NamedTuple):
+    """Each stands for the last batch with this recipe and:"""
+
+    setup: str
+    """The same rows, tools and parameters, so that going back to those costs nothing."""
     file: str
-    """The same rows, cell for cell, with the same recipe: that batch is resumed."""
+    """The same rows, cell for cell."""
     questions: str
-    """The same questions and recipe."""
     answers_in_out: str
-    """The last batch that wrote this OUT with this recipe."""
-    out: str
-    """The last batch that wrote this OUT."""
 
 
-def _names(sheet: Sheet, recipe: list[object], out: Path) -> _Names:
+def _names(sheet: Sheet, basis: Basis, out: Path) -> _Names:
     questions, cells = hashlib.sha256(), hashlib.sha256(sheet.layout.dumps().encode())
     for row in sheet.rows():
         questions.update(to_json(row.question))
         cells.update(to_json(row[1:]))
-    made = hashlib.sha256(to_json(recipe)).hexdigest()
+    made, parts = hashlib.sha256(to_json(basis.recipe)).hexdigest(), basis.parts
     asked = f"{made} {questions.hexdigest()}"
-    written = _out_name(out)
-    return _Names(
-        f"file {asked} {cells.hexdigest()}", f"questions {asked}", f"{made} {written}", written
-    )
-
-
-def _out_name(out: Path) -> str:
-    return f"out {socket.gethostname()} {out.resolve()}"
+    file = f"file {asked} {cells.hexdigest()}"
+    setup = f"{file} {parts.agent} {parts.tools} {parts.params}"
+    return _Names(setup, file, f"questions {asked}", f"{made} {out_name(out)}")

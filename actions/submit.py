@@ -1,15 +1,16 @@
 """Making a batch: from one question, a list, or a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from ..sheets import MAX_QUESTION_BYTES, Sheet
+from ..sheets import MAX_QUESTION_BYTES
 from ..store.questions import Question
 from ..store.records import Batch
 from ..store.store import Store
 from ..store.submitting import Submission
 from .errors import Refusal
+from .question_file import QuestionFile
 
 
 async def submit_question(
@@ -31,9 +32,5 @@ async def submit_list(
     return await store.submit(rows, replace(submission, name=name, graded=bool(expected)))
 
 
-async def submit_sheet(store: Store, sheet: Sheet, submission: Submission) -> Batch:
-    return await store.submit(_questions(sheet), replace(submission, layout=sheet.layout.dumps()))
-
-
-def _questions(sheet: Sheet) -> Iterator[Question]:
-    return (Question(row.question, row.cells, row.expected) for row in sheet.rows())
+async def submit_file(store: Store, file: QuestionFile) -> Batch:
+    return await store.submit(file.questions(), file.submission)

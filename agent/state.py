@@ -62,6 +62,7 @@ class AgentState:
         self.entries: list[Entry] = [Said("system", system)] if system else []
         for asked, answered in history:
             self.entries += [Said("user", asked), Said("assistant", answered)]
+        self._before_question = len(self.entries)
         self.entries.append(Said("user", question))
         self.search: Search | None = None
         self.attempt = Attempt()
@@ -101,6 +102,8 @@ class AgentState:
                 self.attempt.end = step
             case Reopened(before_tool_errors=True):
                 self._rewind()
+            case Reopened(afresh=True):
+                self._start_afresh(step.note)
             case Reopened():
                 # A reply that could not be accepted is asked for again. One that a limit
                 # caught before it was judged is still good.
@@ -140,6 +143,15 @@ class AgentState:
                 "user", _WITH_PASSAGES.format(search.result.content, asked.content)
             )
             self.sources = search.result.sources
+
+    def _start_afresh(self, note: str) -> None:
+        asked = "\n\n".join(filter(None, [self.question, note]))
+        self.entries[self._before_question :] = [Said("user", asked)]
+        start = Reopened(
+            from_iterations=self.iterations, from_tokens=self.total_tokens, from_s=self.elapsed_s
+        )
+        self.attempt, self.sources, self.critiques, self.search = Attempt(start), [], {}, None
+        self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
 
     def _rewind(self) -> None:
         for index, entry in enumerate(self.entries):

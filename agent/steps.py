@@ -139,6 +139,9 @@ class Reopened(BaseStep):
     from_s: float = 0.0
     before_tool_errors: bool = False
     """The conversation goes back to before its first tool error, and its limits with it."""
+    afresh: bool = False
+    """The conversation starts again from the question, with `note` beside it."""
+    note: str = ""
 
 
 class Citation(Record):
@@ -163,6 +166,8 @@ class End(BaseStep):
     sources: list[str] = Field(default_factory=list[str])
     same_as: str | None = None
     """The run that asked the same, whose ending this is."""
+    edited: bool = False
+    """A person gave the answer before the model had, so the run has it and the log does not."""
     citations: list[Citation] = Field(default_factory=list[Citation])
     needs_review: list[str] = Field(default_factory=list[str])
     """With `cite`, why a person should look: `not_found`, `unsupported`, `tool_errors`."""

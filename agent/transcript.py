@@ -84,6 +84,10 @@ class Transcript:
                 return [f"Limit reached: {step.reason}"]
             case Interruption():
                 return [f"Left {step.worker}: {step.cause.replace('_', ' ')}"]
+            case Reopened(afresh=True):
+                return [f"Asked again. {self._clip(step.note)}".strip()]
+            case End(edited=True):
+                return ["Ended by a person's answer"]
             case Reopened():
                 return ["Retried" + ", from before the first tool error" * step.before_tool_errors]
             case End():

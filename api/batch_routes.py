@@ -1,22 +1,24 @@
 """/api/batches."""
 
-from dataclasses import replace
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BeforeValidator
 
-from ..actions import room, steer
+from ..actions import review, room, steer
 from ..actions.advice import Advice, advise
 from ..actions.export import layout_of
-from ..actions.submit import submit_list, submit_sheet
+from ..actions.preview import Preview
+from ..actions.question_file import read_questions
+from ..actions.submit import submit_file, submit_list
 from ..agent.steps import Record
 from ..sheets import Format
 from ..store.records import Batch, Page, Run, RunStatus
-from .bodies import Changes, NewBatch, Reason, Retry, Upload, split
-from .body_reading import is_upload, read_json, read_upload
-from .download import MEDIA_TYPES, download
+from .bodies import Changes, NewBatch, Reason, RedoRows, Retry, Upload, split
+from .body_reading import is_upload, read_json, upload
+from .download import MEDIA_TYPES, WITH_MACROS, download
 from .openapi import gives, takes
 from .service import Cursor, Here, IdempotencyKey, Limit, Service, Wait, log
 
@@ -36,16 +38,24 @@ class Point(Record):
     ended: int
 
 
-@router.post("", status_code=202, openapi_extra=takes(NewBatch, form=Upload))
+@router.post(
+    "",
+    status_code=202,
+    response_model=ServedBatch,
+    responses={200: {"model": Preview, "description": "A dry run"}},
+    openapi_extra=takes(NewBatch, form=Upload),
+)
 async def submit_batch(
     here: Here, request: Request, response: Response, idempotency_key: IdempotencyKey = None
-) -> ServedBatch:
+) -> ServedBatch | Response:
     """Queue a list or a file of questions: all of them or, if one is bad, none."""
     if is_upload(request):
-        given, sheet = await read_upload(request)
-        submission = await here.submission(given, idempotency_key)
-        submission = replace(submission, name=given.file, graded=bool(given.expected))
-        batch = await submit_sheet(here.store, sheet, submission)
+        async with upload(request) as (given, content):
+            submission = await here.submission(given, idempotency_key)
+            file = await asyncio.to_thread(read_questions, content, given.file, given, submission)
+        if given.dry_run:
+            return JSONResponse((await asyncio.to_thread(file.preview)).model_dump(mode="json"))
+        batch = await submit_file(here.store, file)
     else:
         given = await read_json(request, NewBatch)
         submission = await here.submission(given, idempotency_key)
@@ -112,12 +122,14 @@ async def get_progress(here: Here, id: str) -> Page[Point]:
 @router.get("/{id}/results", response_class=Response, responses=gives(*MEDIA_TYPES.values()))
 async def export_results(here: Here, id: str, format: Format | None = None) -> Response:
     """The rows with their answers so far. By default, in the format that they came in."""
-    details = await here.store.batches.details(id)
-    format = format or layout_of(details).format
+    layout = layout_of(await here.store.batches.details(id))
+    format = format or layout.format
+    has_macros = layout.has_macros and format == "xlsx"
+    name = f"{id}.{'xlsm' if has_macros else format}"
     return StreamingResponse(
         download(here.store, id, format),
-        media_type=MEDIA_TYPES[format],
-        headers={"Content-Disposition": f'attachment; filename="{id}.{format}"'},
+        media_type=WITH_MACROS if has_macros else MEDIA_TYPES[format],
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )
 
 
@@ -159,6 +171,15 @@ async def prune_batch(here: Here, id: str) -> room.Pruned:
     pruned = await room.prune(here.store, id, wait=False)
     log.info("Pruned", extra={"batch": id})
     return pruned
+
+
+@router.post("/{id}/redo", openapi_extra=takes(RedoRows))
+async def redo_rows(here: Here, id: str, request: Request) -> ServedBatch:
+    """Ask ended rows again from the start, and drop people's edits of them."""
+    given = await read_json(request, RedoRows)
+    ids = await review.runs_at(here.store, id, given.rows, [*filter(None, [given.sheet])])
+    await review.redo(here.store, ids, given.note or "")
+    return await _steered(here, id, "Asked again")
 
 
 @router.delete("/{id}", status_code=204)

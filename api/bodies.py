@@ -13,8 +13,10 @@ from pydantic import (
 )
 from pydantic_core import from_json, to_json
 
+from ..actions.file_options import FileOptions
 from ..agent.reasons import RETRY_REASONS
 from ..agent.settings import Settings
+from ..agent.steps import Record
 from ..sheets import MAX_QUESTION_BYTES, MAX_ROWS
 from ..store.marks import PARKED_REASONS
 from .schema_limits import check_bounded
@@ -96,6 +98,29 @@ class Retry(Changes):
     ] = None
 
 
+class Edit(Record):
+    """A person's answer. For a typed one, an object of the fields to change."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    answer: Text | dict[str, JsonValue]
+
+
+class Redo(Record):
+    """The note is shown to the model, with the answer that it speaks of."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    note: str | None = None
+
+
+class RedoRows(Redo):
+    """Rows count as they do in the file, as in "3,7-9"."""
+
+    rows: Annotated[str, Field(max_length=10_000)]
+    sheet: Text | None = None
+
+
 class New(Changes):
     agent: Annotated[str, Field(min_length=1, max_length=200)] = "default"
 
@@ -129,13 +154,10 @@ class NewBatch(New):
         return self
 
 
-class Upload(New):
+class Upload(New, FileOptions):
     """A file in any format that `askq run` reads. tools, params and schema are JSON text."""
 
     file: Annotated[str, Field(json_schema_extra={"format": "binary"})]
-    column: Text | None = None
-    template: Text | None = None
-    expected: Text | None = None
 
     @field_validator("tools", "params", "answer_schema", "critique", mode="before")
     @classmethod

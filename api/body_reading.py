@@ -1,20 +1,24 @@
 """Reading a request's body: refused as soon as it is too much, and parsed off the event loop."""
 
 import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
 from itertools import accumulate
 from pathlib import PureWindowsPath
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticSerializationError, from_json, to_json
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
-from ..sheets import MAX_ROWS, Sheet, read_sheet
+from ..sheets import MAX_ROWS
 from .bodies import Upload
 from .problems import Problem, invalid
 
 MAX_NESTING = 64
+MAX_FIELDS = 500
+"""Of a form, which names each sheet in a field of its own."""
 MAX_VALUES = 2 * MAX_ROWS + 10_000
 """Room for the questions and expected answers of the largest batch."""
 INLINE_BYTES = 2000
@@ -71,24 +75,24 @@ async def read_json(request: Request, kind: type[Body]) -> Body:
     return parse() if len(body) < INLINE_BYTES else await asyncio.to_thread(parse)
 
 
-async def read_upload(request: Request) -> tuple[Upload, Sheet]:
-    """The form's fields, with the file's name as `file`, and the rows, checked to the last."""
-    async with request.form(max_files=1, max_fields=50, max_part_size=4 * 10**6) as form:
+@asynccontextmanager
+async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO]]:
+    """The form's fields, with the file's name as `file`, and the file."""
+    async with request.form(max_files=1, max_fields=MAX_FIELDS, max_part_size=4 * 10**6) as form:
         if not isinstance(file := form.get("file"), UploadFile):
             raise Problem(422, "file: the form must have a file under this name.")
-        fields = {name: value for name, value in form.items() if value}
+        fields: dict[str, Any] = {name: value for name, value in form.items() if value}
+        fields["sheet"] = [*filter(None, form.getlist("sheet"))]
         fields["file"] = PureWindowsPath(file.filename or "").name[-200:] or "upload"
 
-        def parse() -> tuple[Upload, Sheet]:
+        def parse() -> Upload:
             try:
                 to_json(fields)  # A form may name a charset that decodes to half a character.
             except (PydanticSerializationError, UnicodeError):
                 raise Problem(400, "The form's text is not Unicode. Send it as UTF-8.") from None
-            given = _validated(Upload, fields)
-            columns = given.model_dump(include={"column", "template", "expected"})
-            return given, read_sheet(file.file, given.file, **columns)
+            return _validated(Upload, fields)
 
-        return await asyncio.to_thread(parse)
+        yield await asyncio.to_thread(parse), file.file
 
 
 def _validated(kind: type[Body], fields: Any) -> Body:

@@ -11,6 +11,8 @@ from ..actions.export import export
 from ..sheets import Format
 from ..store.batches import Batches
 from ..store.connection.link import Argument, Link
+from ..store.review.edits import Edits
+from ..store.review.files import Files
 from ..store.runs import Runs
 from ..store.store import Store
 
@@ -22,6 +24,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "jsonl": "application/jsonl",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.12"
 
 
 async def download(store: Store, batch_id: str, format: Format) -> AsyncGenerator[bytes]:
@@ -57,6 +60,7 @@ def _lent(store: Store) -> Store:
     """The store, for reading from another thread's loop over this loop's connection."""
     lent, link = copy.copy(store), _LentLink(store.link)
     lent.batches, lent.runs = Batches(link, store.notifications), Runs(link, store.notifications)
+    lent.files, lent.edits = Files(link), Edits(link, lent.runs)
     return lent
 
 

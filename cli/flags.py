@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, get_args
 import typer
 from typer.models import OptionInfo
 
-from ..agent.setting_list import SETTINGS, Setting
+from ..agent.setting_list import SETTINGS, About, Setting
 
 
 def flag(help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
@@ -55,6 +55,8 @@ def _members(group: Any) -> Iterator[inspect.Parameter]:
     for member in inspect.signature(group).parameters.values():
         if isinstance(info := get_args(member.annotation)[1], Declared):
             yield from (_parameter_for(SETTINGS[name]) for name in info.names)
+        elif isinstance(info, About):
+            yield member.replace(annotation=_option_about(member, info))
         else:
             yield member
 
@@ -73,6 +75,13 @@ def _parameter_for(setting: Setting) -> inspect.Parameter:
     return inspect.Parameter(
         setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
+
+
+def _option_about(member: inspect.Parameter, about: About) -> Any:
+    """Its bounds are left to whatever reads the value."""
+    kind = get_args(member.annotation)[0]
+    info = flag(about.help, about.value, f"--{member.name.replace('_', '-')}")
+    return Annotated[kind if kind in (bool, list[str] | None) else str | None, info]
 
 
 def _as_option(parameter: inspect.Parameter, panel: str | None) -> inspect.Parameter:

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import typer
 from dotenv import load_dotenv
 
+from ..actions.file_options import FileOptions
 from .flags import argument, flag, with_groups
-from .options import Columns, Json, KeepDays, Limits, LogJson, Out, OwnModel, Place, Recipe, Work
+from .options import Json, KeepDays, Limits, LogJson, Out, OwnModel, Place, Recipe, Work
 from .service_options import FlowerPort, Listening, Serving
 
 app = typer.Typer(
@@ -46,7 +47,7 @@ def command(define: Callable[..., Any]) -> None:
 @command
 def run(
     file: File,
-    columns: Columns,
+    options: FileOptions,
     recipe: Recipe,
     limits: Limits,
     work: Work,
@@ -61,7 +62,7 @@ def run(
     """Answer a file of questions. The same command again resumes."""
     from .commands.run import run
 
-    return run(file, out, columns, recipe, limits, work, place, keep_days, sample, fresh)
+    return run(file, out, options, recipe, limits, work, place, keep_days, sample, fresh)
 
 
 @command
@@ -92,7 +93,7 @@ def chat(
 @command
 def submit(
     file: File,
-    columns: Columns,
+    options: FileOptions,
     recipe: Recipe,
     limits: Limits,
     place: Place,
@@ -101,7 +102,7 @@ def submit(
     """Queue a file for the workers, and print the batch's id."""
     from .commands.submit import submit
 
-    return submit(file, columns, recipe, limits, place, keep_days)
+    return submit(file, options, recipe, limits, place, keep_days)
 
 
 @command
@@ -165,6 +166,34 @@ def retry(
     from .commands.steering import go_on
 
     return go_on(id, reason or [], limits, work, place)
+
+
+@command
+def edit(
+    run: Annotated[str, argument("The id of a run.", "RUN")],
+    text: Annotated[str, argument("The answer. For typed fields, a JSON object.", "TEXT")],
+    place: Place,
+) -> Any:
+    """Put your own answer in the place of the model's."""
+    from .commands.review import edit
+
+    return edit(run, text, place)
+
+
+@command
+def redo(
+    id: Id,
+    limits: Limits,
+    work: Work,
+    place: Place,
+    rows: Annotated[str | None, flag("A batch's rows, as in 3,7-9.", "RANGES")] = None,
+    sheet: Annotated[list[str] | None, flag("The sheet that has those rows.", "NAME")] = None,
+    note: Annotated[str, flag("What to tell the model about its last answer.", "TEXT")] = "",
+) -> Any:
+    """Ask rows again from the start, and drop your edits of them."""
+    from .commands.review import redo
+
+    return redo(id, rows, sheet or [], note, limits, work, place)
 
 
 @command

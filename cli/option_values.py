@@ -10,13 +10,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..actions.basis import Basis
 from ..actions.errors import Refusal
-from ..actions.reuse import fleet_recipe
+from ..actions.file_options import FileOptions
+from ..actions.question_file import QuestionFile, read_questions
 from ..agent.settings import Settings
 from ..local.own_worker import OwnWorker, new_own_worker
-from ..sheets import Sheet, read_sheet
 from ..store.submitting import Submission
-from .options import Columns, Limits, Place, Recipe, Work
+from .options import Limits, Place, Recipe, Work
 from .terminal import tell
 
 
@@ -35,29 +36,17 @@ def settings(limits: Limits, recipe: Recipe | None = None) -> Settings:
         raise Refusal(flag + first["msg"].removeprefix("Value error, ")) from None
 
 
-def submission(
-    recipe: Recipe,
-    limits: Limits,
-    keep_days: float | None,
-    file: str = "",
-    columns: Columns | None = None,
-) -> Submission:
-    return Submission(
-        agent=recipe.agent,
-        settings=settings(limits, recipe),
-        name=Path(file).name,
-        graded=bool(columns and columns.expected),
-        keep_days=keep_days,
-    )
+def submission(recipe: Recipe, limits: Limits, keep_days: float | None) -> Submission:
+    return Submission(agent=recipe.agent, settings=settings(limits, recipe), keep_days=keep_days)
 
 
 def own_worker(
     work: Work, place: Place, submission: Submission
-) -> tuple[OwnWorker | None, list[object]]:
-    """None if a fleet will answer. With it, all that makes one batch's answers unlike another's."""
+) -> tuple[OwnWorker, Basis] | tuple[None, None]:
+    """None if a fleet will answer. With it, what its answers will be worked out from."""
     if place.redis:
         refuse_worker_options(work)
-        return None, fleet_recipe(submission)
+        return None, None
     agent, settings = submission.agent, submission.settings
     return new_own_worker(place.home, worker_options(work), agent, settings, tell)
 
@@ -76,7 +65,7 @@ def refuse_worker_options(work: Work) -> None:
             )
 
 
-def sheet(name: str, columns: Columns) -> Sheet:
+def question_file(name: str, options: FileOptions, submission: Submission) -> QuestionFile:
     """Read from a copy, as the input may be a pipe."""
     with tempfile.TemporaryFile() as copy:
         try:
@@ -85,10 +74,7 @@ def sheet(name: str, columns: Columns) -> Sheet:
         except OSError as error:
             raise Refusal(f"{name} cannot be read: {error.strerror}.") from None
         copy.seek(0)
-        found = read_sheet(copy, name, **dataclasses.asdict(columns))
-    for note in found.notes:
-        tell(note)
-    return found
+        return read_questions(copy, name, options, submission)
 
 
 def _parameter(pair: str) -> tuple[str, Any]:

@@ -26,15 +26,6 @@ class Place:
 
 
 @dataclass
-class Columns:
-    """Input"""
-
-    column: Annotated[str | None, flag("The column that holds the questions.", "NAME")] = None
-    template: Annotated[str | None, flag('Make each question: "… {column} …".', "TEXT")] = None
-    expected: Annotated[str | None, flag("Score the answers against this column.", "NAME")] = None
-
-
-@dataclass
 class Recipe:
     """Agent"""
 

@@ -5,27 +5,51 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from ..actions.errors import Busy
+from ..actions.basis import Basis
+from ..actions.errors import Busy, Refusal
+from ..actions.question_file import QuestionFile
 from ..actions.reuse import Choice, find_or_submit
-from ..sheets import Sheet
-from ..store.submitting import Submission
+from ..sheets import Layout, check_output
 from .locks import locked
 from .own_worker import OwnWorker, owning
 from .session import Session
 
 
+def checked_out(source: Path | None, given: Path | None, layout: Layout, docs: Path | None) -> Path:
+    """Where the answers go. Raises if that would fail, or if a later run would search them."""
+    ending = f"answers{layout.suffix}"
+    out = given or (source.with_suffix(f".{ending}") if source else Path(ending))
+    check_output(out, source, layout)
+    for path in (source, out):
+        if path and docs and _is_document_of(docs, path):
+            raise Refusal(
+                f"{path} lies inside {docs}, so the model would search it as one of the documents."
+                " Keep the questions and the answers outside the folder that --docs names."
+            )
+    return out
+
+
+def _is_document_of(folder: Path, path: Path) -> bool:
+    from ..agent.documents.formats import READERS
+
+    folder, path = folder.expanduser().resolve(), path.resolve()
+    if not (path.is_relative_to(folder) and path.suffix.lower() in READERS):
+        return False
+    return not any(part.startswith(".") for part in path.relative_to(folder).parts)
+
+
 @asynccontextmanager
 async def batch_for(
     here: Session,
-    sheet: Sheet,
-    submission: Submission,
+    file: QuestionFile,
     own: OwnWorker | None,
-    recipe: list[object],
+    basis: Basis | None,
     out: Path,
     *,
     fresh: bool,
 ) -> AsyncGenerator[Choice]:
-    """`own` becomes that batch's worker."""
+    """`own` becomes that batch's worker. Without it and its `basis`, the fleet will answer."""
+    basis = basis or await Basis.of_fleet(here.store, file.submission)
     batches, owner = here.store.batches, own and own.worker.owner
     async with AsyncExitStack() as stack:
 
@@ -38,9 +62,9 @@ async def batch_for(
         await stack.enter_async_context(owning(here, owner, 0))
         # Or two commands started together would each make a batch.
         async with locked(here.home, "choosing", 600) if own else nullcontext():
-            submission = replace(submission, owner=owner)
+            file = file._replace(submission=replace(file.submission, owner=owner))
             choice = await find_or_submit(
-                here.store, sheet, submission, recipe, out, fresh=fresh, take_over=take_over
+                here.store, file, basis, out, fresh=fresh, take_over=take_over
             )
         if own:
             own.worker.owner = (await batches.details(choice.batch.id)).owner

@@ -8,8 +8,12 @@ from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from ..actions.answer_file import last_written_to
+from ..actions.basis import Basis, go_on_with
+from ..actions.errors import Refusal
 from ..actions.estimate import Capacity
 from ..actions.steer import LANDING_S
+from ..agent.plan import Plan
 from ..agent.settings import Settings
 from ..agent.steps import Record
 from ..store.records import Batch
@@ -40,13 +44,26 @@ class OwnWorker(Record):
 
 def new_own_worker(
     home: Path, options: Mapping[str, Any], agent: str, settings: Settings, tell: Tell
-) -> tuple[OwnWorker, list[object]]:
-    """With it, all that makes its answers unlike another's. `options` are a WorkerConfig's."""
+) -> tuple[OwnWorker, Basis]:
+    """With it, what its answers will be worked out from. `options` are a WorkerConfig's."""
     base = WorkerConfig(owner=secrets.token_hex(6), home=home.resolve(), grace=LANDING_S)
     config, plan = check_own_worker(base.model_copy(update=options), agent, settings, tell)
-    recipe: list[object] = [agent, plan.settings.model, plan.system]
-    recipe.append(plan.answer_type and plan.answer_type.schema)
-    return OwnWorker(worker=config, folder=Path.cwd()), recipe
+    return OwnWorker(worker=config, folder=Path.cwd()), _basis(config, agent, plan)
+
+
+def _basis(config: WorkerConfig, agent: str, plan: Plan) -> Basis:
+    """A file is named from the home, so that a project's folder can be moved."""
+    files = [path.expanduser().resolve() for path in (config.tools, config.mcp) if path]
+    sources: list[object] = [config.tools and os.path.relpath(files[0], config.home)]
+    if config.mcp:
+        from ..agent.mcp.config import read_servers
+
+        try:
+            servers = read_servers(config.mcp).items()
+        except ValueError as error:
+            raise Refusal(error) from None
+        sources.append({name: [s.command, s.args, s.cwd, s.url] for name, s in servers})
+    return Basis.of_plan(agent, plan, sources, [path.read_bytes() for path in files])
 
 
 @asynccontextmanager
@@ -67,9 +84,18 @@ async def revived(
             os.chdir(own.folder)
             settings = Settings.model_validate(batch.settings).overlaid(changes)
             config = own.worker.model_copy(update=options)
-            own.worker, _ = check_own_worker(config, batch.agent, settings, here.tell)
+            own.worker, plan = check_own_worker(config, batch.agent, settings, here.tell)
+            for note in await go_on_with(here.store, batch, _basis(own.worker, batch.agent, plan)):
+                here.tell(note)
             await own.keep_with(here, batch.id)
         yield own
+
+
+async def out_of(here: Session, batch_id: str) -> Path | None:
+    """The file that `askq run` made this batch for, unless a later batch has taken it over."""
+    origin = "" if here.is_fleet else (await here.store.batches.details(batch_id)).origin
+    out = OwnWorker.model_validate_json(origin).out if origin else None
+    return out if out and await last_written_to(here.store, out) == batch_id else None
 
 
 @asynccontextmanager

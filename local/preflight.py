@@ -55,11 +55,11 @@ def _with_local_model(config: WorkerConfig, model: str) -> WorkerConfig:
 
 
 def _load(config: WorkerConfig, tell: Tell) -> dict[str, Agent]:
-    told_at = time.monotonic() - 1.5
+    started = told_at = time.monotonic()
 
     def progress(done: int, total: int) -> None:
         nonlocal told_at
-        if total and (done == total or time.monotonic() - told_at > 2):
+        if time.monotonic() - told_at > 2 or (done == total and told_at > started):
             told_at = time.monotonic()
             tell(f"Indexing {config.docs}: {done:,} of {total:,} files")
 

@@ -3,7 +3,7 @@
 from .found import Found, Place, RowRanges
 from .layout import Format, Layout, Row, format_of
 from .limits import MAX_QUESTION_BYTES, MAX_ROWS, SheetError
-from .output import check_output, replacing
+from .output import check_name, check_output, replacing
 from .review.answer_file import read_back
 from .review.seen import Review, Seen
 from .sheet import Sheet, read_sheet
@@ -23,6 +23,7 @@ __all__ = [
     "Sheet",
     "SheetError",
     "Writer",
+    "check_name",
     "check_output",
     "format_of",
     "read_back",

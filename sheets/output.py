@@ -23,18 +23,22 @@ def check_output(path: Path, source: Path | None, layout: Layout | None = None) 
                 f"{path} is the file of questions, which is never overwritten.\n"
                 "Name another file with -o."
             )
-        suffix = ".xlsm" if layout and layout.has_macros else ".xlsx"
-        if format_of(str(path)) == "xlsx" and path.suffix.lower() != suffix:
-            raise SheetError(
-                f"{path} would have {'macros' if suffix == '.xlsm' else 'no macros'}, "
-                f"and Excel would not open it under that name.\nEnd the name with {suffix}."
-            )
+        check_name(path, bool(layout and layout.has_macros))
         target = _target(path)
         with suppress(FileNotFoundError):
             target.open("r+b").close()
         draft = _draft_beside(target)
         draft.touch(exist_ok=False)
         draft.unlink()
+
+
+def check_name(path: Path, has_macros: bool) -> None:
+    suffix = ".xlsm" if has_macros else ".xlsx"
+    if format_of(str(path)) == "xlsx" and path.suffix.lower() != suffix:
+        raise SheetError(
+            f"{path} would have {'macros' if has_macros else 'no macros'}, "
+            f"and Excel would not open it under that name.\nEnd the name with {suffix}."
+        )
 
 
 @contextmanager

@@ -21,8 +21,10 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batch_X:spent       hash    what each batch that it inherits from spent (see inherit.lua)
     batch_X:parked:MARK zset    the rows that are parked under a mark, by when
     batch_X:twins       hash    row -> an earlier row that asks the same
+    batch_X:files       hash    its workbook, and what it wrote, in pieces (see keep_file.lua)
     tool_tries          zset    batches with runs that wait for a tool, by when to try some again
-    run_X_ROW           hash    totals and, while a worker holds it, its token and reservations
+    run_X_ROW           hash    totals, a person's `edit` and, while a worker holds it, its token
+                                and reservations
     run_X_ROW:log       list    its steps, as JSON or packed (see room/packing.py). Those before
                                 the last may be `bundled` or `pruned`: its hash says how many
 

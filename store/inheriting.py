@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from pydantic_core import to_json
 
@@ -10,29 +11,38 @@ from .batches import Batches
 from .connection.link import Argument, Link
 from .ids import batch_key, run_id
 from .questions import Question
+from .records import Run
+from .review.edits import Edits
 from .runs import Runs
 
+Vouch = Callable[[Sequence[Run]], Awaitable[Collection[int]]]
+"""Gives the rows of those runs that may be kept."""
 
-async def inherit(link: Link, batches: Batches, runs: Runs, id: str, earlier_id: str) -> None:
+
+async def inherit(
+    link: Link, batches: Batches, runs: Runs, id: str, earlier_id: str, vouch: Vouch | None
+) -> None:
     """Neither batch may be running. Rows that the new one has already started are left alone.
 
     The earlier batch keeps its answers, and the logs that a retry could need. The others move.
     """
     fields = (await batches.details(earlier_id)).fields
     started: defaultdict[bytes, list[tuple[int, str]]] = defaultdict(list)
+    edited = await Edits(link, runs).heirs(earlier_id, id)
     async for page in runs.all(earlier_id):
-        for run, question in page:
-            ended = run.ended and run.status != "cancelled"
-            if ended or run.iterations:
-                mark = marks.ending(run.reason, None) if ended else marks.QUEUED
-                started[_digest(question)].append((run.row, mark))
+        found = [(run, question) for run, question in page if not run.edited and _mark(run)]
+        kept = await vouch([run for run, _ in found]) if vouch else None
+        for run, question in found:
+            if kept is None or run.row in kept:
+                started[_digest(question)].append((run.row, _mark(run)))
     for rows in started.values():
         rows.reverse()
 
     async for page in runs.all(id):
         copies: list[Argument] = []
         for run, question in page:
-            if rows := started.get(_digest(question)):
+            own = [(edited[run.row].row, marks.UNGRADED)] if run.row in edited else None
+            if rows := own or started.get(_digest(question)):
                 row, mark = rows.pop()
                 if mark == marks.UNGRADED and question.expected:
                     answer = (await runs.get(run_id(earlier_id, row))).answer
@@ -40,6 +50,13 @@ async def inherit(link: Link, batches: Batches, runs: Runs, id: str, earlier_id:
                 copies += [run.row, row, mark]
         heirs = await link.script("inherit", batch_key(id), batch_key(earlier_id), *copies)
         await link.script("shrink", batch_key(earlier_id), "hand_on", *heirs)
+
+
+def _mark(run: Run) -> str:
+    """Before it is scored. Empty if there is nothing to keep."""
+    if run.ended and run.status != "cancelled":
+        return marks.ending(run.reason, None)
+    return marks.QUEUED if run.iterations else ""
 
 
 def _digest(question: Question) -> bytes:

@@ -47,6 +47,8 @@ class Run(Record):
     """How many errors of tools its model was shown."""
     pruned: bool = False
     """Of its log, only the ending is left."""
+    edited: bool = False
+    """`answer` is a person's. The model's is in the log."""
     citations: list[Citation] = []  # noqa: RUF012
     """With `cite`, the quotations that were checked."""
     needs_review: list[str] = []  # noqa: RUF012
@@ -121,6 +123,10 @@ class AgentInfo(Record):
     """Its own limits, and its price if it has one."""
     tools_digest: str = ""
     """Differs between workers whose tools differ."""
+    prompt_digest: str = ""
+    """Of its system prompt, schema and parameters."""
+    documents_digest: str | None = None
+    """Of the passages that it searches. Empty if it has none, and None if it does not say."""
 
 
 class Worker(Record):

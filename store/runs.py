@@ -28,7 +28,7 @@ class Runs:
         self._link, self._notifications = link, notifications
 
     async def get(self, id: str) -> Run:
-        return (await self._one(id))[0]
+        return (await self.with_question(id))[0]
 
     async def wait(self, id: str, timeout_s: float | None = None) -> Run:
         """The run, once it has ended or the time is up."""
@@ -132,13 +132,13 @@ class Runs:
 
     async def history_after(self, id: str) -> list[Turn]:
         """The conversation up to and with this run. A run with no answer adds nothing to it."""
-        run, question = await self._one(id)
+        run, question = await self.with_question(id)
         if not run.ended:
             raise Conflict(f"{id} has not ended yet. Wait for it, and then continue from it.")
         turn = [(run.question, run.answer)] if run.answer else []
         return [*question.history, *turn][-MAX_TURNS:]
 
-    async def _one(self, id: str) -> tuple[Run, Question]:
+    async def with_question(self, id: str) -> tuple[Run, Question]:
         batch_id, row = locate_run(id)
         found = await self._link.script("read_runs", batch_key(batch_id), row, 1, ".")
         if not found or not found[1]:
@@ -158,6 +158,8 @@ def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
     row, mark, fields = found[0], found[1].decode(), pairs(found[4])
     question = Question.loads(found[2])
     end = End.model_validate_json(unpack(found[3])) if found[3] else _NO_END
+    if "edit" in fields:
+        end = end.model_copy(update={"answer": fields["edit"].decode(), "needs_review": []})
     status, reason = marks.MARKS[mark]
     tool_errors = int(fields.get("tool_errors", 0))
     run = Run(
@@ -180,5 +182,6 @@ def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
         citations=end.citations,
         needs_review=end.needs_review or ["tool_errors"] * bool(tool_errors),
         pruned="pruned" in fields,
+        edited="edit" in fields,
     )
     return run, question

@@ -9,9 +9,11 @@ from .connection import health
 from .connection.link import Link
 from .connection.notifications import Notifications
 from .fleet import Fleet
-from .inheriting import inherit
+from .inheriting import Vouch, inherit
 from .questions import Question
 from .records import Batch, Worker
+from .review.edits import Edits
+from .review.files import Files
 from .room.room import Room
 from .runs import Runs
 from .submitting import Submission, submit
@@ -27,6 +29,8 @@ class Store:
         self.runs = Runs(self.link, self.notifications)
         self.fleet = Fleet(self.link)
         self.room = Room(self.link, url)
+        self.files = Files(self.link)
+        self.edits = Edits(self.link, self.runs)
 
     async def __aenter__(self) -> Self:
         return self
@@ -38,8 +42,8 @@ class Store:
     async def submit(self, questions: Iterable[Question], submission: Submission) -> Batch:
         return await self.batches.get(await submit(self.link, questions, submission))
 
-    async def inherit(self, batch_id: str, earlier_id: str) -> None:
-        await inherit(self.link, self.batches, self.runs, batch_id, earlier_id)
+    async def inherit(self, batch_id: str, earlier_id: str, vouch: Vouch | None = None) -> None:
+        await inherit(self.link, self.batches, self.runs, batch_id, earlier_id, vouch)
 
     async def workers_for(self, batch: Batch) -> list[Worker]:
         """The living workers that would take this batch's runs."""

@@ -1,9 +1,10 @@
 """Writing a batch: in chunks, so that no call delays a lease, and then sealed, all or nothing."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BytesIO
 
 from ..agent.settings import Settings
 from . import features
@@ -14,6 +15,7 @@ from .errors import Conflict, StoreError
 from .ids import batch_key, id_in, new_batch_id
 from .parking.duplicates import Duplicates
 from .questions import Question
+from .review.files import Files
 from .room import packing
 
 CHUNK_ROWS, CHUNK_BYTES = 2000, 2**20
@@ -34,6 +36,8 @@ class Submission:
     paused: bool = False
     keep_days: float | None = None
     idempotency_key: str | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict[str, bytes])
+    """To keep with the batch, by name."""
 
 
 def lane(agent: str, owner: str | None) -> str:
@@ -56,6 +60,9 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
         if not sealed:
             await link.script("draft", key, *fields)
             await link.script("need", key, *features.needed_by(s.settings))
+            for file_name, content in s.files.items():
+                await health.check_room(link, len(content))
+                await Files(link).put(id, file_name, BytesIO(content))
         for chunk, has_choices in _chunks(duplicates.among(questions)):
             fingerprint.update(b"".join(chunk))
             if not sealed:

@@ -66,7 +66,8 @@ def _check_run(id, mark, run, steps):
     tokens = sum(r.get("input_tokens", 0) + r.get("output_tokens", 0) for r in replies)
     cost = sum(round(r.get("cost_usd", 0) * 1e9) for r in replies)
     if run["pruned"]:
-        assert [step.get("status") for step in steps] == ["succeeded"], id
+        assert steps[0].get("status") == "succeeded", id
+        assert len(steps) == 1 or steps[1].get("afresh"), id
     else:
         assert (run["tokens"], run["cost"] - run["lost"]) == (tokens, cost), id
     assert run["bundled"] in (0, len(steps) - 1), id

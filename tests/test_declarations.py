@@ -1,19 +1,22 @@
 """A setting or a reason is declared once, and must reach every front end from there."""
 
+import dataclasses
 import json
 import re
 import subprocess
 import sys
+from inspect import signature
 from typing import get_args
 
 import pytest
 import typer
 
+from askq.actions.file_options import FileOptions
 from askq.agent.reasons import PAUSES, REASONS
 from askq.agent.setting_list import SETTINGS
 from askq.agent.steps import StopReason
 from askq.api import bodies
-from askq.api.client import options
+from askq.api.client import AsyncClient, Client, options
 from askq.api.client.newer_steps import read_step
 from askq.api.page_declarations import declarations
 from askq.cli.main import app
@@ -42,6 +45,16 @@ def test_a_setting_reaches_every_front_end(name):
     assert name in options.Options.__annotations__, "add it to api/client/options.py"
     assert (name in options.Limits.__annotations__) == can_change
     assert ON_THE_PAGE[name]["label"]
+
+
+@pytest.mark.parametrize("name", [field.name for field in dataclasses.fields(FileOptions)])
+def test_a_file_option_reaches_every_front_end(name):
+    for command in ("run", "submit"):
+        assert (f"--{name.replace('_', '-')}", f"ASKQ_{name.upper()}") in variables_of(command)
+    assert name in bodies.Upload.model_json_schema()["properties"]
+    for client in (Client, AsyncClient):
+        keywords = [*options.FileOptions.__annotations__, *signature(client.submit_file).parameters]
+        assert name in keywords, "add it to api/client/options.py"
 
 
 def test_each_reason_has_a_mark_of_its_own_and_a_remedy_that_can_be_taken():

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from ..agent import Agent
-from ..agent.tools.digest import digest_of
+from ..agent.tools.digest import digest_of, documents_of, prompt_digest
 from ..store import features
 from ..store.connection.link import FORMAT, Link
 from ..store.errors import NotFound
@@ -45,6 +45,8 @@ class Worker:
                     tools=[*p.tools],
                     settings=_limits(agents[n]),
                     tools_digest=digest_of(p.tools.values()),
+                    prompt_digest=prompt_digest(p),
+                    documents_digest=documents_of(p.tools.values()),
                 )
                 for n, p in plans.items()
             ],

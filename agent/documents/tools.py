@@ -104,7 +104,7 @@ def index_tools(index: Index) -> list[Tool]:
         return show_reading(found, READ_PASSAGES)
 
     return [
-        replace(builtin_tool(function), instructions=INSTRUCTIONS, cites=True)
+        replace(builtin_tool(function), instructions=INSTRUCTIONS, cites=True, documents=index)
         for function in (search_documents, read_document)
     ]
 

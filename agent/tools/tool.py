@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
-from typing import Any, NoReturn, cast, get_type_hints, overload
+from typing import TYPE_CHECKING, Any, NoReturn, cast, get_type_hints, overload
 
 from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema
@@ -23,6 +23,9 @@ from .results import as_text, shorten
 from .signatures import arguments_model, keywords
 from .threads import in_thread, run_blocking
 from .tool_loop import OnLoop, Outcome, ToolLoop, Waiting
+
+if TYPE_CHECKING:
+    from ..documents.index import Index
 
 
 class ToolError(Exception):
@@ -55,6 +58,8 @@ class Tool:
     """Added to the system prompt of an agent that has this tool."""
     cites: bool = field(default=False, repr=False)
     """It adds to `Context.sources`, so an answer file gets a `sources` column."""
+    documents: "Index | None" = field(default=None, repr=False, compare=False)
+    """What it searches, so that askq can tell when that has changed."""
     builtin: bool = field(default=False, repr=False)
     """One of ours, which neither blocks nor crashes: it needs no thread and no child process."""
     parse: Callable[[str], dict[str, Any]] = field(default=from_json, repr=False)

@@ -7,21 +7,23 @@ import secrets
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Literal, Self, TypeVar, Unpack, overload
 from urllib.parse import quote
 
 import httpx2
 from pydantic import BaseModel
 
+from ...actions.preview import Preview
 from ...agent.steps import Step
-from ...sheets import SheetError, format_of, replacing
+from ...sheets import SheetError, check_name, format_of, replacing
 from ...store.records import Batch, Page, Run, RunStatus
 from .connection import Connection
 from .errors import AskqError, Paused
 from .newer_steps import NewerStep, read_step
-from .options import BatchOptions, FileOptions, Limits, RunOptions
+from .options import BatchOptions, FileOptions, Limits, RedoOptions, RunOptions
 
 Subject = TypeVar("Subject", Run, Batch)
+AnyPath = str | os.PathLike[str]
 
 LOOK_AGAIN_S = 5
 """How long a run is waited for before the client looks whether its batch has paused."""
@@ -59,17 +61,30 @@ class AsyncClient:
         body = fields | {"questions": list(questions)}
         return Batch.model_validate(await self._call("POST", "batches", json=body, headers=headers))
 
+    @overload
     async def submit_file(
-        self, path: str | os.PathLike[str], **options: Unpack[FileOptions]
-    ) -> Batch:
-        fields, headers = _submission(options)
+        self, path: AnyPath, *, dry_run: Literal[False] = False, **options: Unpack[FileOptions]
+    ) -> Batch: ...
+    @overload
+    async def submit_file(
+        self, path: AnyPath, *, dry_run: Literal[True], **options: Unpack[FileOptions]
+    ) -> Preview: ...
+    async def submit_file(
+        self, path: AnyPath, *, dry_run: bool = False, **options: Unpack[FileOptions]
+    ) -> Batch | Preview:
+        """With `dry_run`, what would be asked."""
+        fields, headers = _submission({**options, "dry_run": dry_run or None})
+        sheets = fields.pop("sheet", [])
         if "price" in fields:
             fields["price"] = ",".join(map(str, fields["price"]))
-        form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in fields.items()}
+        form: dict[str, Any] = {
+            k: v if isinstance(v, str) else json.dumps(v) for k, v in fields.items()
+        }
+        form |= {"sheet": sheets if isinstance(sheets, str) else [*sheets]}
         with Path(path).open("rb") as file:
             files = {"file": (Path(path).name, file)}
             found = await self._call("POST", "batches", data=form, files=files, headers=headers)
-        return Batch.model_validate(found)
+        return (Preview if dry_run else Batch).model_validate(found)
 
     async def get_run(self, id: str) -> Run:
         return Run.model_validate(await self._call("GET", f"runs/{quote(id, safe='')}"))
@@ -140,6 +155,8 @@ class AsyncClient:
                 async with self._connection.stream(
                     "GET", results, whole=False, params=query
                 ) as response:
+                    has_macros = ".xlsm" in response.headers.get("content-disposition", "")
+                    check_name(Path(path), has_macros)
                     async for piece in response.aiter_bytes():
                         file.write(piece)
         except SheetError as error:
@@ -167,6 +184,15 @@ class AsyncClient:
     async def prune(self, batch: Batch) -> int:
         """Drop the logs of succeeded runs, and keep their answers. Returns how many that was."""
         return (await self._call("POST", f"{_path(batch)}/prune"))["runs"]
+
+    async def edit(self, run: Run, answer: str | Mapping[str, Any]) -> Run:
+        """Put a person's answer in the place of the model's. A mapping changes typed fields."""
+        body = {"answer": answer if isinstance(answer, str) else dict(answer)}
+        return Run.model_validate(await self._call("PUT", f"{_path(run)}/answer", json=body))
+
+    async def redo(self, subject: Subject, **options: Unpack[RedoOptions]) -> Subject:
+        """Ask a run, or some `rows` of a batch, again from the start. Edits of them are dropped."""
+        return await self._steer(subject, "redo", json=options, repeatable=False)
 
     async def delete(self, batch: Batch) -> None:
         try:

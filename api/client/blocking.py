@@ -7,10 +7,12 @@ import threading
 import weakref
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack, overload
 
-from .asynchronous import AsyncClient, Subject
-from .options import Limits
+from ...actions.preview import Preview
+from ...store.records import Batch
+from .asynchronous import AnyPath, AsyncClient, Subject
+from .options import FileOptions, Limits, RedoOptions
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -66,7 +68,6 @@ class Client:
 
     submit = _blocking(AsyncClient.submit)
     submit_batch = _blocking(AsyncClient.submit_batch)
-    submit_file = _blocking(AsyncClient.submit_file)
     get_run = _blocking(AsyncClient.get_run)
     get_batch = _blocking(AsyncClient.get_batch)
     results = _iterating(AsyncClient.results)
@@ -76,7 +77,24 @@ class Client:
     pause = _blocking(AsyncClient.pause)
     resume = _blocking(AsyncClient.resume)
     prune = _blocking(AsyncClient.prune)
+    edit = _blocking(AsyncClient.edit)
     delete = _blocking(AsyncClient.delete)
+
+    @overload
+    def submit_file(
+        self, path: AnyPath, *, dry_run: Literal[False] = False, **options: Unpack[FileOptions]
+    ) -> Batch: ...
+    @overload
+    def submit_file(
+        self, path: AnyPath, *, dry_run: Literal[True], **options: Unpack[FileOptions]
+    ) -> Preview: ...
+    def submit_file(
+        self, path: AnyPath, *, dry_run: bool = False, **options: Unpack[FileOptions]
+    ) -> Batch | Preview:
+        return self._run(self._client.submit_file(path, dry_run=dry_run, **options))
+
+    def redo(self, subject: Subject, **options: Unpack[RedoOptions]) -> Subject:
+        return self._run(self._client.redo(subject, **options))
 
     def wait(self, subject: Subject, timeout_s: float | None = None) -> Subject:
         return self._run(self._client.wait(subject, timeout_s))

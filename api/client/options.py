@@ -23,6 +23,7 @@ class Limits(TypedDict, total=False):
 
 class Options(Limits, total=False):
     no_tools: bool
+    cite: bool
     agent: str
     system: str
     tools: Sequence[str]
@@ -47,3 +48,16 @@ class FileOptions(Options, total=False):
     template: str
     expected: str
     """The column of answers to score against."""
+    encoding: str
+    sheet: str | Sequence[str]
+    rows: str
+    into: str
+    overwrite: bool
+    no_report: bool
+
+
+class RedoOptions(TypedDict, total=False):
+    note: str
+    rows: str
+    """Of a batch, as they count in its file: "3,7-9"."""
+    sheet: str

@@ -4,31 +4,30 @@ import time
 from pathlib import Path
 
 from ...actions import estimate, room
-from ...actions.export import write_answers
+from ...actions.answer_file import write_answers
+from ...actions.file_options import FileOptions
 from ...actions.reuse import Choice
 from ...agent.transcript import dollars
-from ...local.file_batch import batch_for
+from ...local.file_batch import batch_for, checked_out
 from ...local.own_worker import OwnWorker
 from ...local.session import Session
-from ...sheets import Sheet, check_output
 from ...store.records import Batch
 from ...store.room.gauges import size
 from .. import option_values
 from ..exit_codes import Exit
 from ..follow_batch import follow
-from ..options import Columns, Limits, Place, Recipe, Work
+from ..options import Limits, Place, Recipe, Work
 from ..session import command, session
 from ..summary import duplicates, summary
 from ..terminal import count, duration, show, tell
-from . import sampling
-
-_REPLACED = {"fresh": "--fresh was given", "recipe": "The agent, model or prompt has changed"}
+from . import dry_run, sampling
+from .rescued import tell_rescued
 
 
 async def run(
-    file: str,
+    name: str,
     given_out: Path | None,
-    columns: Columns,
+    options: FileOptions,
     recipe: Recipe,
     limits: Limits,
     work: Work,
@@ -36,38 +35,38 @@ async def run(
     keep_days: float | None,
     sample: int | None,
     fresh: bool,
-) -> Exit:
-    submission = option_values.submission(recipe, limits, keep_days, file, columns)
-    sheet = option_values.sheet(file, columns)
-    out = _checked_out(file, given_out, sheet)
-    own, made_of = option_values.own_worker(work, place, submission)
+) -> Exit | None:
+    submission = option_values.submission(recipe, limits, keep_days)
+    file = option_values.question_file(name, options, submission)
+    out = checked_out(None if name == "-" else Path(name), given_out, file.sheet.layout, work.docs)
+    if options.dry_run:
+        return show(dry_run.described(file.preview()))
+    own, basis = option_values.own_worker(work, place, file.submission)
     async with (
         session(place, starts_work=True) as here,
-        batch_for(here, sheet, submission, own, made_of, out, fresh=fresh) as choice,
+        batch_for(here, file, own, basis, out, fresh=fresh) as choice,
     ):
         _introduce(here, choice, out)
+        for note in file.sheet.notes:
+            tell(note)
         return await _answer(here, choice, own, out, sample)
 
 
-def _checked_out(file: str, given_out: Path | None, sheet: Sheet) -> Path:
-    source = None if file == "-" else Path(file)
-    ending = f"answers.{sheet.layout.format}"
-    out = given_out or (source.with_suffix(f".{ending}") if source else Path(ending))
-    check_output(out, source)
-    return out
-
-
 def _introduce(here: Session, choice: Choice, out: Path) -> None:
-    batch = choice.batch
-    if replaced := choice.replaced:
-        tell(
-            f"{_REPLACED[replaced.cause]}, so this is"
-            f" {'an earlier' if choice.is_resumed else 'a new'} batch, whose answers will replace"
-            f" those in {out}. To get those back:"
-            f" {command(here, f'results {replaced.batch_id} -o FILE')}"
-        )
+    batch, said = choice.batch, [*choice.notes]
+    if rows := choice.doubted_rows:
+        again = command(here, f"redo {batch.id} --rows {rows}")
+        said.append(f"To ask them again: {again}")
+    elif rows is not None:
+        said.append("To ask them again, add --fresh.")
+    if choice.replaced_id:
+        back = command(here, f"results {choice.replaced_id} -o FILE")
+        said.append(f"To get back what is in {out}: {back}")
+    if said:
+        tell(" ".join(said))
     kept = f", {batch.done:,} of them already answered" if batch.done else ""
     tell(f"{batch.id}: {count(batch.total, 'question')}{kept}.{duplicates(batch)}")
+    tell_rescued(choice.rescued, out)
     if batch.removed_usd:
         tell(
             f"Its spend includes {dollars(batch.removed_usd)} for rows that were since changed or"
@@ -83,7 +82,7 @@ async def _answer(
     if not rows:
         await store.batches.resume(before.id)
     batch, code = await follow(here, before.id, own)
-    await write_answers(store, batch.id, out)
+    tell_rescued(await write_answers(store, batch.id, out), out)
     runs = await estimate.sampled_runs(store, batch, rows)
     is_sample = bool(runs) and all(run.ended for run in runs)
     if is_sample:

@@ -7,10 +7,11 @@ from io import BytesIO
 from pathlib import Path
 
 from ...actions import room
+from ...actions.answer_file import write_answers
 from ...actions.errors import Refusal
-from ...actions.export import export, layout_of, write_answers
+from ...actions.export import export, layout_of
 from ...agent.steps import Record
-from ...agent.transcript import Transcript, dollars
+from ...agent.transcript import Transcript, dollars, evidence
 from ...local.session import Session
 from ...sheets import check_output
 from ...store.ids import locate, run_id
@@ -20,6 +21,7 @@ from ..progress import spend
 from ..session import session
 from ..summary import summary
 from ..terminal import clip, count, show, table, tell
+from .rescued import tell_rescued
 
 LISTED = 20
 
@@ -57,7 +59,7 @@ async def logs(id: str, follow: bool, as_json: bool, place: Place) -> None:
             moved_to = (await here.store.runs.steps(run.id)).moved_to
             where = f" Its steps went to {moved_to} when the file was edited." if moved_to else ""
             tell(f"This run's log was pruned, and only its ending is left.{where}")
-            if not as_json:
+            if not (as_json or run.edited):
                 show(f"Answer: {run.answer}")
         async with aclosing(here.store.runs.follow(run.id, idle_s=None if follow else 0)) as events:
             async for event in events:
@@ -65,14 +67,16 @@ async def logs(id: str, follow: bool, as_json: bool, place: Place) -> None:
                     break
                 for line in [_json(event[1])] if as_json else transcript.lines(event[1]):
                     show(line)
+        if run.edited and not as_json:
+            show(f"A person's answer stands in its place: {run.answer}")
 
 
 async def results(id: str, out: Path | None, as_json: bool, place: Place) -> None:
     async with session(place) as here:
         batch = await here.store.batches.get(locate(id)[0])
         if out and out != Path("-"):
-            check_output(out, None)
-            await write_answers(here.store, batch.id, out)
+            check_output(out, None, layout_of(await here.store.batches.details(batch.id)))
+            tell_rescued(await write_answers(here.store, batch.id, out), out)
         else:
             format = layout_of(await here.store.batches.details(batch.id)).format
             format = "json" if as_json else "csv" if format == "xlsx" else format
@@ -120,6 +124,8 @@ def _described(run: Run) -> str:
     state = run.status + (f" ({run.reason})" if run.reason else "")
     used = f"{count(run.iterations, 'iteration')}, {count(run.tokens, 'token')}"
     lines = [f"{run.id} {state}: {used}, {dollars(run.cost_usd)}, {run.seconds:.1f} s."]
-    said = {"Question": run.question, "Answer": run.answer, "Error": run.error}
+    said = {"Question": run.question, "Answer (edited)" if run.edited else "Answer": run.answer}
+    said |= {"Error": run.error}
     said |= {"Sources": "; ".join(run.sources), "Worker": run.worker}
-    return "\n".join(lines + [f"{name}: {text}" for name, text in said.items() if text])
+    lines += [f"{name}: {text}" for name, text in said.items() if text]
+    return "\n".join([*lines, *evidence(run.citations, run.needs_review)])

@@ -1,9 +1,8 @@
 """`askq pause`, `resume`, `retry`, `cancel`, `prune` and `delete`."""
 
 from ...actions import room, steer
-from ...actions.export import write_answers
-from ...actions.reuse import last_written_to
-from ...local.own_worker import OwnWorker, revived
+from ...actions.answer_file import take_edits, write_answers
+from ...local.own_worker import OwnWorker, out_of, revived
 from ...local.session import Session
 from ...store.ids import locate
 from .. import option_values
@@ -13,6 +12,7 @@ from ..options import Limits, Place, Work
 from ..session import command, session
 from ..summary import summary
 from ..terminal import count, show, tell
+from .rescued import tell_rescued
 
 
 async def pause(id: str, place: Place) -> None:
@@ -53,14 +53,16 @@ async def go_on(
         async with revived(here, batch, option_values.worker_options(work), changes) as own:
             if not own:
                 option_values.refuse_worker_options(work)
+            taken = await read_out(here, batch_id)
             if reasons is None:
                 await steer.resume(here.store, id, changes)
             elif retried := await steer.retry(here.store, id, _split(reasons), changes):
                 show(f"Retrying {count(retried, 'run')}, each from its last step.")
             else:
-                return show("There is nothing to retry.")
+                show("There is nothing to retry.")
+                return await update_out(here, batch_id) if taken else None
             if own:
-                return await _answer(here, batch_id, own)
+                return await answer(here, batch_id, own)
             return show(await summary(here, await here.store.batches.get(batch_id)))
 
 
@@ -68,14 +70,27 @@ def _split(reasons: list[str]) -> list[str]:
     return ",".join(reasons).lower().replace("-", "_").replace(",", " ").split()
 
 
-async def _answer(here: Session, batch_id: str, own: OwnWorker) -> Exit:
+async def answer(here: Session, batch_id: str, own: OwnWorker) -> Exit:
     batch, code = await follow(here, batch_id, own)
-    out = own.out if own.out and await last_written_to(here.store, own.out) == batch_id else None
-    if out:  # First, since nobody may be left to read the summary.
-        await write_answers(here.store, batch_id, out)
-    show(await summary(here, batch))
+    if out := await out_of(here, batch_id):  # First, since nobody may be left to read the summary.
+        tell_rescued(await write_answers(here.store, batch_id, out), out)
+    show(await summary(here, await here.store.batches.get(batch.id)))
     if out:
         show(f"Wrote {out}.")
     else:
         tell(f"For the answers: {command(here, f'results {batch_id}')}")
     return code
+
+
+async def read_out(here: Session, batch_id: str) -> int:
+    """Before rows are asked that a person may have answered. Returns how many edits it took."""
+    if not (out := await out_of(here, batch_id)):
+        return 0
+    tell_rescued(rescued := await take_edits(here.store, out, batch_id), out)
+    return rescued.edits
+
+
+async def update_out(here: Session, batch_id: str) -> None:
+    if out := await out_of(here, batch_id):
+        tell_rescued(await write_answers(here.store, batch_id, out), out)
+        show(f"Wrote {out}.")

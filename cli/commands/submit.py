@@ -1,27 +1,34 @@
 """`askq submit`."""
 
-from ...actions.submit import submit_sheet
+from ...actions.file_options import FileOptions
+from ...actions.submit import submit_file
 from .. import option_values
-from ..options import Columns, Limits, Place, Recipe
+from ..options import Limits, Place, Recipe
 from ..session import session
 from ..summary import duplicates, unserved
 from ..terminal import show, tell
+from .dry_run import described
 
 
 async def submit(
-    file: str,
-    columns: Columns,
+    name: str,
+    options: FileOptions,
     recipe: Recipe,
     limits: Limits,
     place: Place,
     keep_days: float | None,
 ) -> None:
-    submission = option_values.submission(recipe, limits, keep_days, file, columns)
-    sheet = option_values.sheet(file, columns)
+    submission = option_values.submission(recipe, limits, keep_days)
+    file = option_values.question_file(name, options, submission)
+    if options.dry_run:
+        return show(described(file.preview()))
+    for note in file.sheet.notes:
+        tell(note)
     async with session(place, starts_work=True) as here:
-        batch = await submit_sheet(here.store, sheet, submission)
+        batch = await submit_file(here.store, file)
         show(batch.id)
         if batch.duplicates:
             tell(duplicates(batch).strip())
         if warning := await unserved(here, batch):
             tell(f"Warning: {warning}")
+    return None

@@ -35,6 +35,7 @@ local function take_over(run, old)
   call('HINCRBY', batch, 'removed_cost', 0 - r.cost)
   call('HINCRBY', batch, 'removed_lost', 0 - r.lost)
   if r.tool_errors > 0 then set_tool_errors(run, r.tool_errors) end
+  if call('HEXISTS', run.key, 'edit') == 1 then call('HSET', batch, 'has_edits', 1) end
 end
 
 local heirs = {}

@@ -26,7 +26,7 @@ for row = b.purged + 1, math.min(b.purged + ROWS, b.total) do
 end
 if call('HINCRBY', batch, 'purged', ROWS) < b.total then return 1 end
 call('UNLINK', batch, batch .. ':rows', batch .. ':marks', batch .. ':ends', batch .. ':names',
-  batch .. ':tool_errors', batch .. ':twins', batch .. ':spent')
+  batch .. ':tool_errors', batch .. ':twins', batch .. ':spent', batch .. ':files')
 for _, mark in pairs(PARKED) do call('UNLINK', parked_in(batch, mark)) end
 call('ZREM', 'askq:expiry', batch)
 return 0

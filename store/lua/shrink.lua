@@ -13,7 +13,7 @@ local function drop_log(run)
   if count == 0 then return false end
   call('LTRIM', run.log, -1, -1)
   call('HDEL', run.key, 'bundled')
-  call('HSET', run.key, 'pruned', count)
+  call('HINCRBY', run.key, 'pruned', count) -- It may have been asked again since it was last pruned.
   return true
 end
 

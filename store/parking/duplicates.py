@@ -36,6 +36,8 @@ async def borrowed_ending(lease: Lease, steps: list[Step]) -> End | None:
     """None if the run must be answered by itself. Raises Suspended while its twin is under way."""
     if any(step.kind not in ("interruption", "reopened", "end") for step in steps):
         return None
+    if any(step.kind == "reopened" and step.afresh for step in steps):
+        return None
     found = await lease.script("twin", int(any(step.kind == "end" for step in steps)))
     if found == b"parked":
         raise lease.leave("duplicate")

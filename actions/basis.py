@@ -1,0 +1,159 @@
+"""What a batch's answers are worked out from, and what a change in that means for them."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from io import BytesIO
+from typing import Any, NamedTuple, Self
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from ..agent.documents.index import Index
+from ..agent.plan import Plan
+from ..agent.tools.digest import digest_of, documents_of
+from ..store.records import AgentInfo, Batch
+from ..store.store import Store
+from ..store.submitting import Submission
+
+_FILE = "basis"
+_IN_THE_RECIPE = ("cite", "no_tools")
+"""Each joins it only when it is set, so that the recipes of older batches stay as they were."""
+_MIXED = "mixed"
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Digests of all that may change. None stands for what the fleet's workers do not tell."""
+
+    agent: str | None = None
+    """The model, prompt and schema that are a fleet's own."""
+    tools: str | None = None
+    """Which there are, and from which file or servers."""
+    code: str | None = None
+    documents: str | None = None
+    params: str = ""
+
+
+class Change(NamedTuple):
+    """Between an earlier batch and the one that is asked for now."""
+
+    bar: str = ""
+    """Why none of its answers can be kept."""
+    code: bool = False
+    params: bool = False
+    documents: bool = False
+    is_unsure: bool = False
+
+    @classmethod
+    def of_all(cls, changes: Iterable["Change"]) -> "Change":
+        return cls("", *map(any, zip(*(change[1:] for change in changes), strict=True)))
+
+
+@dataclass
+class Basis:
+    recipe: list[object]
+    """A batch is found by it, so batches with different recipes share no answer."""
+    parts: Parts
+    index: Index | None = None
+    """The documents, if they are on this machine."""
+
+    @classmethod
+    def of_plan(cls, agent: str, plan: Plan, sources: list[object], texts: list[bytes]) -> Self:
+        """`sources` say where the tools come from, and `texts` are those files."""
+        s, tools = plan.settings, plan.tools.values()
+        schema = plan.answer_type and plan.answer_type.schema
+        index = next((tool.documents for tool in tools if tool.documents), None)
+        parts = Parts(
+            agent="",
+            tools=_digest([sorted(plan.tools), sources]),
+            code=_digest([digest_of(t for t in tools if not t.builtin), *map(bytes.hex, texts)]),
+            documents=documents_of(tools),
+            params=_params(s.params),
+        )
+        return cls([agent, s.model, plan.system, schema, *_switches(s.given())], parts, index)
+
+    @classmethod
+    async def of_fleet(cls, store: Store, submission: Submission) -> Self:
+        """From what its workers tell, where they all agree."""
+        given = submission.settings.given()
+        recipe: list[object] = [submission.agent, *map(given.get, ("model", "system", "critique"))]
+        recipe += [given.get("schema") or given.get("fields"), *_switches(given)]
+        workers = [worker for worker in await store.fleet.workers() if not worker.owner]
+        served = [a for worker in workers for a in worker.agents if a.name == submission.agent]
+        told = [_told(agent, given) for agent in served] or [{}]
+        agreed = {
+            name: one for name, one in told[0].items() if all(t.get(name) == one for t in told)
+        }
+        return cls(recipe, Parts(**agreed, params=_params(given.get("params"))))
+
+    async def since(self, store: Store, batch: Batch) -> Change:
+        if not (old := await _stored(store, batch.id)):
+            return Change()  # An earlier askq made it.
+        pairs = {name: (value, getattr(old, name)) for name, value in vars(self.parts).items()}
+        differ = {name for name, (a, b) in pairs.items() if None not in (a, b) and a != b}
+        # `resume` or `retry` may have given the batch these very parameters.
+        params = "params" in differ and self.parts.params != _params(batch.settings.get("params"))
+        if "agent" in differ:
+            return Change("The workers' model, prompt or schema has changed")
+        if "tools" in differ:
+            return Change("The tools have changed")
+        if params and batch.status == "finished":
+            return Change("--param has changed")
+        is_unsure = any(None in pair for pair in pairs.values())
+        return Change("", "code" in differ, params, "documents" in differ, is_unsure)
+
+    async def keep_with(self, store: Store, batch_id: str) -> None:
+        """What is not known now stays as it was."""
+        old = await _stored(store, batch_id) or Parts()
+        known = {name: value for name, value in vars(self.parts).items() if value is not None}
+        await _store(store, batch_id, replace(old, **known))
+
+
+async def go_on_with(store: Store, batch: Batch, now: Basis) -> list[str]:
+    """For a batch that goes on whatever has changed. Returns what the user should know."""
+    if not (old := await _stored(store, batch.id)):
+        return []
+    new, notes = replace(old, code=now.parts.code), list[str]()
+    if (old.tools, old.code) != (now.parts.tools, now.parts.code):
+        notes.append("The tools have changed. The rows that are finished used the earlier ones.")
+    if old.documents != now.parts.documents:
+        new = replace(new, documents=_MIXED)
+        notes.append(
+            "The documents have changed, and finished rows keep their answers."
+            " `askq run` asks again those whose passages differ."
+        )
+    await _store(store, batch.id, new)
+    return notes if batch.done else []
+
+
+def _told(agent: AgentInfo, given: dict[str, Any]) -> dict[str, Any]:
+    """An older worker tells only which tools it has."""
+    model = given.get("model", agent.model)
+    return {
+        "agent": _digest([model, agent.prompt_digest]) if agent.prompt_digest else None,
+        "tools": _digest(sorted(agent.tools)),
+        "code": agent.tools_digest or None,
+        "documents": agent.documents_digest,
+    }
+
+
+def _switches(given: dict[str, Any]) -> list[str]:
+    return [name for name in _IN_THE_RECIPE if given.get(name)]
+
+
+def _params(params: dict[str, Any] | None) -> str:
+    return _digest(sorted((params or {}).items()))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(to_json(value)).hexdigest()[:16]
+
+
+async def _stored(store: Store, batch_id: str) -> Parts | None:
+    stored = await store.files.get(batch_id, _FILE)
+    return TypeAdapter(Parts).validate_json(stored) if stored else None
+
+
+async def _store(store: Store, batch_id: str, parts: Parts) -> None:
+    await store.files.put(batch_id, _FILE, BytesIO(to_json(parts)))

@@ -1,0 +1,42 @@
+"""How a file is read and filled in, declared once for the commands and for an upload.
+
+Like the list of settings, it imports no pydantic, so that `askq --help` is quick.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from annotated_types import Len
+
+from ..agent.setting_list import About
+
+_Text = Annotated[str, Len(0, 2_000_000)] | None
+
+
+@dataclass(repr=False, eq=False)
+class FileOptions:
+    """Input"""
+
+    column: Annotated[
+        _Text, About("Question column", "The column that holds the questions.", "NAME|LETTER")
+    ] = None
+    template: Annotated[_Text, About("Template", 'Make each question: "… {column} …".', "TEXT")] = (
+        None
+    )
+    expected: Annotated[
+        _Text, About("Expected column", "Score the answers against this column.", "NAME")
+    ] = None
+    encoding: Annotated[
+        _Text, About("Encoding", "Of a text file, such as cp1252. Default: UTF-8", "NAME")
+    ] = None
+    sheet: Annotated[
+        list[str] | None, About("Sheets", "A workbook's sheet to read. It repeats.", "NAME")
+    ] = None
+    rows: Annotated[_Text, About("Rows", "Ask only these rows, as in 5-40,52.", "RANGES")] = None
+    into: Annotated[
+        _Text,
+        About("Fill in", 'Fill in a copy of the workbook: C, or "answer=C, comment=D".', "COLUMNS"),
+    ] = None
+    overwrite: Annotated[bool, About("Overwrite", "Also fill cells that hold a value.")] = False
+    no_report: Annotated[bool, About("No report", "Add no sheet to the filled workbook.")] = False
+    dry_run: Annotated[bool, About("Dry run", "Show what would be asked, and ask nothing.")] = False

@@ -1,0 +1,190 @@
+"""A person's say over the answers: giving one's own, and asking a row again."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from ..agent.settings import Settings
+from ..sheets import MAX_QUESTION_BYTES, RowRanges
+from ..store.errors import Conflict
+from ..store.ids import locate, run_id
+from ..store.records import Run
+from ..store.store import Store
+from .errors import Refusal
+from .export import PLACES, fields_in, layout_of
+
+MAX_NOTE_CHARACTERS = 10_000
+
+
+async def edit(store: Store, id: str, text: str) -> Run:
+    """For a typed answer, `text` is a JSON object of the fields to change, or else its `answer`."""
+    if len(text.encode(errors="replace")) > MAX_QUESTION_BYTES:
+        raise Refusal(f"The answer is longer than {MAX_QUESTION_BYTES:,} bytes.")
+    if not locate(id)[1]:
+        raise Refusal(f"An answer belongs to one run. The first of this batch is {run_id(id, 1)}.")
+    run, question = await store.runs.with_question(id)
+    details = await store.batches.details(run.batch_id)
+    if fields := details.fields:
+        kinds = await Kinds.of(store, run.batch_id)
+        changes = fields_in(text) or {_main_field(fields): text}
+        changes = {name: kinds.value(name, value, run) for name, value in changes.items()}
+        _check(changes, fields, {**kinds.choices, **question.choices})
+        text = with_changes(run, fields, changes)
+    await store.edits.set(id, question, text, fields)
+    return await store.runs.get(id)
+
+
+async def redo(store: Store, ids: Sequence[str], note: str = "") -> int:
+    """Ask ended runs again from the start, and drop their edits. Returns how many that was.
+
+    The model is shown the note, with the answer that it speaks of. A paused batch stays paused.
+    """
+    if len(note) > MAX_NOTE_CHARACTERS:
+        raise Refusal(f"The note is longer than {MAX_NOTE_CHARACTERS:,} characters.")
+
+    async def one(id: str) -> bool:
+        run = await store.runs.get(id)
+        earlier = f"An earlier answer was: {run.answer}\n" if run.answer else ""
+        said = f"{earlier}A reviewer's note: {note}" if note.strip() else ""
+        return await store.edits.redo(run, said.encode(errors="replace").decode())
+
+    count = 0
+    for start in range(0, len(ids), 100):
+        count += sum(await asyncio.gather(*map(one, ids[start : start + 100])))
+    if not count:
+        raise Conflict("Only a run that has ended can be asked again. Wait for it, or cancel it.")
+    return count
+
+
+async def runs_at(store: Store, id: str, rows: str | None, sheets: Collection[str]) -> list[str]:
+    """A run, or a batch's runs by their rows, which count as they do in the user's file."""
+    batch_id, row = locate(id)
+    if row and not rows:
+        return [id]
+    if row or not rows:
+        raise Refusal("Give either a run's id, or a batch's id with --rows, as in --rows 3,7-9.")
+    wanted, places = RowRanges.parse(rows), await _places(store, batch_id)
+    if places is None:
+        raise Refusal(f"An earlier askq made {id}, and kept no row numbers. Give a run's id.")
+    found = {
+        run_id(batch_id, row): sheet
+        for row, (sheet, number) in enumerate(places, 1)
+        if number in wanted and (not sheets or sheet in sheets)
+    }
+    if not found:
+        where = f" on the sheet {' or '.join(sheets)}" if sheets else ""
+        raise Refusal(f"{id} asks no question in row {rows}{where}.")
+    if not sheets and len(names := dict.fromkeys(found.values())) > 1:
+        raise Refusal(f"Several sheets have those rows: {', '.join(names)}. Choose with --sheet.")
+    return [*found]
+
+
+async def rows_answered(store: Store, batch_id: str) -> tuple[int, str]:
+    """How many rows the model has finished, and which, if a few ranges can say so."""
+    places, numbers = await _places(store, batch_id), list[int]()
+    async for page in store.runs.all(batch_id):
+        numbers += (run.row for run, _ in page if run.ended and not run.edited)
+    rows = RowRanges()
+    if places and len({sheet for sheet, _ in places}) == 1:
+        for row in numbers:
+            rows.add(places[row - 1][1])
+    return len(numbers), "" if "more" in str(rows) else str(rows).replace(" ", "")
+
+
+async def _places(store: Store, batch_id: str) -> list[tuple[str, int]] | None:
+    if stored := await store.files.get(batch_id, PLACES):
+        return from_json(stored)
+    if layout_of(await store.batches.details(batch_id)).format == "xlsx":
+        return None
+    return [("", row + 1) for row in range((await store.batches.get(batch_id)).total)]
+
+
+async def carry_edits(
+    store: Store, earlier_id: str, id: str, only: Collection[str] | None = None
+) -> int:
+    """Give a batch the edits of an earlier one, or `only` those of some runs. Returns how many."""
+    if not (heirs := await store.edits.heirs(earlier_id, id)):
+        return 0
+    before, now = [(await store.batches.details(each)).fields for each in (earlier_id, id)]
+    if not now and not (await Kinds.of(store, earlier_id)).properties:
+        now = before  # The type is the agent's own, which no worker has told the new batch yet.
+    count = 0
+    for row, old in heirs.items():
+        answer = _refitted(old.answer or "", before, now)
+        if answer is not None and (only is None or old.id in only):
+            _, question = await store.runs.with_question(run_id(id, row))
+            await store.edits.set(run_id(id, row), question, answer, now)
+            count += 1
+    return count
+
+
+def with_changes(run: Run, fields: Sequence[str], changes: Mapping[str, Any]) -> str:
+    """Its typed answer, with some fields changed."""
+    answer = fields_in(run.answer if run.status == "succeeded" else None) | {**changes}
+    return to_json({name: answer.get(name) for name in fields}).decode()
+
+
+class Kinds:
+    """What the fields of a batch's answers hold, as far as its settings say."""
+
+    def __init__(self, properties: Mapping[str, Any]) -> None:
+        self.properties: dict[str, dict[str, Any]] = {
+            name: each for name, each in properties.items() if isinstance(each, dict)
+        }
+        self.choices = {n: each["enum"] for n, each in self.properties.items() if "enum" in each}
+
+    @classmethod
+    async def of(cls, store: Store, batch_id: str) -> "Kinds":
+        typed = Settings.model_validate((await store.batches.get(batch_id)).settings).answer_type()
+        return cls(typed.schema["properties"] if typed else {})
+
+    def value(self, name: str, typed: Any, run: Run) -> Any:
+        """A cell holds only text, so "TRUE" is true and "7" is 7, unless the field is text too."""
+        is_text = self.properties.get(name, {}).get("type") == "string"
+        if (
+            is_text
+            or not isinstance(typed, str)
+            or isinstance(fields_in(run.answer).get(name), str)
+        ):
+            return typed
+        try:
+            is_word = typed.strip().isalpha()
+            return from_json(typed.lower() if is_word else typed, allow_inf_nan=False)
+        except ValueError:
+            return typed or None
+
+
+def _main_field(fields: Sequence[str]) -> str:
+    if len(fields) > 1 and "answer" not in fields:
+        raise Refusal(
+            f"This answer has the fields {', '.join(fields)}."
+            f' Give those to change as JSON: {{"{fields[0]}": …}}'
+        )
+    return "answer" if "answer" in fields else fields[0]
+
+
+def _check(changes: Mapping[str, Any], fields: Sequence[str], choices: Mapping[str, Any]) -> None:
+    for name, value in changes.items():
+        if name not in fields:
+            raise Refusal(f'The answer has no field "{name[:100]}". It has: {", ".join(fields)}.')
+        if value not in (None, "", *choices.get(name, [value])):
+            raise Refusal(f'"{name}" must be one of: {", ".join(map(str, choices[name]))}.')
+
+
+def _refitted(answer: str, before: Sequence[str], now: Sequence[str]) -> str | None:
+    """For a batch with other fields. None if that would lose any of it."""
+    if before == now:
+        return answer
+    values = fields_in(answer) if before else {"answer": answer}
+    if any(
+        value not in (None, "") and name not in (now or ["answer"])
+        for name, value in values.items()
+    ):
+        return None
+    return (
+        to_json({n: values.get(n) for n in now}).decode()
+        if now
+        else str(values.get("answer") or "")
+    )

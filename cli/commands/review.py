@@ -1,0 +1,46 @@
+"""`askq edit` and `redo`."""
+
+from ...actions import review
+from ...local.own_worker import revived
+from ...store.ids import locate
+from .. import option_values
+from ..exit_codes import Exit
+from ..options import Limits, Place, Work
+from ..session import session
+from ..summary import summary
+from ..terminal import count, show
+from .steering import answer, read_out, update_out
+
+
+async def edit(id: str, text: str, place: Place) -> None:
+    async with session(place) as here:
+        await read_out(here, locate(id)[0])
+        run = await review.edit(here.store, id, text)
+        show(f"{run.id} is now answered: {run.answer}")
+        await update_out(here, run.batch_id)
+
+
+async def redo(
+    id: str,
+    rows: str | None,
+    sheets: list[str],
+    note: str,
+    limits: Limits,
+    work: Work,
+    place: Place,
+) -> Exit | None:
+    changes = option_values.settings(limits)
+    async with session(place) as here:
+        batch = await here.store.batches.get(locate(id)[0])
+        ids = await review.runs_at(here.store, id, rows, sheets)
+        async with revived(here, batch, option_values.worker_options(work), changes) as own:
+            if not own:
+                option_values.refuse_worker_options(work)
+            await read_out(here, batch.id)
+            await here.store.batches.configure(batch.id, changes)
+            asked = await review.redo(here.store, ids, note)
+            left = f" {len(ids) - asked:,} had not ended, and go on as they were."
+            show(f"Asking {count(asked, 'row')} again.{left * (asked < len(ids))}")
+            if own:
+                return await answer(here, batch.id, own)
+            return show(await summary(here, await here.store.batches.get(batch.id)))

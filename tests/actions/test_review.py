@@ -1,0 +1,208 @@
+"""What a person changes is kept, as an edit or else as a copy of the file."""
+
+import json
+
+import pytest
+
+from askq.actions import review, steer
+from askq.actions.errors import Refusal
+from askq.agent.gate import Suspended
+from askq.agent.state import AgentState
+from askq.agent.steps import End, Note
+from askq.store.errors import Conflict
+from askq.store.ids import run_id
+from askq.store.room import packing
+from tests.sheets.forms import VENDOR
+
+FORM = {"sheet": ["Security", "Privacy"], "column": "B", "into": "answer=C, comment=D"}
+
+
+def yes(question):
+    return {"answer": "Yes", "comment": question}
+
+
+async def test_an_edit_is_kept_scored_and_marked_through_every_change(desk):
+    desk.options = {"expected": "gold"}
+    desk.questions(("a", "A"), ("b", "mine"), header=("question", "gold"))
+    await desk.run()
+    assert "edited" not in desk.rows()[0]
+    desk.change(1, answer="mine")
+    await desk.run()
+    assert (desk.column("edited"), desk.column("correct")) == (["false", "true"], ["true"] * 2)
+    assert (await desk.store.batches.get(desk.id)).correct == 2
+    assert (await desk.store.runs.steps(run_id(desk.id, 2))).items[-1].answer == "B"
+
+    desk.questions(("b", "other"), ("c", ""), header=("question", "gold"))
+    await desk.run()
+    assert (desk.column("answer"), desk.column("correct")) == (["mine", "C"], ["false", ""])
+    await desk.run(system="Be brief.")
+    assert (desk.asked, desk.column("answer"), desk.copies()) == (["c"], ["mine", "C"], [])
+
+    await desk.run(system="Be brief.", fresh=True)
+    assert desk.column("answer") == ["B", "C"]
+    assert desk.column("answer", *desk.copies()) == ["mine", "C"]
+
+
+async def test_a_change_is_told_from_what_askq_wrote_and_not_from_what_it_knows_now(desk):
+    desk.questions("a", "b", "c", "d")
+    await desk.run(only="a")
+    await desk.work(only="b")
+    desk.change(2, answer="mine")
+    await desk.write()
+    await desk.work()
+    await desk.write()
+    assert (desk.asked, desk.copies()) == (["d"], [])
+    assert desk.column("answer") == ["A", "B", "mine", "D"]
+    assert desk.column("edited") == ["false", "false", "true", "false"]
+
+
+async def test_a_change_made_while_a_later_batch_runs_goes_to_that_batch(desk):
+    desk.questions("a", "b")
+    await desk.run()
+    await desk.choose(system="Other.")
+    desk.change(0, answer="mine")
+    await desk.work(str.title)
+    await desk.write()
+    assert (desk.column("answer"), desk.copies()) == (["mine", "B"], [])
+
+
+async def test_a_change_is_taken_once(desk):
+    desk.questions("a")
+    await desk.run()
+    desk.change(0, answer="first")
+    await desk.choose()
+    await review.edit(desk.store, run_id(desk.id, 1), "second")
+    await desk.write()
+    assert desk.column("answer") == ["second"]
+
+
+@pytest.mark.parametrize("cells", [{"question": "z"}, {"note": "look"}, {"status": "checked"}])
+async def test_any_other_change_keeps_the_whole_file(desk, cells):
+    desk.questions("a", "b")
+    await desk.run()
+    desk.change(0, **cells)
+    before = desk.out.read_bytes()
+    await desk.run()
+    assert [copy.read_bytes() for copy in desk.choice.rescued.copies] == [before]
+    assert (desk.column("answer"), len(desk.copies())) == (["A", "B"], 1)
+
+
+async def test_a_file_that_askq_did_not_write_is_kept(desk):
+    desk.questions("a")
+    desk.out.write_text("A week's work")
+    await desk.run()
+    assert [copy.read_text() for copy in desk.copies()] == ["A week's work"]
+
+
+async def test_of_equal_questions_an_edit_stays_with_its_own_row(desk):
+    header = ("id", "question")
+    desk.questions((1, "why"), (2, "why"), header=header)
+    await desk.run()
+    desk.change(0, answer="mine")
+    desk.questions((2, "why"), (1, "why"), header=header)
+    await desk.run()
+    assert desk.column("answer") == ["WHY", "mine"]
+    desk.questions((3, "why"), (4, "why"), header=header)
+    await desk.run()
+    assert desk.column("answer") == ["WHY", "WHY"]
+    assert desk.column("answer", *desk.copies()) == ["WHY", "mine"]
+
+
+async def test_a_typed_field_keeps_its_type(desk):
+    desk.questions("a")
+    fields = "answer: x|y, urgent: bool, code: str"
+    await desk.run(lambda _: {"answer": "x", "urgent": False, "code": "1"}, fields=fields)
+    desk.change(0, urgent="TRUE", code="7", askq_answer="y")
+    await desk.run(fields=fields)
+    id = run_id(desk.id, 1)
+    edited = {"answer": "y", "urgent": True, "code": "7"}
+    assert json.loads((await desk.store.runs.get(id)).answer) == edited
+    assert json.loads((await review.edit(desk.store, id, "x")).answer) == edited | {"answer": "x"}
+    for text, why in {"z": "one of: x, y", '{"colour": 1}': "no field"}.items():
+        with pytest.raises(Refusal, match=why):
+            await review.edit(desk.store, id, text)
+
+
+async def test_a_filled_workbook_keeps_its_edits_and_gets_no_summary_for_an_answer(desk):
+    def answer(question):
+        stopped = [End(status="stopped", reason="timeout", answer='{"answer": "So far"}')]
+        return stopped if question == "Security 6?" else yes(question)
+
+    desk.workbook(VENDOR, **FORM)
+    await desk.run(answer)
+    assert desk.cells("Security", "C5:D6") == ["Yes", "Security 5?", None, None]
+    desk.type_in("Security", C5="No", D6="Ask legal")
+    await desk.run(yes, system="Other.")
+    assert desk.cells("Security", "C5:D6") == ["No", "Security 5?", None, "Ask legal"]
+    assert (len(desk.asked), desk.copies()) == (4, [])
+
+
+async def test_an_older_workbook_saved_over_a_newer_one_is_not_taken_for_edits(desk):
+    desk.workbook(VENDOR, **FORM)
+    await desk.run(yes, only=["Security 5?"])
+    open_in_excel = desk.out.read_bytes()
+    await desk.run(yes)
+    desk.out.write_bytes(open_in_excel)
+    desk.type_in("Security", C5="No")
+    await desk.run(yes)
+    assert desk.cells("Security", "C5:C7") == ["No", "Yes", "Yes"]
+    assert len(desk.copies()) == 1
+
+
+async def test_an_edit_takes_a_run_from_its_worker(desk, bench):
+    batch = await bench.submit(1)
+    [lease] = await bench.start(await bench.worker())
+    await review.edit(desk.store, lease.run_id, "mine")
+    with pytest.raises(Suspended, match="fenced"):
+        await bench.end(lease)
+    assert await bench.status(batch) == "finished"
+    assert (await bench.runs.get(lease.run_id)).answer == "mine"
+
+
+async def test_redo_counts_rows_as_the_sheet_does_and_keeps_the_edited_file(desk):
+    desk.workbook(VENDOR, **FORM)
+    await desk.run(yes)
+    desk.type_in("Privacy", C6="No")
+    await desk.run(yes)
+    for rows, why in {"6": "Security, Privacy", "8": "no question in row 8"}.items():
+        with pytest.raises(Refusal, match=why):
+            await review.runs_at(desk.store, desk.id, rows, [])
+    ids = await review.runs_at(desk.store, desk.id, "6", ["Privacy"])
+    await review.redo(desk.store, ids, "See the new policy.")
+    with pytest.raises(Conflict, match="has ended"):
+        await review.redo(desk.store, ids)
+    steps = (await desk.store.runs.steps(ids[0])).items
+    [message] = AgentState("", "Privacy 6?", steps=steps).messages
+    assert all(text in message["content"] for text in ("Privacy 6?", '"No"', "the new policy."))
+    await desk.work(yes)
+    await desk.write()
+    assert (desk.asked, desk.cells("Privacy", "C6:C6")) == (["Privacy 6?"], ["Yes"])
+    assert len(desk.copies()) == 1
+
+
+@pytest.mark.parametrize("shrunk", ["bundled", "pruned"])
+async def test_a_shrunk_log_can_be_asked_again(desk, bench, shrunk):
+    notes = [Note(cause="empty_reply", content=letter * 5000) for letter in "ab"]
+    desk.questions("a")
+    await desk.run(lambda _: [*notes, End(status="succeeded", answer="old")])
+    if shrunk == "pruned":
+        await desk.store.room.prune(desk.id)
+    else:
+        await bench.script("shrink", f"askq:{desk.id}", "bundle", 1, 2, packing.bundle(notes))
+    await review.redo(desk.store, [id := run_id(desk.id, 1)])
+    await desk.work()
+    kinds = [step.kind for step in (await bench.runs.steps(id)).items]
+    assert kinds == ["note", "note"] * (shrunk == "bundled") + ["end", "reopened", "end"]
+    assert (await bench.runs.get(id)).answer == "A"
+
+
+async def test_a_batch_s_files_are_replaced_whole_and_deleted_with_it(desk, bench):
+    batch, path = await bench.submit(1), desk.folder / "file"
+    for content in (b"z" * 600_000, b"z1:"):
+        path.write_bytes(content)
+        with path.open("rb") as file:
+            await desk.store.files.put(batch, "name", file)
+        assert await desk.store.files.get(batch, "name") == content
+    assert bench.redis.hlen(f"askq:{batch}:files") == 2
+    await steer.delete(desk.store, batch)
+    assert not bench.redis.keys("askq:batch_*")
