@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError
 
 from . import typed_answers
+from .documents import citing
 from .gate import OpenGate
 from .loop import Run
 from .plan import CAPPED_OUTPUT_TOKENS, Plan
@@ -118,12 +119,14 @@ class Agent:
         tools = self._tools() if settings.tools is None else self._tools_named(settings.tools)
         if settings.no_tools:
             tools = [each for each in tools if each not in (calculate, get_current_date)]
+        if settings.cite:
+            tools = citing.tools_for(tools, answer_type)
         prompts = [settings.system if "system" in settings.model_fields_set else ""]
         prompts += dict.fromkeys(each.instructions for each in tools)
         if settings.critique:
             prompts.append(critique_instructions(settings.critique))
             tools += [] if self_critique in tools else [self_critique]
-        if answer_type:
+        if answer_type and not settings.cite:
             prompts.append(typed_answers.INSTRUCTIONS)
             tools.append(answer_type.tool)
         names = [each.name for each in tools]

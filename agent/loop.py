@@ -5,9 +5,11 @@ from any machine, carries on exactly where that one stopped.
 """
 
 import asyncio
+import json
 from contextlib import suppress
 
 from . import verdicts
+from .documents.results import SEARCH
 from .gate import Gate
 from .journal import Journal
 from .outside import Alone, Outside
@@ -16,9 +18,10 @@ from .providers.failures import Failure
 from .providers.request import Said
 from .reasons import REASONS
 from .state import AgentState
-from .steps import End, Limit, Reopened, StopReason
+from .steps import End, Limit, Reopened, Search, StopReason, ToolCall
 from .tool_calls import DEATHS_BEFORE_GIVING_UP, ToolCaller
 
+QUERY_CHARS = 2000
 SUMMARY_TOKENS = 1024
 SUMMARY_S = 30.0
 SUMMARY_PROMPT = (
@@ -52,12 +55,22 @@ class Run:
             await self._summarize(state.attempt.limit.reason)
         elif state.pending:
             await self._run_tools()
-        elif verdict := await verdicts.judge(self.journal):
-            await record(verdict)
+        elif self.plan.settings.cite and not state.search:
+            await self._search_first()
+        elif verdict := await verdicts.judge(self.journal, at_limit=bool(self._limit_reached())):
+            await (self._end(verdict) if isinstance(verdict, End) else record(verdict))
         elif reason := self._limit_reached():
             await record(Limit(reason=reason))
         else:
             await self.journal.ask(self.plan.request(state.entries), self.journal.seconds_left)
+
+    async def _search_first(self) -> None:
+        """It saves a model call, and a small model would not think of it."""
+        arguments = json.dumps({"query": self.state.question[:QUERY_CHARS]}, ensure_ascii=False)
+        call = ToolCall(id="", name=SEARCH, arguments=arguments)
+        result = await ToolCaller(self.journal, -1).result_of(call)
+        search = Search(arguments=arguments, result=result, elapsed_s=result.elapsed_s)
+        await self.journal.record(search)
 
     async def _run_tools(self) -> None:
         if self.state.deaths >= DEATHS_BEFORE_GIVING_UP:
@@ -97,9 +110,16 @@ class Run:
         if verdicts.is_tool_call(answer, self.journal):
             answer = ""
         error = REASONS[reason].error
-        await self.journal.record(
-            End(status="stopped", reason=reason, answer=answer or None, error=error)
-        )
+        await self._end(End(status="stopped", reason=reason, answer=answer or None, error=error))
+
+    async def _end(self, end: End) -> None:
+        """For an ending that may hold an answer."""
+        if self.plan.settings.cite and end.answer:
+            if not (end.citations or end.needs_review):
+                end.needs_review = ["unsupported"]
+            end.needs_review += ["tool_errors"] * bool(self.state.tool_errors)
+
+        await self.journal.record(end)
 
     def _reopened(self) -> Reopened:
         state, limits = self.state, self.plan.settings

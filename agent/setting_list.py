@@ -113,6 +113,12 @@ class SettingList:
         bool,
         About("No built-in tools", "Leave out the calculator and the date.", "", fixed=True),
     ] = False
+    cite: Annotated[
+        bool,
+        About(
+            "Checked quotations", "Answers quote the documents, and askq checks.", "", fixed=True
+        ),
+    ] = False
 
 
 def public_name(attribute: str) -> str:

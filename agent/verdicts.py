@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from .documents import citing
 from .journal import Journal
 from .providers.request import Exchange
 from .reasons import REASONS
@@ -10,7 +11,7 @@ from .steps import End, Note, Reply
 from .tool_calls import ToolCaller
 from .tools import critique
 from .tools.tool import ToolError
-from .typed_answers import FINAL_ANSWER, INSTRUCTIONS, MAX_INVALID
+from .typed_answers import FINAL_ANSWER, INSTRUCTIONS, MAX_INVALID, NOT_FOUND
 
 REPEATS_BEFORE_NOTE = 3
 REPEATS_BEFORE_STOP = 5
@@ -20,12 +21,17 @@ _CALL_TAG = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function="
 _CALL_JSON = re.compile(r'"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:')
 
 
-async def judge(journal: Journal) -> End | Note | None:
+async def judge(journal: Journal, *, at_limit: bool) -> End | Note | None:
+    """At a limit, an answer that lacks evidence is kept: sent back, it would be lost."""
     if not (exchange := journal.state.exchange):
         return None
     if exchange.reply.calls:
-        return await _judge_results(journal, exchange)
-    return _fault_in(journal, exchange.reply) or await _accept(journal, exchange.reply.text)
+        return await _judge_results(journal, exchange, at_limit)
+    if fault := _fault_in(journal, exchange.reply):
+        return fault
+    if journal.plan.settings.cite and not (at_limit or journal.state.attempt.notes["quotations"]):
+        return Note(cause="quotations", content=citing.HOW_TO_ANSWER)
+    return await _accept(journal, exchange.reply.text)
 
 
 def _fault_in(journal: Journal, reply: Reply) -> End | Note | None:
@@ -53,7 +59,8 @@ def _fault_in(journal: Journal, reply: Reply) -> End | Note | None:
         return _ask_again(journal, "unparsed_tool_call", note, error)
     if journal.plan.answer_type:
         if _invalid_answers(journal) < MAX_INVALID:
-            return Note(cause="invalid_answer", content=INSTRUCTIONS)
+            how = citing.HOW_TO_ANSWER if journal.plan.settings.cite else INSTRUCTIONS
+            return Note(cause="invalid_answer", content=how)
         error = f"The model did not call {FINAL_ANSWER}."
         return End(status="failed", reason="invalid_answer", error=error)
     return None
@@ -79,14 +86,19 @@ def is_tool_call(text: str, journal: Journal) -> bool:
     return any(name in names for name in _CALL_JSON.findall(text))
 
 
-async def _judge_results(journal: Journal, exchange: Exchange) -> End | Note | None:
-    answer_type = journal.plan.answer_type
+async def _judge_results(journal: Journal, exchange: Exchange, at_limit: bool) -> End | Note | None:
+    answer_type, cites = journal.plan.answer_type, journal.plan.settings.cite
+    if cites and any(r.name == NOT_FOUND and not r.failed for r in exchange.results.values()):
+        answer = citing.no_answer(answer_type)
+        return End(status="succeeded", answer=answer, needs_review=["not_found"])
     answers = [r for _, r in sorted(exchange.results.items()) if r.name == FINAL_ANSWER]
-    if answer_type and answers:
+    if answers and (answer_type or cites):
         for result in answers:
             if not result.failed:
                 arguments = exchange.reply.calls[result.position].arguments
-                return await _accept(journal, answer_type.checked(arguments))
+                if answer_type and not cites:
+                    return await _accept(journal, answer_type.checked(arguments))
+                return await _judge_quoted(journal, arguments, at_limit)
         if _invalid_answers(journal) <= MAX_INVALID:
             return None  # The model reads what is wrong in the tool's result.
         if exchange.reply.finish == "length":
@@ -96,6 +108,20 @@ async def _judge_results(journal: Journal, exchange: Exchange) -> End | Note | N
         note = "You are repeating the same tool call, with the same result. Do something else."
         return Note(cause="repeating", content=note)
     return None
+
+
+async def _judge_quoted(journal: Journal, arguments: str, at_limit: bool) -> End | Note:
+    state = journal.state
+    answer, quotations = citing.answer_in(arguments, journal.plan.answer_type)
+    # The model had not yet seen the results of the calls that it made along with its answer.
+    citations, faults = citing.weigh(quotations, state.results(state.entries[:-1]))
+    if faults and not at_limit and state.attempt.notes["quotations"] < citing.MAX_SENT_BACK:
+        note = [citing.HOW_TO_ANSWER, *faults, citing.OR_NOT_FOUND]
+        return Note(cause="quotations", content="\n".join(note))
+    verdict = await _accept(journal, answer)
+    if isinstance(verdict, End):
+        verdict.citations, verdict.needs_review = citations, ["unsupported"] * bool(faults)
+    return verdict
 
 
 def _invalid_answers(journal: Journal) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from ..agent.documents import citing
 from ..agent.gate import Suspended
 from ..agent.journal import Journal
 from ..agent.loop import Run
@@ -137,4 +138,5 @@ def _with_choices(plan: Plan, choices: Choices) -> Plan:
     if not (choices and plan.answer_type):
         return plan
     narrowed = plan.answer_type.with_choices(choices)
-    return replace(plan, answer_type=narrowed, tools={**plan.tools, FINAL_ANSWER: narrowed.tool})
+    tool = citing.answer_tool(narrowed) if plan.settings.cite else narrowed.tool
+    return replace(plan, answer_type=narrowed, tools={**plan.tools, FINAL_ANSWER: tool})

@@ -1,5 +1,7 @@
 """A row's own choices, and checked quotations, through a real worker."""
 
+import re
+
 from askq.agent.settings import Settings
 from askq.store.questions import Question
 from askq.store.submitting import Submission
@@ -24,3 +26,32 @@ def test_each_row_is_held_to_its_own_choices(crew, model):
     for request in model.requests():
         offered = request["tools"][-1]["function"]["parameters"]["properties"]["answer"]
         assert offered.get("enum") == given[request["messages"][1]["content"]]
+
+
+def test_citations_and_doubts_reach_the_run_and_are_counted(crew, model, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs" / "data.txt").write_text("Backups are encrypted at rest.")
+    for text, reply in {
+        "Encrypted": call("final_answer", {"answer": "Yes", "quotations": ["encrypted at rest"]}),
+        "Tested": call("final_answer", {"answer": "Yes", "quotations": ["tested each week"]}),
+        "Insured": call("documents_do_not_say", {}),
+    }.items():
+        model.script(re.compile(f"Question: {text}"), reply)
+    texts = ["Encrypted backups?", "Tested backups?", "Insured?", "Insured?"]
+    rows = [Question(text, choices={"answer": ["Yes", "No"]}) for text in texts]
+    settings = Settings(fields="answer", cite=True, dedupe=True)
+    id = crew.do(crew.store.submit(rows, Submission(settings=settings))).id
+    crew.worker("--docs", tmp_path / "docs")
+    assert crew.wait(id).needs_review == 3
+    assert [
+        (run.answer, [*map(str, run.citations)], run.needs_review) for run in crew.runs(id)
+    ] == [
+        ('{"answer":"Yes"}', ['data.txt: "encrypted at rest"'], []),
+        ('{"answer":"Yes"}', [], ["unsupported"]),
+        *[('{"answer":null}', [], ["not_found"])] * 2,
+    ]
+    assert crew.do(crew.store.batches.details(id)).checks_quotations
+
+    later = crew.do(crew.store.submit(rows[:2], Submission(settings=settings, paused=True))).id
+    crew.do(crew.store.inherit(later, id))
+    assert crew.batch(later).needs_review == 1
