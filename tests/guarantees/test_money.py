@@ -37,3 +37,12 @@ def test_cap_holds_with_500_calls_in_flight_and_kills_among_them(crew, model):
     batch = crew.wait(batch)
     assert batch.reason == "spend_cap"
     assert bill(model) <= batch.cost_usd <= 5
+
+
+def test_reply_that_askqs_own_output_limit_cut_off_is_asked_again_and_paid_for(crew, model):
+    crew.worker()
+    model.configure(output_tokens=2000)
+    batch = crew.wait(crew.submit(["Q"], max_cost=1, price=MONEY["price"]))
+    assert [request["max_tokens"] for request in model.requests()] == [1024, 4096]
+    assert (batch.counts["succeeded"], crew.runs(batch.id)[0].iterations) == (1, 1)
+    assert round(batch.cost_usd, 6) == round(bill(model), 6)

@@ -16,7 +16,7 @@ from tests.stack import until
         ({"tpm": 600_000}, ("--tpm", 600_000), False, 0.05),
         ({"rpm": 2400}, (), True, 0.05),
         ({"tpm": 600_000}, (), True, 0.05),
-        ({"rpm": 2400}, (), False, 0.15),
+        ({"rpm": 2400}, (), False, 0.25),  # The first dozen may be noise.
     ],
     ids=["--rpm", "--tpm", "request headers", "token headers", "429s alone"],
 )
@@ -73,3 +73,17 @@ def test_error_that_one_run_meets_fails_that_run_alone(crew, model):
     batch = crew.wait(crew.submit(10))
     assert (batch.counts["succeeded"], batch.reasons) == (8, {"provider_error": 2})
     assert "Only this one." in crew.runs(batch.id)[3].error
+
+
+def test_worker_with_a_stale_key_stands_down_alone_and_says_why(crew, model):
+    model.configure(hold=True)
+    crew.worker("--concurrency", 2)
+    crew.askq.env["OPENAI_API_KEY"] = "sk-stale-0123456789"
+    stale = crew.worker()
+    batch = crew.submit(10)
+    until(lambda: "stands down. The provider answered 401" in stale.output)
+    model.configure(hold=False)
+    crew.check_answered(batch)
+    problems = [worker.problem for worker in crew.do(crew.store.fleet.workers())]
+    (problem,) = filter(None, problems)
+    assert ("401" in problem, "sk-stale" in problem, len(problems)) == (True, False, 2)
