@@ -1,6 +1,7 @@
 """A row's own choices, and checked quotations, through a real worker."""
 
 import re
+from pathlib import Path
 
 from askq.agent.settings import Settings
 from askq.store.questions import Question
@@ -55,3 +56,15 @@ def test_citations_and_doubts_reach_the_run_and_are_counted(crew, model, tmp_pat
     later = crew.do(crew.store.submit(rows[:2], Submission(settings=settings, paused=True))).id
     crew.do(crew.store.inherit(later, id))
     assert crew.batch(later).needs_review == 1
+
+
+def test_the_answer_file_has_the_evidence_and_the_summary_says_what_to_review(askq, model):
+    policies = Path(__file__).parents[2] / "examples/questionnaire/policies"
+    quoted = {"answer": "14.", "quotations": ["at least 14 characters"]}
+    model.script(re.compile("Question: Password"), call("final_answer", quoted))
+    askq.write("q.csv", "question\nPassword length?\nInsured?\n")
+    assert "1 answer to review" in askq("run", "q.csv", "--docs", policies, "--cite").stdout
+    assert [(row["citations"], row["needs_review"]) for row in askq.rows()] == [
+        ('access.md, Access control > Passwords: "at least 14 characters"', ""),
+        ("", "unsupported"),
+    ]
