@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ..agent.plan import Kind, Length, best_limit, counted_tokens, kind_of
+from ..agent.call_limits.output_room import Kind, Length, best_limit, counted_tokens, kind_of
 from ..agent.steps import Reply
 from ..store.ids import run_id
 from ..store.records import Batch, Run

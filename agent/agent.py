@@ -9,10 +9,11 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError
 
 from . import typed_answers
+from .call_limits.output_room import CAPPED_OUTPUT_TOKENS
 from .documents import citing
 from .gate import OpenGate
 from .loop import Run
-from .plan import CAPPED_OUTPUT_TOKENS, Plan
+from .plan import Plan
 from .providers.connection import provider_for
 from .providers.model import Api, Model
 from .providers.prices import Price

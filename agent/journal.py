@@ -1,9 +1,10 @@
 """A run's clock and log: every step is stamped, folded into the state, and given to the gate."""
 
+from .call_limits.output_room import Room
 from .gate import Gate, Receipt
 from .model_calls import call_model
 from .outside import Outside
-from .plan import Plan, Room
+from .plan import Plan
 from .providers.failures import Failure
 from .providers.request import Request
 from .state import AgentState

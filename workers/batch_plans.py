@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..agent import Agent
-from ..agent.plan import Plan, ReplyLengths
+from ..agent.call_limits.output_room import ReplyLengths
+from ..agent.plan import Plan
 from ..agent.settings import Settings
 from ..store.gate.waiting_runs import WaitingRuns
 from ..store.membership import Membership

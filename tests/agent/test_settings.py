@@ -1,7 +1,7 @@
 import pytest
 
 from askq.agent import Agent, Tool, calculate, get_current_date
-from askq.agent.plan import CAPPED_OUTPUT_TOKENS
+from askq.agent.call_limits.output_room import CAPPED_OUTPUT_TOKENS
 from askq.agent.settings import Settings
 from askq.agent.tools.threads import run_blocking
 from tests.agent.support import resume
