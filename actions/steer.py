@@ -15,7 +15,7 @@ LANDING_S = 10.0
 
 async def pause(store: Store, batch_id: str) -> Batch:
     """Start no more calls. Those in flight land, and are kept."""
-    await store.batches.pause(whole_batch(batch_id, "paused"))
+    await store.batches.pause(whole_batch(batch_id, "paused"), insist=True)
     return await store.batches.get(batch_id)
 
 

@@ -19,7 +19,7 @@ from .providers.request import Said
 from .reasons import REASONS
 from .state import AgentState
 from .steps import End, Limit, Reopened, Search, StopReason, ToolCall
-from .tool_calls import DEATHS_BEFORE_GIVING_UP, ToolCaller
+from .tool_calls import DEATHS_BEFORE_GIVING_UP, ToolCaller, ask_approval
 
 QUERY_CHARS = 2000
 SUMMARY_TOKENS = 1024
@@ -79,12 +79,12 @@ class Run:
         self.journal.gate.check()
         calls = [ToolCaller(self.journal, i).run(call) for i, call in self.state.pending.items()]
         if len(calls) == 1:
-            return await calls[0]
-        # Every call lands, and is recorded, before one of them can end or suspend the run.
-        for outcome in await asyncio.gather(*calls, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
-        return None
+            await calls[0]
+        else:  # Every call lands, and is recorded, before one of them can end or suspend the run.
+            for outcome in await asyncio.gather(*calls, return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
+        return await ask_approval(self.journal) if self.state.pending else None
 
     def _limit_reached(self) -> StopReason | None:
         state, start = self.state, self.state.attempt.start

@@ -1,7 +1,9 @@
 """What a run may have to wait for, outside its worker. The loop knows no more of it than this."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
+from .steps import ToolCall
 from .tools.faults import Fault
 
 
@@ -12,6 +14,9 @@ class Outside(Protocol):
 
     async def tool_failed(self, fault: Fault) -> None:
         """Returns if the model should see the error."""
+
+    async def ask_approval(self, question: str, calls: Mapping[str, ToolCall]) -> None:
+        """Returns only if there is nobody to ask. Decisions come in the log, under these ids."""
 
     async def ending(self, tool_errors: int) -> None:
         """The run's next step is its last."""
@@ -24,6 +29,9 @@ class Alone:
         pass
 
     async def tool_failed(self, fault: Fault) -> None:
+        pass
+
+    async def ask_approval(self, question: str, calls: Mapping[str, ToolCall]) -> None:
         pass
 
     async def ending(self, tool_errors: int) -> None:

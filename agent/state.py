@@ -1,5 +1,6 @@
 """What a run knows: a fold over its steps, and nothing else."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -71,6 +72,9 @@ class AgentState:
         self.started_tools: set[int] = set()
         self.deaths = 0
         """How many workers have died while the pending tool calls ran."""
+        self._decisions: dict[str, Interruption] = {}
+        self._calls_from = (0, 0.0)
+        """Where in the log, and when, the pending calls were asked for or gone back to."""
         self._last_outcome: object = None
         for step in steps:
             self.apply(step)
@@ -92,6 +96,8 @@ class AgentState:
             case Note():
                 self.attempt.notes[step.cause] += 1
                 self.entries.append(Said("user", step.content))
+            case Interruption(cause="approved" | "denied"):
+                self._decisions[step.call] = step
             case Interruption():
                 self.deaths += step.cause == "worker_lost"
                 if step.cause == "tool_failing":  # Only a call that has had no effect is held.
@@ -118,6 +124,7 @@ class AgentState:
         if reply.purpose == "turn":
             self.iterations += 1
             self.entries.append(Exchange(reply, {}))
+            self._calls_from = (len(self.steps), self.elapsed_s)
             self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
         elif reply.purpose == "summary":
             self.attempt.summary = reply
@@ -154,6 +161,7 @@ class AgentState:
         self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
 
     def _rewind(self) -> None:
+        self._calls_from = (len(self.steps), self.elapsed_s)
         for index, entry in enumerate(self.entries):
             if isinstance(entry, Exchange) and (failed := _errors_in(entry)):
                 del self.entries[index + 1 :]
@@ -193,6 +201,15 @@ class AgentState:
             return {}
         reply, results = self.exchange
         return {i: call for i, call in enumerate(reply.calls) if i not in results}
+
+    def call_id(self, position: int) -> str:
+        """Names a pending call: these arguments, at this point of the log, and no other."""
+        call = self.pending[position]
+        named = json.dumps([self._calls_from, position, call.id, call.name, call.arguments])
+        return hashlib.sha256(named.encode()).hexdigest()[:10]
+
+    def decision_on(self, position: int) -> Interruption | None:
+        return self._decisions.get(self.call_id(position)) if self._decisions else None
 
     @property
     def messages(self) -> list[dict[str, Any]]:

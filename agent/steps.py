@@ -122,12 +122,16 @@ class Limit(BaseStep):
 
 
 class Interruption(BaseStep):
-    """The run left a worker before its end."""
+    """The run left a worker before its end or, while it was away, a person decided on a call."""
 
     kind: Literal["interruption"] = "interruption"
     cause: str
-    """`worker_lost`, `shutdown`, `paused`, `waiting`, `cancelled`, or what it is parked for."""
+    """`worker_lost`, `shutdown`, `paused`, `waiting`, `cancelled`, or what it is parked for.
+    A decision is `approved` or `denied`: released clients could not read a kind of its own."""
     worker: str
+    call: str = ""
+    """The call that was decided on: see `AgentState.call_id`."""
+    note: str = ""
 
 
 class Reopened(BaseStep):

@@ -22,6 +22,18 @@ from .typed_answers import FINAL_ANSWER
 DEATHS_BEFORE_ISOLATION = 2
 DEATHS_BEFORE_GIVING_UP = 10
 _UNFINISHED = {"length": "cut off", "refused": "a refusal"}
+DENIED = "A person denied this call, so it was not made."
+NOBODY_TO_ASK = "This call was not made. It needs a person's approval, and there is nobody to ask."
+
+
+async def ask_approval(journal: Journal) -> None:
+    """For the calls that are still pending when all have had their turn."""
+    state = journal.state
+    pending = state.pending
+    calls = {state.call_id(position): call for position, call in pending.items()}
+    await journal.outside.ask_approval(state.question, calls)
+    for position, call in pending.items():
+        await journal.record(ToolResult(position=position, name=call.name, content=NOBODY_TO_ASK))
 
 
 class ToolCaller:
@@ -38,7 +50,21 @@ class ToolCaller:
         self._asked: list[str] = []
 
     async def run(self, call: ToolCall) -> None:
-        await self._journal.record(await self.result_of(call))
+        """A call that needs a person's decision, and has none yet, is left pending."""
+        journal, tool = self._journal, self._journal.plan.tools.get(call.name)
+        unmade = partial(ToolResult, position=self._position, name=call.name)
+        decision = journal.state.decision_on(self._position)
+        if decision and decision.cause == "denied":
+            note = f" Their note: {decision.note}" if decision.note else ""
+            await journal.record(unmade(content=DENIED + note))
+        elif decision or not (tool and tool.approve):
+            await journal.record(await self.result_of(call))
+        else:
+            try:
+                self._tool_for(call).check(call.arguments)
+            except ToolError as error:
+                said = journal.plan.model.provider.redact(shorten(f"Error: {error}"))
+                await journal.record(unmade(content=said, failed=True))
 
     async def result_of(self, call: ToolCall) -> ToolResult:
         """Whatever goes wrong with the tool becomes a result that the model can act on."""

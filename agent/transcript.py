@@ -82,6 +82,10 @@ class Transcript:
                 return [f"  askq: {self._clip(step.content)}"]
             case Limit():
                 return [f"Limit reached: {step.reason}"]
+            case Interruption(cause="approval"):
+                return ["  waits for approval"]
+            case Interruption(cause="approved" | "denied"):
+                return [f"  call {step.call} {step.cause}. {self._clip(step.note)}".rstrip()]
             case Interruption():
                 return [f"Left {step.worker}: {step.cause.replace('_', ' ')}"]
             case Reopened(afresh=True):

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .client import AskqError, AsyncClient, Batch, Client, Paused, Run
+    from .client import Approval, AskqError, AsyncClient, Batch, Client, Paused, Run
 
-__all__ = ["AskqError", "AsyncClient", "Batch", "Client", "Paused", "Run"]
+__all__ = ["Approval", "AskqError", "AsyncClient", "Batch", "Client", "Paused", "Run"]
 
 
 def __getattr__(name: str) -> object:

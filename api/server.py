@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from ..store.store import Store
-from . import batch_routes, run_routes, service_routes
+from . import approval_routes, batch_routes, run_routes, service_routes
 from .access import Access
 from .config import ServiceConfig
 from .middleware import Guard
@@ -39,7 +39,7 @@ def create_app(store: Store, config: ServiceConfig) -> FastAPI:
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
     app.state.service = service = Service(store, config, Access(config.token))
-    for routes in (run_routes, batch_routes, service_routes):
+    for routes in (run_routes, batch_routes, approval_routes, service_routes):
         app.include_router(routes.router)
     app.add_middleware(Guard, service.access, config.max_body_mb)
     return app

@@ -28,6 +28,8 @@ app = typer.Typer(
 File = Annotated[str, argument("CSV, TSV, xlsx, JSON, JSON Lines or text; - is stdin.", "FILE")]
 Id = Annotated[str, argument("The id of a batch or a run.", "ID")]
 BatchId = Annotated[str, argument("The id of a batch.", "BATCH")]
+RunId = Annotated[str, argument("The id of a run.", "RUN")]
+Call = Annotated[str, flag("Which call, once the run has asked about more than one.", "ID")]
 
 
 def command(define: Callable[..., Any]) -> None:
@@ -119,7 +121,7 @@ def status(
 
 @command
 def logs(
-    run: Annotated[str, argument("The id of a run.", "RUN")],
+    run: RunId,
     place: Place,
     follow: Annotated[bool, flag("Go on until the run ends.", None, "--follow", "-f")] = False,
     json: Json = False,
@@ -194,6 +196,39 @@ def redo(
     from .commands.review import redo
 
     return redo(id, rows, sheet or [], note, limits, work, place)
+
+
+@command
+def approvals(
+    place: Place,
+    batch: Annotated[str | None, argument("Only this batch's.", "[BATCH]")] = None,
+    json: Json = False,
+) -> Any:
+    """List the tool calls that wait for a person's decision."""
+    from .commands.approvals import list_waiting
+
+    return list_waiting(batch, json, place)
+
+
+@command
+def approve(run: RunId, place: Place, call: Call = "") -> Any:
+    """Let a run make the call that it waits with."""
+    from .commands.approvals import decide
+
+    return decide(run, "approved", call, "", place)
+
+
+@command
+def deny(
+    run: RunId,
+    place: Place,
+    call: Call = "",
+    note: Annotated[str, flag("What the model is told.", "TEXT")] = "",
+) -> Any:
+    """Refuse a run the call that it waits with. The run goes on without it."""
+    from .commands.approvals import decide
+
+    return decide(run, "denied", call, note, place)
 
 
 @command

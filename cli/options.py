@@ -66,6 +66,9 @@ class Work:
     tools: Annotated[Path | None, flag("A Python file of typed functions.", "FILE")] = None
     docs: Annotated[Path | None, flag("Documents to search and cite.", "FOLDER")] = None
     mcp: Annotated[Path | None, flag("MCP servers, as mcpServers JSON.", "FILE")] = None
+    approve: Annotated[
+        list[str] | None, flag("Each call of this tool waits for a person's yes.", "TOOL")
+    ] = None
     rpm: Annotated[int | None, flag("Requests a minute, for the whole fleet.", "N", min=1)] = None
     tpm: Annotated[int | None, flag("Tokens a minute, for the whole fleet.", "N", min=1)] = None
     grace: Annotated[

@@ -8,6 +8,7 @@ from ..store.records import Batch
 from .progress import progress_line, spend
 from .session import command
 from .terminal import clip, count
+from .waiting_calls import waiting_lines
 
 
 async def summary(here: Session, batch: Batch) -> str:
@@ -38,7 +39,8 @@ async def summary(here: Session, batch: Batch) -> str:
         lines.append(f"    {command(here, f'retry {batch.id} --reason tool_errors')}")
     for failures in advice.failures:
         lines += _failure_lines(here, batch, failures)
-    if batch.status == "paused":
+    lines += await waiting_lines(here, batch)
+    if batch.status == "paused" and batch.reason != "approval":
         why = None if batch.reason == "user" else advice.pause
         lines.append(" ".join(filter(None, [why, batch.message])))
         lines.append(f"To go on: {command(here, f'resume {batch.id}{_option(advice.remedy)}')}")

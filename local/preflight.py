@@ -1,9 +1,10 @@
 """Finds what is wrong with a worker's files and settings before anything starts or is paid for."""
 
 import time
+from contextlib import nullcontext
 
 from ..actions.errors import Refusal
-from ..agent import Agent
+from ..agent import Agent, mcp_tools
 from ..agent.plan import Plan
 from ..agent.settings import Settings
 from ..workers.batch_plans import plan_for
@@ -64,6 +65,9 @@ def _load(config: WorkerConfig, tell: Tell) -> dict[str, Agent]:
             tell(f"Indexing {config.docs}: {done:,} of {total:,} files")
 
     try:
-        return load_served_agents(config, load_documents(config, progress, tell))
+        documents = load_documents(config, progress, tell)
+        # Only a running server can say whether it has a tool that is to be approved.
+        with mcp_tools(config.mcp) if config.mcp and config.approve else nullcontext(()) as served:
+            return load_served_agents(config, [*documents, *served])
     except ValueError as error:
         raise Refusal(error) from None

@@ -23,6 +23,8 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batch_X:twins       hash    row -> an earlier row that asks the same
     batch_X:files       hash    its workbook, and what it wrote, in pieces (see keep_file.lua)
     tool_tries          zset    batches with runs that wait for a tool, by when to try some again
+    approvals           zset    batches that may have runs waiting for approval, by their ids
+    approving:LANE      string  set while a worker of that lane has tools that need approval
     run_X_ROW           hash    totals, a person's `edit` and, while a worker holds it, its token
                                 and reservations
     run_X_ROW:log       list    its steps, as JSON or packed (see room/packing.py). Those before

@@ -129,9 +129,9 @@ class Batches:
     async def name(self, id: str, *names: str) -> None:
         await self._link.script("name", batch_key(id), *map(name_key, names))
 
-    async def pause(self, id: str) -> None:
-        """Calls in flight land, and are kept."""
-        await self._steer(id, "pause", "user", "")
+    async def pause(self, id: str, *, insist: bool = False) -> None:
+        """Calls in flight land, and are kept. With `insist`, no approval will end the pause."""
+        await self._steer(id, "pause", "user", "", int(insist))
 
     async def resume(self, id: str) -> None:
         await self._steer(id, "resume")

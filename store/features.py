@@ -12,7 +12,8 @@ _FIRST_SETTINGS = frozenset(list(SETTINGS)[: list(SETTINGS).index("price") + 1])
 """Every askq knows these. Each later setting is a feature, under its own name."""
 
 KNOWN = sorted(
-    {"parking", "rewind", "redo", "choices", packing.FEATURE} | SETTINGS.keys() - _FIRST_SETTINGS
+    {"approval", "parking", "rewind", "redo", "choices", packing.FEATURE}
+    | SETTINGS.keys() - _FIRST_SETTINGS
 )
 
 

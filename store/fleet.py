@@ -97,6 +97,8 @@ def mixed_tools(agent: str, workers: Sequence[Worker]) -> str | None:
         digests = {one.tools_digest, other.tools_digest} - {""}  # An older worker gives none.
         if (odd := {*one.tools} ^ {*other.tools}) or len(digests) > 1:
             how = f"only one has {', '.join(sorted(odd))}" if odd else "their code differs"
+            if unasked := {*one.approve} ^ {*other.approve}:
+                how = f"only one asks for approval of {', '.join(sorted(unasked))}"
             return (
                 f"{first} and {second} serve the agent {agent!r} with different tools ({how}),"
                 " so an answer depends on which takes it. Give them the same files."

@@ -115,6 +115,19 @@ class Batch(Record):
         return self.counts["succeeded"] + self.counts["stopped"] + self.counts["failed"]
 
 
+class Approval(Record):
+    """A tool call that waits for a person's decision."""
+
+    run_id: str
+    batch_id: str
+    call: str
+    """Names this call with these arguments, within its run."""
+    tool: str
+    arguments: dict[str, Any]
+    question: str
+    """The start of the run's question."""
+
+
 class AgentInfo(Record):
     name: str
     model: str
@@ -127,6 +140,8 @@ class AgentInfo(Record):
     """Of its system prompt, schema and parameters."""
     documents_digest: str | None = None
     """Of the passages that it searches. Empty if it has none, and None if it does not say."""
+    approve: list[str] = []  # noqa: RUF012
+    """The tools whose calls wait for a person."""
 
 
 class Worker(Record):

@@ -10,6 +10,7 @@ from .connection.link import Link
 from .connection.notifications import Notifications
 from .fleet import Fleet
 from .inheriting import Vouch, inherit
+from .parking.approvals import Approvals
 from .questions import Question
 from .records import Batch, Worker
 from .review.edits import Edits
@@ -27,6 +28,7 @@ class Store:
         self.notifications = Notifications(url)
         self.batches = Batches(self.link, self.notifications)
         self.runs = Runs(self.link, self.notifications)
+        self.approvals = Approvals(self.link)
         self.fleet = Fleet(self.link)
         self.room = Room(self.link, url)
         self.files = Files(self.link)

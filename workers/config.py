@@ -16,6 +16,8 @@ class WorkerConfig(Record):
     tools: Path | None = None
     docs: Path | None = None
     mcp: Path | None = None
+    approve: list[str] = []  # noqa: RUF012
+    """The tools whose calls wait for a person, besides those that say so themselves."""
     rpm: int | None = None
     tpm: int | None = None
     keep_days: float | None = None

@@ -1,10 +1,18 @@
 """The agents that a worker serves, loaded from the operator's files."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
-from ..agent import Agent, Tool, calculate, document_tools, get_current_date, mcp_tools
+from ..agent import (
+    Agent,
+    Tool,
+    calculate,
+    document_tools,
+    get_current_date,
+    mcp_tools,
+    self_critique,
+)
 from ..agent.tools.loading import load_agents, load_tools
 from ..agent.tools.placement import place
 from .config import WorkerConfig
@@ -14,7 +22,7 @@ LOCAL_TIMEOUT_S, LOCAL_OUTPUT_TOKENS = 600.0, 512
 
 
 def load_served_agents(config: WorkerConfig, shared_tools: Sequence[Tool] = ()) -> dict[str, Agent]:
-    """Raises ValueError for a mistake in the files."""
+    """Raises ValueError for a mistake in the files, or a name to approve that is no tool's."""
     # Offered a calculator as well, the local model seldom searches the documents.
     built_in = [] if config.local and config.docs else [calculate, get_current_date]
     agents = {"default": Agent(tools=built_in)}
@@ -22,6 +30,7 @@ def load_served_agents(config: WorkerConfig, shared_tools: Sequence[Tool] = ()) 
     default = _with_tools(agents["default"], load_tools(config.tools) if config.tools else [])
     agents["default"] = replace(default, model=config.model or default.model)
     agents = {name: _with_tools(agent, shared_tools) for name, agent in agents.items()}
+    agents = _with_approvals(agents, ",".join(config.approve).replace(",", " ").split())
     place(each for agent in agents.values() for each in agent.tools if isinstance(each, Tool))
     return {name: _made_local(agent) if config.local else agent for name, agent in agents.items()}
 
@@ -49,6 +58,22 @@ def _with_tools(agent: Agent, tools: Sequence[Tool]) -> Agent:
     names = {tool.name for tool in tools}
     replaced = [tool for tool in (calculate, get_current_date) if tool.name in names]
     return replace(agent, tools=[*(t for t in agent.tools if t not in replaced), *tools])
+
+
+def _with_approvals(agents: dict[str, Agent], names: Collection[str]) -> dict[str, Agent]:
+    tools = {name: [t for t in a.tools if isinstance(t, Tool)] for name, a in agents.items()}
+    known = {tool.name for own in tools.values() for tool in own if tool is not self_critique}
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(
+            f"--approve names {unknown[0]!r}, but there is no such tool."
+            f" The tools are: {', '.join(sorted(known)) or 'none'}."
+        )
+    return {
+        name: replace(
+            agents[name], tools=[t.needing_approval() if t.name in names else t for t in own]
+        )
+        for name, own in tools.items()
+    }
 
 
 def _made_local(agent: Agent) -> Agent:

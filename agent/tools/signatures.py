@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -40,3 +41,16 @@ def _named_parameters(fn: Callable[..., Any]) -> list[inspect.Parameter]:
         if any(inspect.signature(each).parameters for each in wrapped):
             raise TypeError("Its decorator hides its parameters: give that functools.wraps.")
     return named
+
+
+def schema_problem(schema: dict[str, Any], arguments: dict[str, Any]) -> str | None:
+    """For a tool that has only a JSON Schema. One that cannot be used finds no fault."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    with suppress(Exception):
+        dialect: Any = validator_for(schema, default=Draft202012Validator)
+        for error in dialect(schema, registry=Registry[Any]()).iter_errors(arguments):
+            return f"{'.'.join(map(str, error.path))}: {error.message}".removeprefix(": ")
+    return None

@@ -1,6 +1,7 @@
 """A function that the model can call, and how one is derived from a signature."""
 
 import asyncio
+import copy
 import inspect
 import re
 from collections.abc import Awaitable, Callable
@@ -20,7 +21,7 @@ from .connections import CURE, is_thread_error, kept_by
 from .context import Context
 from .masking import mask
 from .results import as_text, shorten
-from .signatures import arguments_model, keywords
+from .signatures import arguments_model, keywords, schema_problem
 from .threads import in_thread, run_blocking
 from .tool_loop import OnLoop, Outcome, ToolLoop, Waiting
 
@@ -54,6 +55,8 @@ class Tool:
     """Run in a child process, which is killed at the deadline."""
     once: bool = False
     """Never run again after an interruption: the model is told that the outcome is unknown."""
+    approve: bool = False
+    """Each call waits for a person's yes. One yes is for one call, so this implies `once`."""
     instructions: str = field(default="", repr=False)
     """Added to the system prompt of an agent that has this tool."""
     cites: bool = field(default=False, repr=False)
@@ -73,6 +76,12 @@ class Tool:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.name):
             raise ValueError(f"{self.name!r} is no tool name: use 1 to 64 of a-z, A-Z, 0-9, _, -.")
+        self.once = self.once or self.approve
+
+    def needing_approval(self) -> "Tool":
+        changed = copy.copy(self)
+        changed.approve = changed.once = True
+        return changed
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.fn(*args, **kwargs)
@@ -104,6 +113,12 @@ class Tool:
             return {**self.parse(arguments_json)}
         except Exception as error:  # A user's own validator may raise anything.
             raise ToolError(f"invalid arguments for {self.name}: {mask(explain(error))}") from None
+
+    def check(self, arguments_json: str) -> None:
+        """Raises ToolError for arguments that the tool, or the server behind it, would refuse."""
+        arguments = self.arguments(arguments_json)
+        if self.parse is from_json and (problem := schema_problem(self.parameters, arguments)):
+            raise ToolError(f"invalid arguments for {self.name}: {mask(problem)}")
 
     async def call(
         self, arguments_json: str, context: Context, waiting: Waiting = nullcontext
@@ -209,7 +224,12 @@ def explain(error: Exception) -> str:
 def tool(fn: Callable[..., Any], /) -> Tool: ...
 @overload
 def tool(
-    *, name: str = "", timeout_s: float | None = None, isolate: bool = False, once: bool = False
+    *,
+    name: str = "",
+    timeout_s: float | None = None,
+    isolate: bool = False,
+    once: bool = False,
+    approve: bool = False,
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(fn: Callable[..., Any] | None = None, /, *, name: str = "", **options: Any) -> Any:
     """Make a Tool from a typed function and its docstring."""

@@ -1,8 +1,8 @@
 """The Python client. It imports nothing of the service, Redis or Celery."""
 
-from ...store.records import Batch, Run
+from ...store.records import Approval, Batch, Run
 from .asynchronous import AsyncClient
 from .blocking import Client
 from .errors import AskqError, Paused
 
-__all__ = ["AskqError", "AsyncClient", "Batch", "Client", "Paused", "Run"]
+__all__ = ["Approval", "AskqError", "AsyncClient", "Batch", "Client", "Paused", "Run"]

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from ...actions.preview import Preview
 from ...agent.steps import Step
 from ...sheets import SheetError, check_name, format_of, replacing
-from ...store.records import Batch, Page, Run, RunStatus
+from ...store.records import Approval, Batch, Page, Run, RunStatus
 from .connection import Connection
 from .errors import AskqError, Paused
 from .newer_steps import NewerStep, read_step
@@ -200,6 +200,30 @@ class AsyncClient:
         except AskqError as error:
             if error.status != 404:
                 raise
+
+    async def approvals(self, subject: Run | Batch | None = None) -> AsyncGenerator[Approval]:
+        """The tool calls that wait for a decision: of a run, of a batch, or all."""
+        cursor = ""
+        while cursor is not None:
+            query = {"of": subject.id if subject else "", "cursor": cursor, "limit": 500}
+            page = Page[Approval].model_validate(await self._call("GET", "approvals", params=query))
+            for approval in page.items:
+                yield approval
+            cursor = page.next
+
+    async def approve(self, subject: Approval | Run) -> Run:
+        """A run stands for the first call that it asked about, and for no later one."""
+        return await self._decide(subject, "approve")
+
+    async def deny(self, subject: Approval | Run, note: str = "") -> Run:
+        """The call is not made, and the model reads the note."""
+        return await self._decide(subject, "deny", note=note)
+
+    async def _decide(self, subject: Approval | Run, action: str, **more: str) -> Run:
+        id, call = (subject.id, "") if isinstance(subject, Run) else (subject.run_id, subject.call)
+        body, headers = _submission({"call": call, **more})
+        found = await self._call("POST", f"runs/{id}/{action}", json=body, headers=headers)
+        return Run.model_validate(found)
 
     async def _steer(self, subject: Subject, action: str, **request: Any) -> Subject:
         found = await self._call("POST", f"{_path(subject)}/{action}", **request)

@@ -78,6 +78,9 @@ class Client:
     resume = _blocking(AsyncClient.resume)
     prune = _blocking(AsyncClient.prune)
     edit = _blocking(AsyncClient.edit)
+    approvals = _iterating(AsyncClient.approvals)
+    approve = _blocking(AsyncClient.approve)
+    deny = _blocking(AsyncClient.deny)
     delete = _blocking(AsyncClient.delete)
 
     @overload

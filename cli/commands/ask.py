@@ -2,9 +2,11 @@
 
 import asyncio
 import sys
+import termios
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
+from ...actions import approvals
 from ...actions.errors import Refusal
 from ...actions.submit import submit_question
 from ...agent.tools.threads import in_thread
@@ -13,7 +15,9 @@ from ...local.own_worker import OwnWorker, owning, running
 from ...local.session import Session
 from ...local.stay_with_batch import leave_paused
 from ...local.supervisor import stop_on_signals
+from ...store.errors import Conflict
 from ...store.ids import run_id
+from ...store.parking.approvals import Verdict
 from ...store.records import Batch
 from ...store.submitting import Submission
 from .. import option_values
@@ -23,6 +27,7 @@ from ..options import Limits, Place, Recipe, Work
 from ..session import command, session
 from ..summary import summary, unserved
 from ..terminal import clip, show, tell
+from ..waiting_calls import call_text
 
 
 async def converse(
@@ -99,11 +104,28 @@ class _Asker:
                         tell(line)
                     continue
                 batch = await store.batches.get(batch.id)
+                if batch.reason == "approval" and await self._have_decided(id):
+                    continue
                 if batch.status == "paused" and not batch.counts["running"]:
                     break
                 if batch.status == "running" and batch.message and not trouble:
                     tell(trouble := batch.message)
         return batch
+
+    async def _have_decided(self, id: str) -> bool:
+        """Only a person at a terminal is asked: a pipe's next line was not written as a reply."""
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return False
+        store = self._here.store
+        for approval in (await approvals.waiting(store, id)).items:
+            tell(f"The agent wants to call {call_text(approval)}")
+            if not (decision := await in_thread(_read_decision)):
+                return False
+            try:
+                await approvals.decide(store, id, decision[0], approval.call, decision[1])
+            except (Conflict, Refusal) as error:
+                tell(str(error))
+        return True
 
     def _spend(self, usd: float) -> None:
         """One cap covers the whole conversation."""
@@ -112,10 +134,20 @@ class _Asker:
             self._submission = replace(self._submission, settings=left)
 
 
-def _read_line() -> str:
+def _read_decision() -> tuple[Verdict, str] | None:
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the call was shown.
+    while line := _read_line("Allow it? [y/n] "):
+        if line.strip().lower() in ("y", "yes"):
+            return "approved", ""
+        if line.strip().lower() in ("n", "no"):
+            return "denied", _read_line("A note for the model, or just Enter: ")
+    return None
+
+
+def _read_line(prompt: str = "> ") -> str:
     """Unbuffered: a thread that holds the lock of sys.stdin would crash the interpreter's exit."""
     if sys.stdin.isatty():
-        print("> ", end="", file=sys.stderr, flush=True)
+        print(prompt, end="", file=sys.stderr, flush=True)
     with suppress(OSError), open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as lines:
         return lines.readline().decode(errors="replace")
     return ""

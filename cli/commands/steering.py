@@ -71,6 +71,7 @@ def _split(reasons: list[str]) -> list[str]:
 
 
 async def answer(here: Session, batch_id: str, own: OwnWorker) -> Exit:
+    """Stay with a batch that another command started, and write the file that it would have."""
     batch, code = await follow(here, batch_id, own)
     if out := await out_of(here, batch_id):  # First, since nobody may be left to read the summary.
         tell_rescued(await write_answers(here.store, batch_id, out), out)

@@ -88,7 +88,13 @@ end
 
 -- Brings the batch's place in its lane, and its state, in line with its counts.
 local function settle(batch)
-  local b = read(batch, 'state', 'lane', 'total', 'cursor', 'q', 'r', 'h', 'c', 't', 'w', 'a')
+  local b = read(batch, 'state', 'reason', 'lane', 'total', 'cursor',
+    'q', 'r', 'h', 'c', 't', 'w', 'a')
+  -- A pause for approval lasts only while nothing else is left.
+  if b.state == 'paused' and b.reason == 'approval' and (b.q > 0 or b.a == 0) then
+    set_state(batch, 'running')
+    b.state = 'running'
+  end
   if b.state == 'running' and b.q > 0 then
     if b.cursor > b.total then call('HSET', batch, 'cursor', 1) end -- Only `passed_over` rows are left.
     -- Among batches with as many running, the one that has waited longest is next.
@@ -219,7 +225,7 @@ local function put_back(run, cause)
   local r = read(run.key, 'token', 'worker', 'iterations', 'seconds')
   local last = call('LINDEX', run.log, -1)
   local progressed = last and not last:find('^{"kind":"interruption"')
-  if r.token ~= 0 and (progressed or cause == 'worker_lost') then
+  if r.token ~= 0 and (progressed or cause == 'worker_lost' or cause == 'approval') then
     local step = '{"kind":"interruption","cause":"%s","worker":%s,"iteration":%d,"elapsed_s":%s}'
     call('RPUSH', run.log, step:format(cause, cjson.encode(r.worker), r.iterations, r.seconds))
   end

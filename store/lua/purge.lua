@@ -7,7 +7,7 @@ local b = read(batch, 'state', 'lane', 'total', 'purged')
 if b.state ~= 'deleting' then
   call('HSET', batch, 'state', 'deleting')
   call('ZADD', 'askq:expiry', now, batch) -- So that a sweeper finishes, if the caller does not.
-  for _, index in ipairs({'batches', 'open', 'lane:' .. b.lane}) do
+  for _, index in ipairs({'batches', 'open', 'approvals', 'lane:' .. b.lane}) do
     call('ZREM', 'askq:' .. index, batch)
   end
   for _, name in ipairs(call('SMEMBERS', batch .. ':names')) do

@@ -17,7 +17,10 @@ local function move_rows(from, to)
   return 1
 end
 
-function actions.pause(reason, message)
+function actions.pause(reason, message, insist)
+  if insist == '1' and read(batch, 'reason').reason == 'approval' then
+    set_state(batch, 'paused', reason, message)
+  end
   pause(batch, reason, message)
 end
 

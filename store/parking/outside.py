@@ -1,11 +1,13 @@
 """The outside world, as a run on a worker meets it. lua/tool_failed.lua tells an outage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import chain
 
+from ...agent.steps import ToolCall
 from ...agent.tools.faults import Fault
 from ..connection.link import Link
 from ..lease import Lease
+from .approvals import park
 
 
 class FleetOutside:
@@ -20,6 +22,10 @@ class FleetOutside:
     async def tool_failed(self, fault: Fault) -> None:
         if await self._lease.script("tool_failed", *fault) == b"hold":
             raise self._lease.leave("tool_failing")
+
+    async def ask_approval(self, question: str, calls: Mapping[str, ToolCall]) -> None:
+        await park(self._lease, question, calls)
+        raise self._lease.leave("approval")
 
     async def ending(self, tool_errors: int) -> None:
         if (notes := self._new_notes()) or tool_errors:
