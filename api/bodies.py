@@ -14,6 +14,7 @@ from pydantic import (
 from pydantic_core import from_json, to_json
 
 from ..actions.file_options import FileOptions
+from ..actions.metadata import Metadata
 from ..agent.reasons import RETRY_REASONS
 from ..agent.settings import Settings
 from ..agent.steps import Record
@@ -123,6 +124,7 @@ class RedoRows(Redo):
 
 class New(Changes):
     agent: Annotated[str, Field(min_length=1, max_length=200)] = "default"
+    metadata: Metadata | None = None
 
 
 class NewRun(New):
@@ -155,11 +157,11 @@ class NewBatch(New):
 
 
 class Upload(New, FileOptions):
-    """A file in any format that `askq run` reads. tools, params and schema are JSON text."""
+    """A file in any format that `askq run` reads. tools, params, schema and metadata are JSON."""
 
     file: Annotated[str, Field(json_schema_extra={"format": "binary"})]
 
-    @field_validator("tools", "params", "answer_schema", "critique", mode="before")
+    @field_validator("tools", "params", "answer_schema", "critique", "metadata", mode="before")
     @classmethod
     def _from_text(cls, text: str) -> Any:
         try:

@@ -33,6 +33,7 @@ class Service:
             settings=await self._held(given, given.agent, {}),
             keep_days=self.config.keep_days,
             idempotency_key=key,
+            metadata=given.metadata,
         )
 
     async def changes(self, batch_id: str, given: Changes) -> Settings:

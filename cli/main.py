@@ -11,7 +11,7 @@ from dotenv import load_dotenv
 
 from ..actions.file_options import FileOptions
 from .flags import argument, flag, with_groups
-from .options import Json, KeepDays, Limits, LogJson, Out, OwnModel, Place, Recipe, Work
+from .options import Json, KeepDays, Limits, LogJson, Notify, Out, OwnModel, Place, Recipe, Work
 from .service_options import FlowerPort, Listening, Serving
 
 app = typer.Typer(
@@ -53,6 +53,7 @@ def run(
     recipe: Recipe,
     limits: Limits,
     work: Work,
+    notify: Notify,
     place: Place,
     out: Out = None,
     sample: Annotated[
@@ -64,7 +65,7 @@ def run(
     """Answer a file of questions. The same command again resumes."""
     from .commands.run import run
 
-    return run(file, out, options, recipe, limits, work, place, keep_days, sample, fresh)
+    return run(file, out, options, recipe, limits, work, notify, place, keep_days, sample, fresh)
 
 
 @command
@@ -149,11 +150,11 @@ def pause(batch: BatchId, place: Place) -> Any:
 
 
 @command
-def resume(batch: BatchId, limits: Limits, work: Work, place: Place) -> Any:
+def resume(batch: BatchId, limits: Limits, work: Work, notify: Notify, place: Place) -> Any:
     """Go on with a paused batch, with new limits if given."""
     from .commands.steering import go_on
 
-    return go_on(batch, None, limits, work, place)
+    return go_on(batch, None, limits, work, notify, place)
 
 
 @command
@@ -161,13 +162,14 @@ def retry(
     id: Id,
     limits: Limits,
     work: Work,
+    notify: Notify,
     place: Place,
     reason: Annotated[list[str] | None, flag("Only runs with this reason.", "REASON")] = None,
 ) -> Any:
     """Continue runs that did not succeed from their last step, with new limits if given."""
     from .commands.steering import go_on
 
-    return go_on(id, reason or [], limits, work, place)
+    return go_on(id, reason or [], limits, work, notify, place)
 
 
 @command
@@ -211,16 +213,17 @@ def approvals(
 
 
 @command
-def approve(run: RunId, place: Place, call: Call = "") -> Any:
+def approve(run: RunId, notify: Notify, place: Place, call: Call = "") -> Any:
     """Let a run make the call that it waits with."""
     from .commands.approvals import decide
 
-    return decide(run, "approved", call, "", place)
+    return decide(run, "approved", call, "", notify, place)
 
 
 @command
 def deny(
     run: RunId,
+    notify: Notify,
     place: Place,
     call: Call = "",
     note: Annotated[str, flag("What the model is told.", "TEXT")] = "",
@@ -228,7 +231,7 @@ def deny(
     """Refuse a run the call that it waits with. The run goes on without it."""
     from .commands.approvals import decide
 
-    return decide(run, "denied", call, note, place)
+    return decide(run, "denied", call, note, notify, place)
 
 
 @command
@@ -258,6 +261,7 @@ def delete(id: Id, place: Place) -> Any:
 @command
 def worker(
     work: Work,
+    notify: Notify,
     place: Place,
     model: OwnModel = None,
     keep_days: KeepDays = None,
@@ -266,7 +270,7 @@ def worker(
     """Answer queued questions until stopped."""
     from .commands.worker import worker
 
-    return worker(work, place, model, keep_days, log_json)
+    return worker(work, notify, place, model, keep_days, log_json)
 
 
 @command
@@ -298,6 +302,7 @@ def up(
     serving: Serving,
     listening: Listening,
     work: Work,
+    notify: Notify,
     place: Place,
     flower_port: FlowerPort = 5555,
     model: OwnModel = None,
@@ -307,7 +312,7 @@ def up(
     """Run Redis, a worker, the service and Flower together, until Ctrl-C."""
     from .commands.serve import up
 
-    return up(listening, serving, flower_port, work, place, model, keep_days, log_json)
+    return up(listening, serving, flower_port, work, notify, place, model, keep_days, log_json)
 
 
 def _show_version(wanted: bool) -> None:

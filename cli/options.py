@@ -76,6 +76,16 @@ class Work:
     ] = None
 
 
+@dataclass
+class Notify:
+    """Notifications"""
+
+    webhook: Annotated[
+        str | None, flag("Post here when a batch ends, pauses or needs an approval.", "URL")
+    ] = None
+    webhook_secret: Annotated[str | None, flag("Sign each post with this.", "SECRET")] = None
+
+
 KeepDays = Annotated[
     float | None,
     flag("Delete a batch this long after it ends. Default: never", "DAYS", min=1e-9, max=36_500),

@@ -40,6 +40,10 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
                                 keep time when Redis's clock is set back (see prelude.lua)
     gate:PROVIDER:MODEL hash    pacing and health; it is forgotten after an idle hour
     gate:…:flying       zset    "run token ticket" for each call in flight, in the order they went
+    hooks               zset    the webhooks that want the fleet's events, by until when
+    outbox:HOOK         zset    a webhook's undelivered events, by when each is due
+    outbox:HOOK:events  hash    event -> JSON, with the batch as it stood
+    outbox:HOOK:sender  string  who is sending now; it expires
     totals              hash    counters for the metrics
 
 A change is announced on the channel of its key's name (`batch_X`, `batch_X:ends`, `run_X_ROW`),

@@ -254,6 +254,7 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
             "saved_by_dedupe_usd": usd(number("saved")),
             "runs_with_tool_errors": number("tool_errors"),
             "needs_review": number("needs_review"),
+            "metadata": from_json(text("metadata") or "{}"),
             "notes": [text(name) for name in sorted(fields) if name.startswith("note:")],
             "correct": number(marks.CORRECT),
             "graded": number(marks.CORRECT) + number(marks.INCORRECT),

@@ -53,6 +53,8 @@ class Run(Record):
     """With `cite`, the quotations that were checked."""
     needs_review: list[str] = []  # noqa: RUF012
     """Why a person should look: `tool_errors`, and with `cite`, `not_found` or `unsupported`."""
+    metadata: dict[str, Any] = {}  # noqa: RUF012
+    """What it was submitted with."""
 
     @property
     def ended(self) -> bool:
@@ -99,6 +101,8 @@ class Batch(Record):
     """When the wait that `message` speaks of will end, if the provider has said."""
     removed_usd: float = 0
     """The part of the cost that was spent on rows that the file no longer has."""
+    metadata: dict[str, Any] = {}  # noqa: RUF012
+    """What it was submitted with."""
 
     @property
     def known_usd(self) -> float | None:

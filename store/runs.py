@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Collection
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from ..agent.state import MAX_TURNS, Turn
 from ..agent.steps import End, Step, load_step
@@ -143,7 +144,7 @@ class Runs:
         found = await self._link.script("read_runs", batch_key(batch_id), row, 1, ".")
         if not found or not found[1]:
             raise NotFound(id)
-        return _run(batch_id, found[1][0])
+        return _run(batch_id, found[1][0], found[2])
 
     async def _read(
         self, batch_id: str, row: int, limit: int, pattern: str
@@ -151,10 +152,10 @@ class Runs:
         found = await self._link.script("read_runs", batch_key(batch_id), row, limit, pattern)
         if not found:
             raise NotFound(batch_id)
-        return found[0], [_run(batch_id, each) for each in found[1]]
+        return found[0], [_run(batch_id, each, found[2]) for each in found[1]]
 
 
-def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
+def _run(batch_id: str, found: list[Any], metadata: bytes | None) -> tuple[Run, Question]:
     row, mark, fields = found[0], found[1].decode(), pairs(found[4])
     question = Question.loads(found[2])
     end = End.model_validate_json(unpack(found[3])) if found[3] else _NO_END
@@ -183,5 +184,6 @@ def _run(batch_id: str, found: list[Any]) -> tuple[Run, Question]:
         needs_review=end.needs_review or ["tool_errors"] * bool(tool_errors),
         pruned="pruned" in fields,
         edited="edit" in fields,
+        metadata=from_json(metadata) if metadata else {},
     )
     return run, question

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BytesIO
+from typing import Any
+
+from pydantic_core import to_json
 
 from ..agent.settings import Settings
 from . import features
@@ -38,6 +41,8 @@ class Submission:
     idempotency_key: str | None = None
     files: Mapping[str, bytes] = field(default_factory=dict[str, bytes])
     """To keep with the batch, by name."""
+    metadata: dict[str, Any] | None = None
+    """The submitter's own. It only comes back, in records and events."""
 
 
 def lane(agent: str, owner: str | None) -> str:
@@ -49,6 +54,7 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     id, s = new_batch_id(), submission
     key, name = batch_key(id), name_key(f"key {s.idempotency_key}") if s.idempotency_key else ""
     fields = ["agent", s.agent, "layout", s.layout, "graded", int(s.graded), *stored(s.settings)]
+    fields += ["metadata", to_json(s.metadata)] if s.metadata else []
     fingerprint = hashlib.sha256(repr(fields).encode())
     fields += ["name", s.name[:200].encode(errors="replace"), "owner", s.owner or ""]
     fields += ["lane", lane(s.agent, s.owner)]

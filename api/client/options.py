@@ -32,6 +32,8 @@ class Options(Limits, total=False):
     schema: Any
     """A JSON Schema, or a pydantic model."""
     idempotency_key: str
+    metadata: dict[str, Any]
+    """It comes back in the records, and in a webhook's events."""
 
 
 class RunOptions(Options, total=False):

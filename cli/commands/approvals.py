@@ -8,7 +8,8 @@ from ...local.own_worker import revived
 from ...store.ids import locate
 from ...store.parking.approvals import Verdict
 from ..exit_codes import Exit
-from ..options import Place
+from ..notifying import notifying_if, webhook
+from ..options import Notify, Place
 from ..session import session
 from ..summary import summary
 from ..terminal import show, tell
@@ -25,11 +26,17 @@ async def list_waiting(id: str | None, as_json: bool, place: Place) -> None:
             tell("No call waits for approval.")
 
 
-async def decide(id: str, verdict: Verdict, call: str, note: str, place: Place) -> Exit | None:
+async def decide(
+    id: str, verdict: Verdict, call: str, note: str, notify: Notify, place: Place
+) -> Exit | None:
     """If that frees a batch that `askq run` or `ask` started, this command answers it."""
+    hook = webhook(notify)
     async with session(place) as here:
         batch = await here.store.batches.get(locate(id)[0])
-        async with revived(here, batch, {}, Settings()) as own:
+        async with (
+            revived(here, batch, {}, Settings()) as own,
+            notifying_if(own, here, hook, batch.id),
+        ):
             await approvals.decide(here.store, id, verdict, call, note)
             show(f"{verdict.capitalize()}.")
             batch = await here.store.batches.get(batch.id)

@@ -16,7 +16,8 @@ from ...store.room.gauges import size
 from .. import option_values
 from ..exit_codes import Exit
 from ..follow_batch import follow
-from ..options import Limits, Place, Recipe, Work
+from ..notifying import notifying, webhook
+from ..options import Limits, Notify, Place, Recipe, Work
 from ..session import command, session
 from ..summary import duplicates, summary
 from ..terminal import count, duration, show, tell
@@ -31,11 +32,13 @@ async def run(
     recipe: Recipe,
     limits: Limits,
     work: Work,
+    notify: Notify,
     place: Place,
     keep_days: float | None,
     sample: int | None,
     fresh: bool,
 ) -> Exit | None:
+    hook = webhook(notify)
     submission = option_values.submission(recipe, limits, keep_days)
     file = option_values.question_file(name, options, submission)
     out = checked_out(None if name == "-" else Path(name), given_out, file.sheet.layout, work.docs)
@@ -45,6 +48,7 @@ async def run(
     async with (
         session(place, starts_work=True) as here,
         batch_for(here, file, own, basis, out, fresh=fresh) as choice,
+        notifying(here, hook, choice.batch.id),
     ):
         _introduce(here, choice, out)
         for note in file.sheet.notes:

@@ -19,7 +19,8 @@ from ...local.log_format import start_logging
 from ...local.supervisor import Stop, keep_running, stop_on_signals
 from ...local.worker_processes import run_workers
 from ..listening import address_of, listen, sign_in_link, token_for
-from ..options import Place, Work
+from ..notifying import notifying, webhook
+from ..options import Notify, Place, Work
 from ..service_options import Listening, Serving
 from ..session import session
 from ..terminal import show
@@ -53,11 +54,13 @@ async def up(
     serving: Serving,
     flower_port: int,
     work: Work,
+    notify: Notify,
     place: Place,
     model: str | None,
     keep_days: float | None,
     log_json: bool,
 ) -> None:
+    hook = webhook(notify)
     workers = fleet_config(work, place, model, keep_days)
     config = _service_config(listening, serving, place, keep_days)
     start_logging("supervisor", log_json)
@@ -66,7 +69,7 @@ async def up(
         listen(listening.host, flower_port, "--flower-port") as flowers,
     ):
         config.flower_url = config.flower_url or address_of(flowers)
-        async with session(place, is_daemon=True) as here:
+        async with session(place, is_daemon=True) as here, notifying(here, hook, None):
             with stop_on_signals() as stop:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(

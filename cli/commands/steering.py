@@ -8,7 +8,8 @@ from ...store.ids import locate
 from .. import option_values
 from ..exit_codes import Exit
 from ..follow_batch import follow
-from ..options import Limits, Place, Work
+from ..notifying import notifying_if, webhook
+from ..options import Limits, Notify, Place, Work
 from ..session import command, session
 from ..summary import summary
 from ..terminal import count, show, tell
@@ -40,17 +41,20 @@ async def delete(id: str, place: Place) -> None:
 
 
 async def go_on(
-    id: str, reasons: list[str] | None, limits: Limits, work: Work, place: Place
+    id: str, reasons: list[str] | None, limits: Limits, work: Work, notify: Notify, place: Place
 ) -> Exit | None:
     """Retry the runs with these reasons or, with None, resume.
 
     A batch that `askq run` or `ask` started has no other worker, so this command answers it.
     """
-    changes = option_values.settings(limits)
+    changes, hook = option_values.settings(limits), webhook(notify)
     batch_id = steer.whole_batch(id, "resumed") if reasons is None else locate(id)[0]
     async with session(place) as here:
         batch = await here.store.batches.get(batch_id)
-        async with revived(here, batch, option_values.worker_options(work), changes) as own:
+        async with (
+            revived(here, batch, option_values.worker_options(work), changes) as own,
+            notifying_if(own, here, hook, batch_id),
+        ):
             if not own:
                 option_values.refuse_worker_options(work)
             taken = await read_out(here, batch_id)

@@ -6,7 +6,8 @@ from ...local.supervisor import stop_on_signals
 from ...local.worker_processes import run_workers
 from ...workers.config import WorkerConfig
 from .. import option_values
-from ..options import Place, Work
+from ..notifying import notifying, webhook
+from ..options import Notify, Place, Work
 from ..session import session
 from ..terminal import tell
 
@@ -19,10 +20,16 @@ def fleet_config(
 
 
 async def worker(
-    work: Work, place: Place, model: str | None, keep_days: float | None, log_json: bool
+    work: Work,
+    notify: Notify,
+    place: Place,
+    model: str | None,
+    keep_days: float | None,
+    log_json: bool,
 ) -> None:
+    hook = webhook(notify)
     config = fleet_config(work, place, model, keep_days)
     start_logging("supervisor", log_json)
-    async with session(place, is_daemon=True) as here:
+    async with session(place, is_daemon=True) as here, notifying(here, hook, None):
         with stop_on_signals() as stop:
             await run_workers(here, config, stop, log_json)

@@ -1,4 +1,5 @@
--- Returns the row to go on from (0 at the end) and the next runs whose mark fits a pattern.
+-- Returns the row to go on from (0 at the end), the next runs whose mark fits a pattern, and the
+-- batch's metadata.
 local batch, first, limit, pattern = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4]
 local MAX_BYTES, WINDOW = 4 * 2 ^ 20, pattern == '.' and limit or 65536
 if not is_sealed(batch) then return false end
@@ -18,4 +19,4 @@ for place, mark in marks:gmatch('()(' .. pattern .. ')') do
   runs[#runs + 1] = {run.row, mark, question, ending, call('HGETALL', run.key)}
   bytes = bytes + unpacked_size(question) + unpacked_size(ending)
 end
-return {next_row <= read(batch, 'total').total and next_row or 0, runs}
+return {next_row <= read(batch, 'total').total and next_row or 0, runs, call('HGET', batch, 'metadata')}
