@@ -105,6 +105,8 @@ class ToolCaller:
             raise ToolError(
                 f"{call.name} was interrupted. Its outcome is unknown: it may have run."
             )
+        if tools[call.name].approve and self._position not in self._journal.state.pending:
+            raise ToolError(f"{call.name} needs approval, so only the model may ask for it.")
         return tools[call.name]
 
     async def _call_watched(self, tool: Tool, call: ToolCall) -> str:

@@ -9,6 +9,7 @@ from ..agent.plan import Plan
 from ..agent.settings import Settings
 from ..workers.batch_plans import plan_for
 from ..workers.config import WorkerConfig
+from ..workers.notify.traces import tracing_problem
 from ..workers.served_agents import load_documents, load_served_agents
 from .model import SLOTS, is_local, model_file
 from .session import Tell
@@ -16,6 +17,7 @@ from .session import Tell
 
 def check_worker(config: WorkerConfig, tell: Tell) -> WorkerConfig:
     """For a worker of the fleet. Returns the config, completed."""
+    _warn_of_tracing(tell)
     config = _with_local_model(config, config.model or "")
     agents = _load(config, tell)
     problems = [agent.plan().model.provider.problem for agent in agents.values()]
@@ -28,6 +30,7 @@ def check_own_worker(
     config: WorkerConfig, agent: str, settings: Settings, tell: Tell
 ) -> tuple[WorkerConfig, Plan]:
     """For a command's own worker. Returns the config, completed, and the plan that it will run."""
+    _warn_of_tracing(tell)
     agents = _load(config, tell)
     if agent not in agents:
         raise Refusal(
@@ -44,6 +47,11 @@ def check_own_worker(
     if not config.local and (problem := plan.model.provider.problem):
         raise Refusal(problem.message)
     return config, plan
+
+
+def _warn_of_tracing(tell: Tell) -> None:
+    if problem := tracing_problem():
+        tell(f"Warning: {problem}")
 
 
 def _with_local_model(config: WorkerConfig, model: str) -> WorkerConfig:

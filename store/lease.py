@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -29,12 +29,18 @@ class Lease:
         self.run_id, self.batch_id = run_id, locate_run(run_id)[0]
         self.halt: str | None = None
         """Why the run must start nothing more here, once that is so."""
+        self.on_append: Callable[[int, Step], None] | None = None
+        """Is given each step that the log has taken, with its index."""
         self._link, self._token = link, f"t{secrets.token_hex(8)}"
         self._length = 0
         self._has_packed = False
 
     def script(self, name: str, *arguments: Argument) -> asyncio.Future[Any]:
         return self._link.script(name, self.run_id, self._token, *arguments)
+
+    def need(self, feature: str) -> None:
+        """It is not awaited, or a later step could overtake an earlier. The link keeps the order."""
+        self._link.script("need", batch_key(self.batch_id), feature).cancel()
 
     async def claim(self, worker: str) -> Claim | None:
         """None if the run is not this worker's to take: the message was late, or a double.
@@ -62,15 +68,16 @@ class Lease:
         text = packing.pack_step(step)
         if packing.is_packed(text) and not self._has_packed:
             self._has_packed = True
-            # It is not awaited, or a later step could overtake this one. The link keeps the order.
-            self._link.script("need", batch_key(self.batch_id), packing.FEATURE).cancel()
+            self.need(packing.FEATURE)
         if isinstance(step, End) and step.status == "succeeded" and step.needs_review:
-            self.script("needs_review").cancel()  # Nor is this.
+            self.script("needs_review").cancel()  # Not awaited, as in `need`.
         halt: bytes = await self.script(
             "append", index, text, step.iteration, step.elapsed_s, mark, *settled
         )
         if halt == b"fenced":
             raise self.leave("fenced")
+        if self.on_append:
+            self.on_append(index, step)
         self.halt = self.halt or halt.decode() or None
 
     async def put_away(self, steps: Sequence[Step], *, keep: bool) -> None:

@@ -20,6 +20,7 @@ from ..store.membership import Membership
 from ..store.parking.duplicates import borrowed_ending
 from ..store.parking.outside import FleetOutside
 from .batch_plans import BatchPlan, BatchPlans
+from .notify.traces import tracing_if_asked
 
 log = logging.getLogger("askq.worker")
 
@@ -40,6 +41,7 @@ class Attempts:
         self.working: dict[Lease, asyncio.Task[object]] = {}
         self._unreleased = 0
         self._closed = False
+        self._tracing = tracing_if_asked()
 
     async def attempt(self, run_id: str) -> Outcome:
         if self._closed:
@@ -77,6 +79,8 @@ class Attempts:
             if clock() >= deadline:
                 self.abort(list(self.working), "shutdown")
             await asyncio.sleep(0.01)
+        if self._tracing:
+            await asyncio.to_thread(self._tracing.close)
 
     async def _hold(self, lease: Lease, claim: Claim) -> Outcome:
         task = asyncio.current_task()
@@ -121,6 +125,10 @@ class Attempts:
             return end
         state = AgentState(shared.plan.system, question.text, question.history, claim.steps)
         outside = FleetOutside(lease, shared.plan.new_notes)
+        if any(tool.approve for tool in shared.plan.tools.values()):
+            lease.need("approval")  # Before the log holds a call that an older worker would make.
+        if self._tracing:
+            await self._tracing.follow(lease, shared.plan, state)
         try:
             await Run(_with_choices(shared.plan, question.choices), state, gate, outside).finish()
         except Exception as error:

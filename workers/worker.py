@@ -14,6 +14,7 @@ from ..store.connection.link import FORMAT, Link
 from ..store.errors import NotFound
 from ..store.fleet import mixed_tools
 from ..store.membership import BEAT_S, LEASE_S, Membership
+from ..store.parking.approvals import keep_from_older_workers
 from ..store.parking.outside import try_held_tools
 from ..store.records import AgentInfo
 from ..store.records import Worker as About
@@ -47,6 +48,7 @@ class Worker:
                     tools_digest=digest_of(p.tools.values()),
                     prompt_digest=prompt_digest(p),
                     documents_digest=documents_of(p.tools.values()),
+                    approve=[tool.name for tool in p.tools.values() if tool.approve],
                 )
                 for n, p in plans.items()
             ],
@@ -108,6 +110,7 @@ class Worker:
 
     async def _sweep(self) -> None:
         while True:
+            await keep_from_older_workers(self._store.link, self._member.worker)
             await asyncio.sleep(BEAT_S)
             await self._member.sweep()
             await try_held_tools(self._store.link)

@@ -1,8 +1,15 @@
 """Webhooks and traces, from real commands to loopback receivers."""
 
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from standardwebhooks import Webhook
 
+from askq.agent import Agent, AgentState
+from askq.agent.steps import Reopened
+from askq.workers.notify.traces import tracing_if_asked, tracing_problem
+from tests.model_server import call, say
 from tests.receiver import Receiver
+from tests.store.conftest import bench, script_redis  # noqa: F401
 from tests.store.test_webhooks import SECRET
 
 
@@ -18,3 +25,79 @@ def test_run_posts_its_last_event_before_it_exits_and_keeps_the_address_to_itsel
     for secret in ("hush", SECRET[6:]):
         assert secret not in done.output
         assert secret.encode() not in kept
+
+
+def spans_at(collector):
+    """In the order in which they began, each with its attributes as a dict."""
+    assert {post.path for post in collector.posts} == {"/v1/traces"}
+    requests = [ExportTraceServiceRequest.FromString(post.body) for post in collector.posts]
+    spans = [
+        s for r in requests for rs in r.resource_spans for x in rs.scope_spans for s in x.spans
+    ]
+    return [
+        (span, {a.key: getattr(a.value, a.value.WhichOneof("value")) for a in span.attributes})
+        for span in sorted(spans, key=lambda span: span.start_time_unix_nano)
+    ]
+
+
+def test_a_run_is_one_trace_across_workers_with_no_prompt_in_it(askq, model):
+    model.script("Private?", call("calculate", {"expression": "1/0+1234"}), say("Private."))
+    with Receiver() as collector:
+        askq.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = collector.url
+        waiting = askq("ask", "Private?", "--approve", "calculate", code=3).stderr
+        askq(*re.search(r"askq (approve .*)", waiting)[1].split())  # With a worker of its own.
+    (root, about), *children = spans = spans_at(collector)
+    chat = f"chat {about['gen_ai.request.model']}"
+    names = ["invoke_agent default", chat, "execute_tool calculate", chat]
+    assert [span.name for span, _ in spans] == names
+    assert not root.parent_span_id
+    for span, _ in children:
+        assert (span.trace_id, span.parent_span_id) == (root.trace_id, root.span_id)
+        assert span.end_time_unix_nano <= root.end_time_unix_nano
+    assert children[0][1]["gen_ai.usage.input_tokens"] > 0
+    assert children[1][1]["error.type"] == "tool_error"
+    assert not re.search(b"Private|0\\+1234", b"".join(post.body for post in collector.posts))
+
+
+async def test_content_is_opt_in_and_a_retry_is_in_the_same_trace(bench, monkeypatch):  # noqa: F811
+    with Receiver() as collector:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)
+        monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")
+        tracing, steps = tracing_if_asked(), []
+        batch, worker = await bench.submit(1), await bench.worker()
+        for reason in ("refused", None):
+            (lease,) = await bench.start(worker)
+            await tracing.follow(lease, Agent().plan(), AgentState("", "Private?", steps=steps))
+            await lease.append(Reopened())
+            await bench.end(lease, reason)
+            steps = (await bench.runs.steps(lease.run_id)).items
+            await bench.batches.retry(batch)
+        tracing.close()
+    (first, failed), (second, succeeded) = spans_at(collector)
+    assert (first.trace_id == second.trace_id, first.span_id == second.span_id) == (True, False)
+    assert (failed["error.type"], succeeded.get("error.type")) == ("refused", None)
+    assert "Private?" in succeeded["gen_ai.input.messages"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "warns"),
+    [
+        ("OTEL_SDK_DISABLED", "true", False),
+        ("OTEL_TRACES_EXPORTER", "none", False),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", True),
+    ],
+)
+def test_tracing_can_be_off_and_says_so_if_that_was_not_meant(monkeypatch, variable, value, warns):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:1")
+    monkeypatch.setenv(variable, value)
+    assert (tracing_if_asked(), bool(tracing_problem())) == (None, warns)
+
+
+def test_a_worker_imports_no_opentelemetry_unless_it_is_asked_to_trace():
+    code = "import sys, askq.workers.worker, askq.workers.notify.traces as t; t.tracing_if_asked()"
+    env = {name: value for name, value in os.environ.items() if not name.startswith("OTEL_")}
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; print(*sys.modules)"], env=env
+    )
+    assert b"askq.workers.attempts" in loaded
+    assert b"opentelemetry" not in loaded
