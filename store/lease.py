@@ -39,7 +39,7 @@ class Lease:
         return self._link.script(name, self.run_id, self._token, *arguments)
 
     def need(self, feature: str) -> None:
-        """It is not awaited, or a later step could overtake an earlier. The link keeps the order."""
+        """Not awaited, or a later step could overtake an earlier. The link keeps the order."""
         self._link.script("need", batch_key(self.batch_id), feature).cancel()
 
     async def claim(self, worker: str) -> Claim | None:

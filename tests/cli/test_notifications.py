@@ -1,5 +1,10 @@
 """Webhooks and traces, from real commands to loopback receivers."""
 
+import os
+import re
+import subprocess
+import sys
+
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from standardwebhooks import Webhook
