@@ -101,11 +101,12 @@ def submit(
     limits: Limits,
     place: Place,
     keep_days: KeepDays = None,
+    metadata: Annotated[str, flag("Your own data, for its records and events.", "JSON")] = "{}",
 ) -> Any:
     """Queue a file for the workers, and print the batch's id."""
     from .commands.submit import submit
 
-    return submit(file, options, recipe, limits, place, keep_days)
+    return submit(file, options, recipe, limits, place, keep_days, metadata)
 
 
 @command
@@ -189,6 +190,7 @@ def redo(
     id: Id,
     limits: Limits,
     work: Work,
+    notify: Notify,
     place: Place,
     rows: Annotated[str | None, flag("A batch's rows, as in 3,7-9.", "RANGES")] = None,
     sheet: Annotated[list[str] | None, flag("The sheet that has those rows.", "NAME")] = None,
@@ -197,7 +199,7 @@ def redo(
     """Ask rows again from the start, and drop your edits of them."""
     from .commands.review import redo
 
-    return redo(id, rows, sheet or [], note, limits, work, place)
+    return redo(id, rows, sheet or [], note, limits, work, notify, place)
 
 
 @command

@@ -1,7 +1,6 @@
 """Finds what is wrong with a worker's files and settings before anything starts or is paid for."""
 
 import time
-from contextlib import nullcontext
 
 from ..actions.errors import Refusal
 from ..agent import Agent, mcp_tools
@@ -74,8 +73,10 @@ def _load(config: WorkerConfig, tell: Tell) -> dict[str, Agent]:
 
     try:
         documents = load_documents(config, progress, tell)
-        # Only a running server can say whether it has a tool that is to be approved.
-        with mcp_tools(config.mcp) if config.mcp and config.approve else nullcontext(()) as served:
-            return load_served_agents(config, [*documents, *served])
+        if config.mcp and config.approve:  # Only a running server can say which tools it has.
+            with mcp_tools(config.mcp) as served:
+                load_served_agents(config, [*documents, *served])
+            config = config.model_copy(update={"approve": []})
+        return load_served_agents(config, documents)
     except ValueError as error:
         raise Refusal(error) from None

@@ -12,10 +12,10 @@ from .tool import Tool
 
 
 def digest_of(tools: Iterable[Tool]) -> str:
-    """Covers what the model is told, which need approval and, for a user's function, its source."""
+    """Covers what the model is told and, for a user's function, its source."""
     digest = hashlib.sha256()
     for tool in sorted(tools, key=lambda each: each.name):
-        digest.update(to_json(tool.to_openai_schema(), fallback=str) + b"!" * tool.approve)
+        digest.update(to_json(tool.to_openai_schema(), fallback=str))
         with suppress(OSError, TypeError):
             digest.update(b"" if tool.builtin else inspect.getsource(tool.fn).encode())
     return digest.hexdigest()[:12]

@@ -14,7 +14,7 @@ from ..session import session
 from ..summary import summary
 from ..terminal import show, tell
 from ..waiting_calls import described
-from .steering import answer
+from .steering import answer, read_out
 
 
 async def list_waiting(id: str | None, as_json: bool, place: Place) -> None:
@@ -37,6 +37,7 @@ async def decide(
             revived(here, batch, {}, Settings()) as own,
             notifying_if(own, here, hook, batch.id),
         ):
+            await read_out(here, batch.id)
             await approvals.decide(here.store, id, verdict, call, note)
             show(f"{verdict.capitalize()}.")
             batch = await here.store.batches.get(batch.id)

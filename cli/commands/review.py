@@ -5,7 +5,8 @@ from ...local.own_worker import revived
 from ...store.ids import locate
 from .. import option_values
 from ..exit_codes import Exit
-from ..options import Limits, Place, Work
+from ..notifying import notifying_if, webhook
+from ..options import Limits, Notify, Place, Work
 from ..session import session
 from ..summary import summary
 from ..terminal import count, show
@@ -27,13 +28,17 @@ async def redo(
     note: str,
     limits: Limits,
     work: Work,
+    notify: Notify,
     place: Place,
 ) -> Exit | None:
-    changes = option_values.settings(limits)
+    changes, hook = option_values.settings(limits), webhook(notify)
     async with session(place) as here:
         batch = await here.store.batches.get(locate(id)[0])
         ids = await review.runs_at(here.store, id, rows, sheets)
-        async with revived(here, batch, option_values.worker_options(work), changes) as own:
+        async with (
+            revived(here, batch, option_values.worker_options(work), changes) as own,
+            notifying_if(own, here, hook, batch.id),
+        ):
             if not own:
                 option_values.refuse_worker_options(work)
             await read_out(here, batch.id)

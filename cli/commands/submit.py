@@ -1,6 +1,12 @@
 """`askq submit`."""
 
+from dataclasses import replace
+
+from pydantic_core import from_json
+
+from ...actions.errors import Refusal
 from ...actions.file_options import FileOptions
+from ...actions.metadata import checked
 from ...actions.submit import submit_file
 from .. import option_values
 from ..options import Limits, Place, Recipe
@@ -17,8 +23,13 @@ async def submit(
     limits: Limits,
     place: Place,
     keep_days: float | None,
+    metadata: str,
 ) -> None:
     submission = option_values.submission(recipe, limits, keep_days)
+    try:
+        submission = replace(submission, metadata=checked(from_json(metadata.encode())))
+    except ValueError as error:
+        raise Refusal(f"--metadata cannot be used: {error}.") from None
     file = option_values.question_file(name, options, submission)
     if options.dry_run:
         return show(described(file.preview()))

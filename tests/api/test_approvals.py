@@ -1,5 +1,6 @@
 """Approval over HTTP, with today's client and the released one."""
 
+import json
 import subprocess
 import sys
 
@@ -8,6 +9,8 @@ import pytest
 from askq.api import AskqError, Client, Paused
 from tests.api.serving import serve
 from tests.model_server import call, calls, say
+from tests.receiver import Receiver
+from tests.stack import until
 from tests.upgrades.conftest import released  # noqa: F401
 
 READ_STEPS = """
@@ -21,9 +24,12 @@ with Client(sys.argv[1], sys.argv[2]) as client:
 def test_calls_are_listed_and_decided_and_the_released_client_reads_it(fleet, model, released):  # noqa: F811
     sums = [call("calculate", {"expression": f"{n}+1"}) for n in range(3)]
     model.script("Q", calls(*sums), say("Done."))
-    fleet.start("worker", "--approve", "calculate")
-    with serve(fleet) as service, Client(service.url, service.token) as client:
-        run = client.submit("Q")
+    with Receiver() as hook, serve(fleet) as service, Client(service.url, service.token) as client:
+        worker = fleet.start("worker", "--approve", "calculate", "--webhook", hook.url)
+        until(lambda: "Ready for" in worker.output)
+        for refused in ({"webhook": hook.url}, {"approve": []}, {"metadata": {"a": "x" * 4096}}):
+            service.post("/api/runs", 422, question="Q", **refused)
+        run = client.submit("Q", metadata={"job": 7})
         service.wait({"id": run.batch_id})
         with pytest.raises(Paused, match="approval"):
             next(client.results(client.get_batch(run.batch_id)))
@@ -43,6 +49,8 @@ def test_calls_are_listed_and_decided_and_the_released_client_reads_it(fleet, mo
         results = {s.position: s.content for s in client.steps(run) if s.kind == "tool"}
         assert (results[0], results[1][-13:], results[2]) == ("1", "Not this one.", "3")
         assert not [*client.approvals()]
+        ending = until(lambda: [p.body for p in hook.posts if b"batch.finished" in p.body])
+        assert json.loads(ending[0])["data"]["metadata"] == run.metadata == {"job": 7}
 
         words = [sys.executable, "-c", READ_STEPS, service.url, service.token, run.id]
         kinds = subprocess.check_output(words, env=fleet.env | released, text=True).split()

@@ -73,13 +73,14 @@ async def test_the_same_call_later_is_asked_about_again(model):
     assert first not in desk.asked
 
 
-async def test_a_rewind_asks_again(model):
-    model.script("Q", pay(0), say("It failed."))
+@pytest.mark.parametrize("how", ["before_tool_errors", "afresh"])
+async def test_a_rewind_or_a_redo_asks_again(model, how):
+    model.script("Q", pay(0), say("It failed."), pay(0))
     desk = Desk()
     await desk.attempt()
     desk.decide(*desk.asked, "approved")
     assert (await desk.attempt()).tool_errors == 1
-    desk.steps.append(Reopened(before_tool_errors=True))
+    desk.steps.append(Reopened(**{how: True}))
     await desk.attempt()
     assert (desk.paid, [*desk.asked.values()]) == ([0], ['{"usd":0}'])
 
