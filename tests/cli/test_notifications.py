@@ -98,11 +98,12 @@ def test_tracing_can_be_off_and_says_so_if_that_was_not_meant(monkeypatch, varia
     assert (tracing_if_asked(), bool(tracing_problem())) == (None, warns)
 
 
-def test_a_worker_imports_no_opentelemetry_unless_it_is_asked_to_trace():
+def test_a_worker_imports_no_tracing_unless_it_is_asked_to():
     code = "import sys, askq.workers.worker, askq.workers.notify.traces as t; t.tracing_if_asked()"
     env = {name: value for name, value in os.environ.items() if not name.startswith("OTEL_")}
     loaded = subprocess.check_output(
         [sys.executable, "-c", f"{code}; print(*sys.modules)"], env=env
     )
     assert b"askq.workers.attempts" in loaded
-    assert b"opentelemetry" not in loaded
+    # redis-py imports the metrics of the SDK wherever that is installed.
+    assert not re.search(rb"opentelemetry\.(exporter|sdk\.trace)", loaded)
