@@ -6,14 +6,14 @@ An answer that they changed becomes the run's. If anything else would be lost, t
 import hashlib
 import shutil
 import socket
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
 from ..sheets import format_of, replacing
 from ..store.store import Store
 from .errors import NotWritten
-from .export import Columns, export
+from .export import Columns, export, layout_of
 from .reading_back import read_edits
 from .review import carry_edits
 from .written import Writing, Written, stamps_written
@@ -29,6 +29,8 @@ class Rescued:
     """Where it was kept whole, and why."""
     digest: str = ""
     """Of the file as it was read."""
+    is_strange: bool = False
+    """askq has no record of writing it."""
 
 
 def out_name(out: Path) -> str:
@@ -47,10 +49,11 @@ async def take_edits(store: Store, out: Path, heir_id: str | None) -> Rescued:
     if not rescued.digest:
         return rescued
     id = await store.batches.named(_writer_name(out)) or await last_written_to(store, out)
-    if not id:
-        _keep(out, rescued, ["askq has no record of writing it."])
-        return rescued
-    written = await Written.load(store, id, name := out_name(out))
+    name = out_name(out)
+    written = await Written.load(store, id, name) if id else None
+    # Without a record, only its run ids can tell whose a file is, and a filled workbook has none.
+    if not id or (not written and layout_of(await store.batches.details(id)).targets):
+        return replace(rescued, is_strange=True)
     if written and written.digest == rescued.digest:
         return rescued
     edited, doubts, as_it_is = await read_edits(store, id, out, name, written)
@@ -93,6 +96,8 @@ async def _replace(
                 writing.add(run.question, writing.values(run), is_edited=run.edited)
         if _digest(out) != rescued.digest:
             _keep(out, rescued, ["It was saved again while askq was writing."])
+        elif rescued.is_strange:
+            _keep(out, rescued, ["askq has no record of writing it."])
         elif before and (dropped := len(before.edited_but_for(written))):
             rows = "1 edited answer is" if dropped == 1 else f"{dropped:,} edited answers are"
             _keep(out, rescued, [f"{rows} not in the new file."])

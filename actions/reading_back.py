@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..sheets import Row, RowRanges, Seen, format_of, read_back
+from ..sheets import Review, Row, RowRanges, Seen, format_of, read_back
 from ..store.records import Run
 from ..store.store import Store
 from .export import WORKBOOK, Columns, fields_in
@@ -12,6 +12,7 @@ from .review import Kinds, with_changes
 from .written import Values, Writing, Written, outdated, rows_written, stamps_written
 
 _NOT_AN_ANSWER = "a cell of askq's own was changed, and not only an answer"
+_ON_THE_REPORT = "a value was changed here, and not in its own cell"
 _OLDER = "askq cannot tell an edit from an answer that it wrote earlier"
 
 
@@ -30,66 +31,84 @@ async def read_edits(
     columns = await Columns.of(store, batch_id, format_of(out.name))
     found = [pair async for page in store.runs.all(batch_id) for pair in page]
     about = (written or Written.describing(columns)).model_copy(update={"edited": []})
-    writing = Writing(columns, about)
     rows = {run.id: Row(question.text, question.cells) for run, question in found}
     original = await store.files.get(batch_id, WORKBOOK)
     with out.open("rb") as file:
         review = read_back(file, out.name, columns.layout, about.added, rows, original=original)
     then = await rows_written(store, batch_id, name, written) if written else []
     earlier = outdated(await stamps_written(store, batch_id, name), len(found))
-    kinds, edited = await Kinds.of(store, batch_id), set[str]()
-    doubtful = defaultdict[tuple[str, str], list[int]](list)
-
+    judge = _Judge(review, about, columns.fields, await Kinds.of(store, batch_id), earlier)
+    writing, edited = Writing(columns, about), set[str]()
     for run, question in found:
         now = {key: value for key, value in writing.values(run).items() if key in about.names}
-        wrote, seen = then[run.row - 1] if then else now, review.rows.get(run.id)
-        # Redis may not have heard of askq's last writing, so what the run holds is no edit either.
-        changes = seen.edits(wrote) if seen and seen.edits(now) else {}
-        if seen and changes:
-            answers = {key: text for key, text in changes.items() if key in about.answers}
-            if _may_be_older(seen, changes, wrote, about, earlier):
-                doubtful[seen.sheet, _OLDER].append(seen.row)
-            else:
-                answer = _answer(run, answers, about, columns.fields, kinds) if answers else None
-                if answer is not None:
-                    await store.edits.set(run.id, question, answer, columns.fields)
-                    edited.add(run.id)
-                    wrote = wrote | answers
-                if answer is None or answers != changes:
-                    doubtful[seen.sheet, _NOT_AN_ANSWER].append(seen.row)
-        writing.add(run.question, wrote, is_edited=run.id in edited)
-
+        wrote = then[run.row - 1] if then else now
+        if edit := judge.edit_of(run, wrote, now):
+            await store.edits.set(run.id, question, edit.answer, columns.fields)
+            edited.add(run.id)
+        writing.add(run.question, wrote | edit.cells if edit else wrote, is_edited=bool(edit))
     about.edited += written.edited_but_for(about) if written else []
-    doubts = [_doubt(out, sheet, numbers, why) for (sheet, why), numbers in doubtful.items()]
+    doubts = [_doubt(out, sheet, numbers, why) for (sheet, why), numbers in judge.doubts.items()]
     return Reading(edited, [*review.doubts, *doubts], writing)
 
 
-def _may_be_older(
-    seen: Seen, changes: dict[str, str], wrote: Values, written: Written, earlier: set[bytes]
-) -> bool:
-    """A spreadsheet that was open while askq wrote the file saves the older answers over it."""
-    if not changes.keys() & written.answers.keys():
-        return False
-    if "status" in changes and "status" not in written.answers:
-        return True
-    return written.stamp(seen.question, wrote | changes) in earlier
+class _Edit(NamedTuple):
+    answer: str
+    cells: dict[str, str]
 
 
-def _answer(
-    run: Run, texts: dict[str, str], written: Written, fields: list[str], kinds: Kinds
-) -> str | None:
-    """None if a typed answer was replaced by something that has not its fields."""
-    if not fields:
-        return texts.get("answer")
-    changes: dict[str, Any] = {}
-    for key, text in texts.items():
-        if field := written.answers[key]:
-            changes[field] = kinds.value(field, text, run)
-        elif (whole := fields_in(text)) and whole.keys() <= {*fields}:
-            changes = whole | changes
-        else:
+class _Judge:
+    """Sorts each row's changes into an edit, and those for which the file must be kept."""
+
+    def __init__(
+        self, review: Review, about: Written, fields: list[str], kinds: Kinds, earlier: set[bytes]
+    ) -> None:
+        self._review, self._about, self._earlier = review, about, earlier
+        self._fields, self._kinds = fields, kinds
+        texts = (seen.texts.get(name) for seen in review.rows.values() for name in about.answers)
+        self._is_blank_form = len(review.rows) > 1 and not any(texts)
+        self.doubts = defaultdict[tuple[str, str], list[int]](list)
+        """The rows, by sheet and reason."""
+
+    def edit_of(self, run: Run, wrote: Values, now: Values) -> _Edit | None:
+        seen, reported = self._review.rows.get(run.id), self._review.report.get(run.id)
+        if not seen:
             return None
-    return with_changes(run, fields, changes)
+        if reported and not run.edited and reported.edits(wrote).items() - seen.texts.items():
+            self._doubt(reported, _ON_THE_REPORT)
+        # Redis may not have heard of askq's last writing, so what the run holds is no edit either.
+        if not ((changes := seen.edits(wrote)) and seen.edits(now)):
+            return None
+        cells = {key: text for key, text in changes.items() if key in self._about.answers}
+        if cells and self._may_be_older(seen, changes, wrote):
+            return self._doubt(seen, _OLDER)
+        answer = self._answer(run, cells) if cells else None
+        if answer is None or cells != changes:
+            self._doubt(seen, _NOT_AN_ANSWER)
+        return None if answer is None else _Edit(answer, cells)
+
+    def _may_be_older(self, seen: Seen, changes: dict[str, str], wrote: Values) -> bool:
+        """A spreadsheet that was open while askq wrote the file saves the older answers over it."""
+        if not self._about.digest:  # With no record of the writing, only the status can tell.
+            return "status" in changes
+        stamp = self._about.stamp(seen.question, wrote | changes)
+        return self._is_blank_form or stamp in self._earlier
+
+    def _answer(self, run: Run, cells: dict[str, str]) -> str | None:
+        """None if a typed answer was replaced by something that has not its fields."""
+        if not self._fields:
+            return cells.get("answer")
+        changes: dict[str, Any] = {}
+        for key, text in cells.items():
+            if field := self._about.answers[key]:
+                changes[field] = self._kinds.value(field, text, run)
+            elif (whole := fields_in(text)) and whole.keys() <= {*self._fields}:
+                changes = whole | changes
+            else:
+                return None
+        return with_changes(run, self._fields, changes)
+
+    def _doubt(self, seen: Seen, why: str) -> None:
+        self.doubts[seen.sheet, why].append(seen.row)
 
 
 def _doubt(out: Path, sheet: str, numbers: list[int], why: str) -> str:

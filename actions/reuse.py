@@ -58,8 +58,8 @@ async def find_or_submit(
     exact, same, asked, written = [id if id and not changes[id].bar else None for id in named]
     same = same or exact
     is_resumed = bool(same and written in (same, None) and not changes[same].documents)
-    sources = [same] if is_resumed else [written, asked or same]
-    earlier = {id: changes[id] for id in sources if id}
+    sources = [*filter(None, [same] if is_resumed else [written, asked or same])]
+    earlier = {id: changes[id] for id in sources if id == sources[0] or not changes[id].documents}
     for id in earlier:
         await take_over(id)
     rescued = await take_edits(store, out, in_out)
@@ -70,23 +70,25 @@ async def find_or_submit(
         await _resume(store, id, file, earlier[id])
     else:
         id = await _submit_after(store, file, earlier, replaying)
-    if in_out and in_out != id and not fresh:
-        await carry_edits(store, in_out, id)
+    edits = await carry_edits(store, in_out, id) if in_out and in_out != id and not fresh else 0
     await basis.keep_with(store, id)
     await store.batches.name(id, *names, out_name(out))
 
     batch, change = await store.batches.get(id), Change.of_all(earlier.values())
-    notes = [_documents_note(replaying)] if change.documents else []
-    bar = next((change.bar for change in changes.values() if change.bar), "")
+    bar = "--fresh was given" if fresh else next((c.bar for c in changes.values() if c.bar), "")
     replaced_id = in_out if in_out not in earlier else None
+    notes = [_documents_note(replaying)] if change.documents else []
     if replaced_id:
-        cause = "--fresh was given" if fresh else bar or "The agent, model or prompt has changed"
+        cause = bar or "The agent, model or prompt has changed"
         which = "an earlier batch" if is_resumed else "a new batch"
         notes.append(f"{cause}, so this is {which}, whose answers will replace those in {out}.")
     elif bar and not earlier:
-        notes.append(f"{bar}, so this is a new batch, and its rows are paid for again.")
+        notes.append(f"{bar}, so this is a new batch, and every row is paid for.")
     elif earlier and not (is_resumed or change.documents):
-        notes.append(f"The file has changed, so {_rows(batch.total - batch.done)} will be asked.")
+        left = batch.total - batch.done
+        notes.append(f"The file has changed, and {_rows(left) if left else 'no row'} will be asked.")
+    if edits:
+        notes.append(f"What you edited in {_rows(edits)} is kept.")
     doubted_rows = None
     if change.code or change.params or change.is_unsure:
         count, rows = await rows_answered(store, id)

@@ -1,20 +1,27 @@
-"""Times filling in 20,000 rows on 20 sheets: python benchmarks/workbook.py
+"""Times filling in 20,000 rows on 20 sheets: python -m benchmarks.workbook
 
 Each row has a dropdown and a formula that depends on its answer. Loading and saving the same
 workbook with openpyxl stands beside it for scale. Each is measured in a process of its own.
+With --command, `askq run` answers the rows on the test server, and is then timed running again.
 """
 
 import io
+import os
+import re
 import resource
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 
 from askq.sheets import Sheet, Writer, read_back, read_sheet
+from tests.model_server import ModelServer, call
+from tests.stack import ASKQ, Askq
 
 SHEETS, ROWS = [f"Part {number}" for number in range(1, 21)], 1_000
 ADDED = ["status", "reason", "iterations", "tokens", "cost_usd", "seconds", "run_id"]
@@ -69,9 +76,41 @@ def openpyxl_load_and_save(path: Path) -> None:
 def measured(job: Callable[[Path], object], path: Path) -> str:
     started = time.process_time()
     job(path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    megabytes = _megabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     return f"{job.__name__:>24}: {time.process_time() - started:.1f} s of CPU, {megabytes:.0f} MB"
+
+
+def time_the_command(path: Path) -> None:
+    """The CPU time is of the command and the processes that it waited for, as `time` counts."""
+    words = [ASKQ, "run", path.name, "--column", "B", "--into", "answer=C, comment=D"]
+    words += ["-o", "out.xlsx", *(word for name in SHEETS for word in ("--sheet", name))]
+    with ModelServer() as model, Askq(path.parent, **model.env) as askq:
+        reply = call("final_answer", {"answer": "Yes", "comment": "Reviewed each March."})
+        model.script(re.compile("Is control"), reply)
+        askq(*words[1:], timeout_s=3600)
+        for case in ("again", "again, after an edit"):
+            if "edit" in case:
+                _edit_a_cell(path.with_name("out.xlsx"))
+            started = time.monotonic()
+            with Popen(words, cwd=path.parent, env=askq.env, stdout=DEVNULL, stderr=DEVNULL) as run:
+                _, status, used = os.wait4(run.pid, 0)
+            assert (status, model.stats().calls) == (0, len(SHEETS) * ROWS)
+            seconds = f"{used.ru_utime + used.ru_stime:.1f} s of CPU in {time.monotonic() - started:.1f} s"
+            print(f"{case:>24}: {seconds}, {_megabytes(used.ru_maxrss):.0f} MB", flush=True)
+
+
+def _edit_a_cell(path: Path) -> None:
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    first = "xl/worksheets/sheet1.xml"
+    parts[first] = parts[first].replace(b"each March", b"each May", 1)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
+        for name, content in parts.items():
+            book.writestr(name, content)
+
+
+def _megabytes(maxrss: int) -> float:
+    return maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 if __name__ == "__main__":
@@ -79,5 +118,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, fresh:
         path = Path(folder, "form.xlsx")
         fresh.submit(make, path).result()
+        if "--command" in sys.argv:
+            sys.exit(time_the_command(path))
         for job in (read, read_and_fill, read_and_read_back, openpyxl_load_and_save):
             print(fresh.submit(measured, job, path).result())

@@ -27,7 +27,6 @@ def _found(found: Found, name: str) -> list[str]:
     }
     where = f'{name}, sheet "{found.sheet}"' if found.sheet else name
     lines = [f"  {label:8} {fact}" for label, fact in facts.items() if fact]
-    lines += (f"  {'skips':8} {each.rows} ({each.reason})" for each in found.skipped)
     return [f"{where}: {count(found.count, 'question')}", *lines]
 
 

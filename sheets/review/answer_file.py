@@ -35,11 +35,17 @@ def read_back(
         if layout.targets and original is not None and format_of(name) == "xlsx":
             from .filled_workbook import read_filled
 
-            return read_filled(file, name, layout, rows, original)
-        id_column = unclashed(added, layout.columns)[added.index("run_id")]
-        table, others = _table(file, Wanted(name, id_column))
-        review = _review(table, name, layout, added, rows)
-        review.doubts.extend(f'{name} has gained the sheet "{other}".' for other in others)
+            review = read_filled(file, name, layout, added, rows, original)
+        else:
+            id_column = unclashed(added, layout.columns)[added.index("run_id")]
+            table, others = _table(file, Wanted(name, id_column))
+            review = _review(table, name, layout, added, rows)
+            review.doubts.extend(f'{name} has gained the sheet "{other}".' for other in others)
+        if format_of(name) == "xlsx":
+            from .remarks import has_new_comments
+
+            if has_new_comments(file, name, original):
+                review.doubts.append(f"{name} has gained a comment on a cell.")
         return review
     except SheetError as error:
         return Review(doubts=[str(error).partition("\n")[0]])

@@ -12,6 +12,7 @@ from ..layout import Layout, Part, Row
 from ..table import Record
 from ..workbook.report import is_report
 from ..workbook.worksheet import Book, Worksheet
+from .remarks import read_report
 from .seen import Review, Seen
 
 _Grid: TypeAlias = dict[int, dict[int, str]]
@@ -20,7 +21,7 @@ _Keys: TypeAlias = dict[int, tuple[str, ...]]
 
 
 def read_filled(
-    file: BinaryIO, name: str, layout: Layout, rows: Mapping[str, Row], original: bytes
+    file: BinaryIO, name: str, layout: Layout, added: Sequence[str], rows: Mapping[str, Row], original: bytes
 ) -> Review:
     old, new = Book(io.BytesIO(original), "The original workbook"), Book(file, name)
     asked = defaultdict[str, dict[int, str]](dict)
@@ -32,7 +33,9 @@ def read_filled(
     for title in {**old.sheets, **new.sheets}:
         where = f'{name}, sheet "{title}"'
         if title not in old.sheets or title not in new.sheets:
-            if not is_report(title):
+            if is_report(title) and title in new.sheets:
+                read_report(new.sheets[title], added, where, review)
+            elif not is_report(title):
                 review.doubts.append(f"{where} was added, removed or renamed.")
             continue
         before, after = _typed(old.sheets[title]), _typed(new.sheets[title])

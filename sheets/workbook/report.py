@@ -25,9 +25,13 @@ def is_report(sheet: str) -> bool:
     return re.fullmatch(rf"{_NAME}( \d+)?", sheet) is not None
 
 
+def report_columns(added: Sequence[str]) -> list[str]:
+    return [*_WIDTHS, *unclashed(added, [*_WIDTHS])]
+
+
 class Report:
     def __init__(self, added: Sequence[str]) -> None:
-        self._names = [*_WIDTHS, *unclashed(added, [*_WIDTHS])]
+        self._names = report_columns(added)
         self._letters = [letter_of(at) for at in range(len(self._names))]
         self._rows = SpooledTemporaryFile(max_size=4_000_000)  # noqa: SIM115
         weakref.finalize(self, self._rows.close)

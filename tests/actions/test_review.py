@@ -2,7 +2,9 @@
 
 import json
 
+import openpyxl
 import pytest
+from openpyxl.comments import Comment
 
 from askq.actions import review, steer
 from askq.actions.errors import Refusal
@@ -12,7 +14,7 @@ from askq.agent.steps import End, Note
 from askq.store.errors import Conflict
 from askq.store.ids import run_id
 from askq.store.room import packing
-from tests.sheets.forms import VENDOR
+from tests.sheets.forms import BOTH, VENDOR, filled
 
 FORM = {"sheet": ["Security", "Privacy"], "column": "B", "into": "answer=C, comment=D"}
 
@@ -94,6 +96,26 @@ async def test_a_file_that_askq_did_not_write_is_kept(desk):
     assert [copy.read_text() for copy in desk.copies()] == ["A week's work"]
 
 
+async def test_a_workbook_that_askq_did_not_fill_holds_no_edits(desk):
+    desk.workbook(VENDOR, **FORM)
+    desk.out.write_bytes(filled(VENDOR, lambda _: {"answer": "No"}, False, **BOTH))
+    await desk.run(yes)
+    assert (desk.cells("Privacy", "C5:C5"), len(desk.copies())) == (["Yes"], 1)
+    desk.out.write_bytes(VENDOR)
+    await desk.run(yes)
+    assert desk.cells("Privacy", "C5:C5") == ["Yes"]
+
+
+async def test_a_file_of_the_release_gives_up_its_edits_but_not_its_older_rows(desk, bench):
+    desk.questions("a", "b")
+    await desk.run(only="a")
+    await desk.work()
+    bench.redis.delete(f"askq:{desk.id}:files")
+    desk.change(0, answer="mine")
+    await desk.run()
+    assert desk.column("answer") == ["mine", "B"]
+
+
 async def test_of_equal_questions_an_edit_stays_with_its_own_row(desk):
     header = ("id", "question")
     desk.questions((1, "why"), (2, "why"), header=header)
@@ -135,6 +157,20 @@ async def test_a_filled_workbook_keeps_its_edits_and_gets_no_summary_for_an_answ
     await desk.run(yes, system="Other.")
     assert desk.cells("Security", "C5:D6") == ["No", "Security 5?", None, "Ask legal"]
     assert (len(desk.asked), desk.copies()) == (4, [])
+
+
+@pytest.mark.parametrize("remark", ["E2", "Z1", "Z2", "comment"])
+async def test_a_remark_on_the_report_or_on_a_cell_keeps_the_workbook(desk, remark):
+    desk.workbook(VENDOR, **FORM)
+    await desk.run(yes)
+    book = openpyxl.load_workbook(desk.out)
+    if remark == "comment":
+        book["Privacy"]["C5"].comment = Comment("Are we sure?", "Reviewer")
+    else:
+        book["askq report"][remark] = "No"
+    book.save(desk.out)
+    await desk.write()
+    assert len(desk.copies()) == 1
 
 
 async def test_an_older_workbook_saved_over_a_newer_one_is_not_taken_for_edits(desk):
