@@ -95,7 +95,8 @@ def time_the_command(path: Path) -> None:
             with Popen(words, cwd=path.parent, env=askq.env, stdout=DEVNULL, stderr=DEVNULL) as run:
                 _, status, used = os.wait4(run.pid, 0)
             assert (status, model.stats().calls) == (0, len(SHEETS) * ROWS)
-            seconds = f"{used.ru_utime + used.ru_stime:.1f} s of CPU in {time.monotonic() - started:.1f} s"
+            cpu_s, wall_s = used.ru_utime + used.ru_stime, time.monotonic() - started
+            seconds = f"{cpu_s:.1f} s of CPU in {wall_s:.1f} s"
             print(f"{case:>24}: {seconds}, {_megabytes(used.ru_maxrss):.0f} MB", flush=True)
 
 

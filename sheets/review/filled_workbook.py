@@ -21,7 +21,12 @@ _Keys: TypeAlias = dict[int, tuple[str, ...]]
 
 
 def read_filled(
-    file: BinaryIO, name: str, layout: Layout, added: Sequence[str], rows: Mapping[str, Row], original: bytes
+    file: BinaryIO,
+    name: str,
+    layout: Layout,
+    added: Sequence[str],
+    rows: Mapping[str, Row],
+    original: bytes,
 ) -> Review:
     old, new = Book(io.BytesIO(original), "The original workbook"), Book(file, name)
     asked = defaultdict[str, dict[int, str]](dict)

@@ -25,10 +25,8 @@ if is_unfinished then
   return 'parked'
 end
 
--- A person ended the twin, and their answer is for that row alone.
-if call('LINDEX', twin.log, -1):find('^{"kind":"end","status":"succeeded","edited"') then
-  return false
-end
+-- A person's answer is for that row alone, and the model's has been found wanting.
+if call('HEXISTS', twin.key, 'edit') == 1 then return false end
 
 -- A run that was sent back alone would gain nothing from the same ending again.
 local r = read(run.key, 'borrowed', 'saved')

@@ -9,6 +9,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from askq.agent.typed_answers import NOT_FOUND
 from askq.local.model import DownloadRefused, model_file
 from tests.model_server import call
 
@@ -22,14 +23,25 @@ def command_in(page, example, askq):
     return shlex.split(re.search(rf"askq (run examples/{example}.*)", text)[1])
 
 
-def test_questionnaire_lists_the_passages_that_were_retrieved(askq, model):
-    search = call("search_documents", {"query": "backups kept"})
-    model.script("How long are backups kept?", search, "35 days [invented.pdf].")
-    askq(*command_in("docs/tools.md", "questionnaire", askq))
-    sources = {row["id"]: row["sources"] for row in askq.rows("answers.csv")}
-    assert sources["DP-2"].startswith("data.md, Data protection > Backups")
-    assert "invented" not in sources["DP-2"]
-    assert sources["GV-1"] == ""
+def test_the_questionnaire_is_filled_in_with_checked_quotations(askq, model):
+    def answer(quotation):
+        return call("final_answer", {"quotations": [quotation], "answer": "No", "comment": "35"})
+
+    model.script(
+        re.compile("Question: Are backups"), answer("for ever"), answer("kept for 35 days")
+    )
+    model.script(re.compile("Question: (?!Are backups)"), call(NOT_FOUND, {"what_is_missing": "?"}))
+    askq(*command_in("README.md", "questionnaire", askq))
+    book = openpyxl.load_workbook(askq.folder / "filled.xlsx")
+    assert [book["Questionnaire"][cell].value for cell in ("C11", "D11", "C17")] == [
+        "No",
+        "35",
+        None,
+    ]
+    header, *rows = book["askq report"].values
+    report = {row[1]: dict(zip(header, row, strict=True)) for row in rows}
+    assert report["C11"]["citations"] == 'data.md, Data protection > Backups: "kept for 35 days"'
+    assert (report["C11"]["needs_review"], report["C17"]["needs_review"]) == (None, "not_found")
 
 
 def test_tickets_become_typed_columns(askq, model):

@@ -1,4 +1,3 @@
-import csv
 import os
 import subprocess
 import sys
@@ -248,18 +247,17 @@ def test_a_missing_extra_is_named_and_the_file_is_read_once_it_is_there(library,
 
 async def test_the_example_finds_each_answer_first_and_nothing_where_there_is_none(tmp_path):
     search, _ = document_tools(EXAMPLE / "policies", index_dir=tmp_path)
-    rows = csv.DictReader((EXAMPLE / "questions.csv").read_text().splitlines())
-    facts = [
-        "14 characters",
-        "4 hours",
-        "AES-256",
-        "35 days",
-        "48 hours",
-        "twice a year",
-        "Nothing",
-    ]
-    for row, fact in zip(rows, facts, strict=True):
-        text, _ = await call(search, query=row["question"])
+    facts = {
+        "Must passwords be at least 12 characters long?": "14 characters",
+        "Are a leaver's accounts disabled within one day?": "4 hours",
+        "Is customer data encrypted at rest?": "AES-256",
+        "Are backups kept for at least 90 days?": "35 days",
+        "Are customers notified of a data breach within 72 hours?": "48 hours",
+        "How often do you have a penetration test?": "twice a year",
+        "Do you have cyber insurance?": "Nothing",
+    }
+    for question, fact in facts.items():
+        text, _ = await call(search, query=question)
         assert fact in text.split("\n\n[")[0]
 
 
