@@ -13,6 +13,7 @@ from askq.agent.state import AgentState
 from askq.agent.steps import End, Note
 from askq.store.errors import Conflict
 from askq.store.ids import run_id
+from askq.store.parking.duplicates import borrowed_ending
 from askq.store.room import packing
 from tests.sheets.forms import BOTH, VENDOR, filled
 
@@ -193,6 +194,21 @@ async def test_an_edit_takes_a_run_from_its_worker(desk, bench):
         await bench.end(lease)
     assert await bench.status(batch) == "finished"
     assert (await bench.runs.get(lease.run_id)).answer == "mine"
+
+
+async def test_a_duplicate_borrows_no_edited_ending_and_none_when_asked_again(desk, bench):
+    async def borrowed():
+        [lease] = await bench.start(await bench.worker())
+        ending = await borrowed_ending(lease, (await bench.runs.steps(lease.run_id)).items)
+        await bench.end(lease)
+        return ending
+
+    batch = await bench.submit(["a", "a"])
+    await review.edit(desk.store, run_id(batch, 1), "mine")
+    assert await borrowed() is None
+    batch = await bench.finished(["b", "b"])
+    await review.redo(desk.store, [run_id(batch, 2)])
+    assert await borrowed() is None
 
 
 async def test_redo_counts_rows_as_the_sheet_does_and_keeps_the_edited_file(desk):
