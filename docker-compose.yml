@@ -64,6 +64,9 @@ services:
       ASKQ_CONCURRENCY: ${ASKQ_CONCURRENCY:-}
       ASKQ_RPM: ${ASKQ_RPM:-}
       ASKQ_TPM: ${ASKQ_TPM:-}
+      ASKQ_APPROVE: ${ASKQ_APPROVE:-}
+      ASKQ_WEBHOOK: ${ASKQ_WEBHOOK:-}
+      ASKQ_WEBHOOK_SECRET: ${ASKQ_WEBHOOK_SECRET:-}
     healthcheck:
       <<: *checks
       test: [CMD, python, -m, askq.cli.health]

@@ -15,6 +15,8 @@ Update = Callable[[Batch], None]
 def progress_line(batch: Batch) -> str:
     unanswered = batch.done - batch.counts["succeeded"]
     parts = [f"{batch.done:,}/{batch.total:,} done", f"{unanswered:,} failed"]
+    if waiting := batch.parked.get("approval"):
+        parts.append(f"{waiting:,} to approve")
     if rate := batch.runs_per_s:
         parts.append(f"{rate:,.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min")
     parts.append(spend(batch))

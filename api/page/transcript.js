@@ -18,7 +18,10 @@ const ENTRIES = {
     entry("critique", `Critique: ${score}/10`, null, h("p.text", suggestions), folded("Draft", draft)),
   note: ({ content }) => entry("aside", "askq told the model", null, h("p.text.muted", content)),
   limit: ({ reason }) => entry("stopped", `Limit reached: ${whyEnded(reason).toLowerCase()}`),
-  interruption: ({ worker, cause }) => entry("stopped", `Left worker ${worker}`, whyLeft(cause)),
+  interruption: ({ worker, cause, call, note }) =>
+    call
+      ? entry("aside", `A call was ${cause}`, note)
+      : entry("stopped", `Left worker ${worker}`, whyLeft(cause)),
   reopened: () => entry("aside", "Retried"),
   end: ({ status, error, elapsed_s }) =>
     entry(

@@ -11,6 +11,7 @@ const DEPARTURES = {
   cancelled: "it was cancelled",
   duplicate: "an equal question is being answered",
   tool_failing: "its tool may be down",
+  approval: "a call waits for approval",
 };
 
 export const whyPaused = (reason) => PAUSES[reason] ?? capitalized(reason);

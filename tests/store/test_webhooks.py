@@ -160,7 +160,7 @@ async def test_many_approvals_and_their_decisions_are_a_few_messages(bench, rece
     waiting, paused, *later = events(receiver)
     assert (waiting["type"], paused["data"]["reason"]) == ("approval.waiting", "approval")
     assert waiting["data"]["approvals"][0]["arguments"] == {"a": 1}
-    assert "`pay` that wait: over 10." in paused["text"]
+    assert "wait to call `pay`: 200." in paused["text"]
     assert 1 <= len(later) <= 3  # More than one only if this test has taken over 5 s.
     assert not re.search("[<@]", json.dumps([event["text"] for event in events(receiver)]))
 

@@ -62,11 +62,16 @@ class Sender:
 
     async def keep_sending(self, *, for_fleet: bool) -> None:
         for beat in itertools.count():
-            with suppress(StoreError):  # The command reports what is wrong with Redis.
+            try:
                 if for_fleet and beat % 20 == 0:
                     await self._outbox.watch_fleet()
                 while await self.send_some():
                     pass
+            except StoreError:  # The command reports what is wrong with Redis.
+                pass
+            except Exception as error:  # Or the webhook would fall silent, and nobody would know.
+                self._warn(f"The webhook's events could not be sent ({type(error).__name__}).")
+                await asyncio.sleep(REST_S)
             await asyncio.sleep(POLL_S)
 
     async def send_the_last(self, batch_id: str) -> None:

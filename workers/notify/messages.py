@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from ...agent.reasons import PAUSES, Pause
 from ...agent.transcript import dollars
 from ...store.events.outbox import Event
-from ...store.records import Approval, Page
+from ...store.records import Approval, Batch, Page
 from ...store.store import Store
 
 LISTED_RUNS = 10
@@ -22,7 +22,9 @@ async def body_of(store: Store, event: Event) -> bytes | None:
         waiting = await store.approvals.page(data["batch_id"], limit=LISTED_RUNS)
         if not waiting.items and event.type == "approval.waiting":
             return None
-        text += _calls_text(data["batch_id"], waiting)
+        text += (
+            _calls_text(await store.batches.get(data["batch_id"]), waiting) if waiting.items else ""
+        )
         data = data | {"approvals": waiting.items, "more_approvals": bool(waiting.next)}
     message = {"type": event.type, "timestamp": event.at, "text": text, "data": data}
     return to_json(message, inf_nan_mode="strings")
@@ -40,9 +42,7 @@ def _text(event: Event) -> str:
     return f"{subject} {batch['status']}: {counts}, {dollars(batch['cost_usd'])}. {why}".rstrip()
 
 
-def _calls_text(batch_id: str, waiting: Page[Approval]) -> str:
-    if not waiting.items:
-        return ""
+def _calls_text(batch: Batch, waiting: Page[Approval]) -> str:
     tools = ", ".join(dict.fromkeys(f"`{each.tool}`" for each in waiting.items))
-    number = f"{'over ' * bool(waiting.next)}{len(waiting.items)}"
-    return f" Calls of {tools} that wait: {number}. See `askq approvals {batch_id}`."
+    runs = batch.parked.get("approval", 0)
+    return f" Runs that wait to call {tools}: {runs:,}. See `askq approvals {batch.id}`."
