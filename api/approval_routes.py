@@ -3,31 +3,16 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from pydantic import ConfigDict, Field
 
 from ..actions import approvals
-from ..agent.steps import Record
 from ..store.parking.approvals import Verdict
 from ..store.records import Approval, Page, Run
+from .bodies import Decision, Denial
 from .body_reading import read_json
 from .openapi import takes
 from .service import Here, IdempotencyKey, Limit, Service, log
 
 router = APIRouter(prefix="/api", tags=["approvals"])
-
-
-class Decision(Record):
-    """`call` is needed once a run has asked about more than one."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    call: Annotated[str, Field(max_length=40)] = ""
-
-
-class Denial(Decision):
-    """The model reads the note."""
-
-    note: Annotated[str, Field(max_length=approvals.MAX_NOTE_CHARS)] = ""
 
 
 @router.get("/approvals")

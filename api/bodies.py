@@ -13,6 +13,7 @@ from pydantic import (
 )
 from pydantic_core import from_json, to_json
 
+from ..actions.approvals import MAX_NOTE_CHARS
 from ..actions.file_options import FileOptions
 from ..actions.metadata import Metadata
 from ..agent.reasons import RETRY_REASONS
@@ -120,6 +121,20 @@ class RedoRows(Redo):
 
     rows: Annotated[str, Field(max_length=10_000)]
     sheet: Text | None = None
+
+
+class Decision(Record):
+    """`call` is needed once a run has asked about more than one."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    call: Annotated[str, Field(max_length=40)] = ""
+
+
+class Denial(Decision):
+    """The model reads the note."""
+
+    note: Annotated[str, Field(max_length=MAX_NOTE_CHARS)] = ""
 
 
 class New(Changes):

@@ -6,13 +6,16 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from .bodies import Changes, Edit, NewBatch, NewRun, Redo, RedoRows, Retry, Upload
+from .bodies import Changes, Decision, Denial, Edit, NewBatch, NewRun, Redo, RedoRows, Retry, Upload
 from .problems import MEDIA_TYPE, ProblemDocument
 
 Responses = dict[int | str, dict[str, Any]]
 
 _REF = "#/components/schemas/{model}"
-_MODELS = (Changes, Retry, Edit, Redo, RedoRows, NewRun, NewBatch, Upload, ProblemDocument)
+_MODELS = (
+    *(Changes, Retry, Edit, Redo, RedoRows, Decision, Denial),
+    *(NewRun, NewBatch, Upload, ProblemDocument),
+)
 
 
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
