@@ -1,6 +1,6 @@
 """The server's settings. All can be changed while it runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
@@ -45,4 +45,25 @@ class Config:
     """Every prompt is reported as written to the cache."""
     stated_cost: float | None = None
     """Sent as `usage.cost`, as by OpenRouter."""
+    cached_tokens: int = 0
+    """So many tokens of every prompt are reported as read from the cache."""
+    no_flex_capacity: bool = False
+    """Every call at the flex tier is refused with a 429."""
+    batch_api: bool = True
+    """Whether it has the routes for files and batches."""
+    batch_models: list[str] | None = None
+    """A batch for any other model fails. None takes any."""
+    batch_s: float = 0.0
+    """How long a batch waits before its first line is answered."""
+    batch_share: float = 1.0
+    """A batch answers this share of its lines, and then stays in progress."""
+    batch_expires: bool = False
+    """It expires there instead."""
+    hold_cancel: bool = False
+    """A cancelled batch stays `cancelling`."""
+    enqueued_tokens: int | None = None
+    list_lag_s: float = 0.0
+    """How long a new batch is missing from the list."""
+    batch_faults: dict = field(default_factory=dict)
+    """A reply for each named route of batches.py. With `after=True`, the request takes effect."""
     keep_requests: bool = False

@@ -7,6 +7,7 @@ import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from .config import Config
@@ -27,6 +28,13 @@ class Entry(NamedTuple):
     output_tokens: int
     charged_tokens: int
     """What it counted toward `tpm`."""
+    tier: str = "default"
+
+    @property
+    def cost_usd(self):
+        """At the price of gpt-5.4-mini, which is halved for batch and flex."""
+        full = (self.input_tokens * 0.75 + self.output_tokens * 4.5) / 1e6
+        return full / 2 if self.tier in ("batch", "flex") else full
 
 
 class Stats(NamedTuple):
@@ -102,6 +110,10 @@ class ModelServer:
     def heads(self):
         """The path, with its query, and the headers in lower case, with `keep_requests`."""
         return self._command("heads")
+
+    def batches(self):
+        """The Batch API's `jobs`, the `files` that it still holds, and its `requests` by name."""
+        return SimpleNamespace(**self._command("batches"))
 
     def stats(self):
         return Stats(**self._command("stats"))

@@ -27,6 +27,8 @@ def refusal(config, body, asked, input_tokens):
     if config.tools_need_responses and asked.tools and "messages" in body:
         words = f"Function tools are not supported for {body['model']} in /v1/chat/completions."
         return error(400, f"{words} Please use /v1/responses instead.")
+    if config.no_flex_capacity and body.get("service_tier") == "flex":
+        return error(429, "Resource unavailable. Please try again later.", "resource_unavailable")
     if "input" in body and "reasoning_effort" in body:
         return error(400, "Unsupported parameter: 'reasoning_effort'.", "unsupported_parameter")
     if config.history_needs_tools and asked.results and not asked.tools:
@@ -54,8 +56,10 @@ def add_to_reply(config, request, reply):
         reply["system_fingerprint"] = "fp_ollama"
     if tier := config.tier or request.get("service_tier"):
         reply["service_tier"] = {"auto": "default", "fast": "priority"}.get(tier, tier)
+    name = "prompt_tokens" if "prompt_tokens" in usage else "input_tokens"
+    if config.cached_tokens:
+        usage[f"{name}_details"] = {"cached_tokens": min(config.cached_tokens, usage[name])}
     if config.cache_writes:
-        name = "prompt_tokens" if "prompt_tokens" in usage else "input_tokens"
         usage[f"{name}_details"] = {"cached_tokens": 0, "cache_write_tokens": usage[name]}
     if config.stated_cost is not None:
         usage["cost"] = config.stated_cost

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from . import chat, habits, responses, work
+from . import batches, chat, habits, responses, work
 from .asked import Asked, Malformed
 from .config import Config
 from .control import Entry, Stats
@@ -19,6 +19,8 @@ from .limits import Limits
 from .replies import error
 
 _APIS = {"/v1/chat/completions": chat, "/v1/responses": responses}
+_ENDED = Entry._fields.index("ended")
+_USED = slice(Entry._fields.index("input_tokens"), Entry._fields.index("charged_tokens"))
 
 
 class Server:
@@ -29,6 +31,7 @@ class Server:
         self._listener = None
         self._changed = asyncio.Event()
         self._number = 0
+        self._batches = None
 
     async def reset(self, config):
         self._cut_connections()
@@ -36,6 +39,9 @@ class Server:
         self._scripts, self._patterns, self._reasoning = {}, {}, {}
         self._ledger, self._requests, self._stats = [], [], Stats()._asdict()
         self._heads = []
+        if self._batches:
+            self._batches.stop()
+        self._batches = batches.Batches(lambda: self._config, self._answer_line)
         self._open_slots()
         await self.listen()
 
@@ -60,6 +66,10 @@ class Server:
 
     async def heads(self):
         return self._heads
+
+    async def batches(self):
+        jobs, files = [*self._batches.jobs.values()], [*self._batches.files.values()]
+        return {"jobs": jobs, "files": files, "requests": self._batches.requests}
 
     async def stats(self):
         return self._stats
@@ -91,44 +101,63 @@ class Server:
         if request.method == "CONNECT":  # It can stand in for a proxy, but only one that refuses.
             return _response(self._config.fail or error(403))
         path, deployment = habits.route(request)
-        api = _APIS.get(path)
-        if not api or request.method != "POST":
+        if api := request.method == "POST" and _APIS.get(path):
+            return await self._call(request, api, deployment)
+        if not (route := self._config.batch_api and batches.route(request.method, path)):
             return _response(error(404, f"Invalid URL ({request.method} {request.path})"))
+        reply = self._check_key(request) or await self._batches.handle(request, *route)
+        await asyncio.sleep(reply.get("delay_s", 0))
+        return await _deliver(request, reply)
+
+    async def _call(self, request, api, deployment):
         payload = await request.content.read()
-        now, asked, stats = time.time(), Asked(), self._stats
+        asked, stats = Asked(), self._stats
         body, reply = self._read(api, payload, asked)
         body |= {"model": deployment} if deployment else {}
-        reply = self._check_access(request, body) or reply or self._config.fail
-        reply = reply or habits.refusal(self._config, body, asked, len(payload) // 4)
-        read = habits.tokens_read(self._config, len(payload) // 4)
+        tier = self._config.tier or body.get("service_tier", "default")
+        reply, headers, entry = self._bill(
+            body, asked, len(payload), self._check_key(request), reply, tier
+        )
+        stats["in_flight"] += 1
+        stats["peak_in_flight"] = max(stats["peak_in_flight"], stats["in_flight"])
+        try:
+            await self._wait(reply, asked)
+            if not reply.keys() & {"drop", "drip_s", "body"}:
+                reply = reply | {"body": self._write(api, reply, body, entry[_USED])}
+            return await _deliver(request, reply, headers)
+        finally:
+            stats["in_flight"] -= 1
+            stats["last_call_at"] = entry[_ENDED] = time.time()
+
+    def _answer_line(self, url, body):
+        """A line of a batch, which is under no rate limit."""
+        api, asked, payload = _APIS[url], Asked(), json.dumps(body, separators=(",", ":"))
+        body, reply = self._read(api, payload, asked)
+        reply, _, entry = self._bill(body, asked, len(payload), None, reply, "batch")
+        entry[_ENDED] = time.time()
+        written = reply.get("body") or self._write(api, reply, body, entry[_USED])
+        return reply.get("status", 200), json.loads(written)
+
+    def _bill(self, body, asked, size, denied, malformed, tier):
+        """The reply that a request gets, its headers, and its new entry in the ledger."""
+        now, stats = time.time(), self._stats
+        reply = denied or self._check_model(body) or malformed or self._config.fail
+        reply = reply or habits.refusal(self._config, body, asked, size // 4)
+        read = habits.tokens_read(self._config, size // 4)
         used = (read, min(self._config.output_tokens, asked.output_limit or 10**9))
         charged, headers = max(sum(used), asked.output_limit or 0), {}
-        if not reply:
+        if not reply and tier != "batch":
             reply, headers = self._limits.charge(self._config, charged, now)
         reply = reply or self._choose(asked)
 
         status = reply.get("status", 200)
         bill = (*used, charged) if status == 200 else (0, 0, 0)
-        self._ledger.append(entry := [asked.question, asked.turn, status, now, None, *bill])
+        self._ledger.append(entry := [asked.question, asked.turn, status, now, None, *bill, tier])
         stats["calls" if status == 200 else "refused"] += 1
         stats["input_tokens"] += bill[0]
         stats["output_tokens"] += bill[1]
         stats["first_call_at"] = stats["first_call_at"] or now
-        stats["in_flight"] += 1
-        stats["peak_in_flight"] = max(stats["peak_in_flight"], stats["in_flight"])
-        try:
-            await self._wait(reply, asked)
-            if "drop" in reply:
-                request.transport.abort()
-                return web.Response()
-            if "drip_s" in reply:
-                return await _drip(request, reply["drip_s"])
-            if "body" not in reply:
-                reply = reply | {"body": self._write(api, reply, body, used)}
-            return _response(reply, headers)
-        finally:
-            stats["in_flight"] -= 1
-            stats["last_call_at"] = entry[Entry._fields.index("ended")] = time.time()
+        return reply, headers, entry
 
     def _read(self, api, payload, asked):
         """The request's body, and the 400 that it earns, if any."""
@@ -145,11 +174,14 @@ class Server:
             return body, error(400, f"Invalid request: {problem!r}")
         return body, None
 
-    def _check_access(self, request, body):
-        key, models = self._config.key, self._config.models
-        given = habits.key_in(request)
+    def _check_key(self, request):
+        key, given = self._config.key, habits.key_in(request)
         if key and given != key:
             return error(401, f"Incorrect API key provided: {given}.", "invalid_api_key")
+        return None
+
+    def _check_model(self, body):
+        models = self._config.models
         if models is not None and body.get("model") not in models:
             return error(404, f"The model `{body.get('model')}` does not exist.", "model_not_found")
         return None
@@ -195,6 +227,15 @@ def _bound(port):
     bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     bound.bind(("127.0.0.1", port))
     return bound
+
+
+async def _deliver(request, reply, headers=None):
+    if "drop" in reply:
+        request.transport.abort()
+        return web.Response()
+    if "drip_s" in reply:
+        return await _drip(request, reply["drip_s"])
+    return _response(reply, headers)
 
 
 def _response(reply, headers=None):
