@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ..agent.call_limits.output_room import Kind, Length, best_limit, counted_tokens, kind_of
+from ..agent.providers.connection import provider_for
+from ..agent.providers.price_list import listed_price
 from ..agent.steps import Reply
 from ..store.ids import run_id
 from ..store.records import Batch, Run
@@ -17,6 +19,7 @@ from ..store.store import Store
 USABLE_SHARE = 0.95
 """The gate stays this far under a limit."""
 MOST_STEPS = 10_000
+TIERS = ("standard", "flex", "batch")
 
 Bottleneck = Literal["concurrency", "rpm", "tpm"]
 
@@ -42,6 +45,8 @@ class Forecast(NamedTuple):
     seconds: Range
     bottleneck: Bottleneck
     capacity: Capacity
+    tier_costs_usd: dict[str, Range | None]
+    """At each tier: None where it has no listed price. Empty if no tier's is known."""
 
 
 async def start_sample(store: Store, batch: Batch, size: int) -> list[int]:
@@ -79,9 +84,12 @@ async def forecast(
     bottleneck = max(needs, key=lambda name: needs[name][0].high / needs[name][1])
     (need, per_s), longest = needs[bottleneck], max(run.seconds for run in runs)
     costs = [run.cost_usd for run in runs if run.cost_usd is not None]
+    tiers = await _tier_costs(store, batch, runs)
+    at_own_tier = tiers.get(batch.settings.get("tier", "standard")) or costs
     return Forecast(
+        tier_costs_usd={tier: whole(each) if each else None for tier, each in tiers.items()},
         tokens=whole([run.tokens for run in runs]),
-        cost_usd=whole(costs) if len(costs) == len(runs) else None,
+        cost_usd=whole(at_own_tier) if len(costs) == len(runs) else None,
         seconds=Range(*(max(each / per_s, longest) for each in need)),
         bottleneck=bottleneck,
         capacity=capacity,
@@ -131,3 +139,32 @@ async def _capacity(store: Store, batch: Batch, own: Capacity | None) -> Capacit
         min(filter(None, [rpm, *(one.rpm for one in each)]), default=0),
         min(filter(None, [tpm, *(one.tpm for one in each)]), default=0),
     )
+
+
+async def _tier_costs(store: Store, batch: Batch, runs: Sequence[Run]) -> dict[str, list[float]]:
+    """Each run's cost, or none for a tier with no listed price.
+
+    Empty unless the price list explains the sample's own cost: it may be at a price of the
+    user's or the provider's own, or from another provider than this machine's.
+    """
+    logs = [(await store.runs.steps(run.id, limit=MOST_STEPS)).items for run in runs]
+    calls = [[step for step in log if isinstance(step, Reply)] for log in logs]
+    replies = [reply for each in calls for reply in each]
+    if not all(calls) or "price" in batch.settings:
+        return {}
+    if any(r.cost_usd is None or r.cost_usd != _cost(r, r.tier or "standard") for r in replies):
+        return {}
+    costs = {tier: [_run_cost(each, tier) for each in calls] for tier in TIERS}
+    return {t: [] if t != "standard" and c == costs["standard"] else c for t, c in costs.items()}
+
+
+def _run_cost(replies: Sequence[Reply], tier: str) -> float:
+    """Only turns go at a cheaper tier."""
+    return sum(_cost(r, tier if r.purpose == "turn" else "standard") or 0 for r in replies)
+
+
+def _cost(reply: Reply, tier: str) -> float | None:
+    if not (price := listed_price(reply.model, provider_for().address, tier)):
+        return None
+    cached = reply.cached_tokens, reply.cache_write_tokens
+    return price.of(reply.input_tokens, reply.output_tokens, *cached)

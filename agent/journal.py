@@ -39,7 +39,7 @@ class Journal:
             step.elapsed_s = self.deadline_s
         if isinstance(step, End):
             step.sources = state.sources
-            await self.outside.ending(state.tool_errors)
+            await self.outside.ending(state.tool_errors, state.saved_usd)
         step.elapsed_s = max(round(step.elapsed_s, 3), state.elapsed_s)
         state.apply(step)
         step.iteration = state.iterations
@@ -56,6 +56,9 @@ class Journal:
         is_tools_own = purpose == "tool" and timeout_s < self.seconds_left
         is_strict = "timeout" in self.plan.chosen or is_tools_own
         call_s = timeout_s if is_strict else max(timeout_s, LONGEST_CALL_S)
+        # The wait that the flex tier sells is none of the run's own time.
+        if is_flex := purpose == "turn" and self.plan.settings.tier == "flex":
+            call_s = timeout_s = max(timeout_s, LONGEST_CALL_S)
         room = Room(request, self.plan.reply_lengths, purpose, self.state)
         while True:
             reply, receipt = await call_model(self.plan.model, room, self.gate, call_s, timeout_s)
@@ -63,7 +66,8 @@ class Journal:
                 break
             reply.purpose = "probe"  # Paid for, and no part of the conversation.
             await self.record(reply, receipt)
-        reply.purpose, reply.key, reply.elapsed_s = purpose, key, started_s + reply.seconds
+        reply.purpose, reply.key = purpose, key
+        reply.elapsed_s = started_s + (0 if is_flex else reply.seconds)
         await self.record(reply, receipt)
         return reply
 

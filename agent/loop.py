@@ -62,7 +62,13 @@ class Run:
         elif reason := self._limit_reached():
             await record(Limit(reason=reason))
         else:
-            await self.journal.ask(self.plan.request(state.entries), self.journal.seconds_left)
+            await self._ask_model()
+
+    async def _ask_model(self) -> None:
+        journal = self.journal
+        await journal.outside.before_turn()
+        await journal.ask(self.plan.request(self.state.entries), journal.seconds_left)
+        await journal.outside.after_turn()
 
     async def _search_first(self) -> None:
         """It saves a model call, and a small model would not think of it."""

@@ -49,8 +49,10 @@ async def call_model(
 def _bid(model: Model, request: Request, size: int, room: Room) -> Bid:
     # Providers charge a request the larger of its size and its output limit.
     used, limit = round(size * model.provider.tokens_per_byte), request.max_output_tokens or 0
+    # A want of flex capacity must not hold up the model's other calls.
+    is_flex = request.params.get("service_tier") == "flex"
     return Bid(
-        provider=f"{model.provider.name}:{request.model}",
+        provider=f"{model.provider.name}:{request.model}{':flex' * is_flex}",
         tokens=max(used, limit),
         worst_cost_usd=model.worst_cost_usd(request, size),
         tokens_now=(lambda: max(used, room.shrunk_to() or limit)) if limit else None,

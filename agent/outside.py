@@ -18,7 +18,13 @@ class Outside(Protocol):
     async def ask_approval(self, question: str, calls: Mapping[str, ToolCall]) -> None:
         """Returns only if there is nobody to ask. Decisions come in the log, under these ids."""
 
-    async def ending(self, tool_errors: int) -> None:
+    async def before_turn(self) -> None:
+        """Returns if the model is to be called now. Otherwise its reply will be in the log."""
+
+    async def after_turn(self) -> None:
+        """The model was called, and its reply is in the log."""
+
+    async def ending(self, tool_errors: int, saved_usd: tuple[float, float]) -> None:
         """The run's next step is its last."""
 
 
@@ -34,5 +40,11 @@ class Alone:
     async def ask_approval(self, question: str, calls: Mapping[str, ToolCall]) -> None:
         pass
 
-    async def ending(self, tool_errors: int) -> None:
+    async def before_turn(self) -> None:
+        pass
+
+    async def after_turn(self) -> None:
+        pass
+
+    async def ending(self, tool_errors: int, saved_usd: tuple[float, float]) -> None:
         pass

@@ -39,13 +39,15 @@ class Plan:
 
     def request(self, entries: Sequence[Entry]) -> Request:
         s, ours = self.settings, "max_output_tokens" not in self.chosen
-        return Request(s.model, entries, self._schemas, s.max_output_tokens, s.params or {}, ours)
+        params = {**(s.params or {}), "service_tier": "flex"} if s.tier == "flex" else s.params
+        return Request(s.model, entries, self._schemas, s.max_output_tokens, params or {}, ours)
 
     def request_without_tools(self, entries: Sequence[Entry], limit: int | None = None) -> Request:
-        request = self.request(entries)
+        """Its caller has little time, so it is at the standard tier."""
+        request, own = self.request(entries), self.settings.params or {}
         # OpenAI refuses these two parameters when there are no tools.
         unusable = ("tool_choice", "parallel_tool_calls")
-        params = {name: value for name, value in request.params.items() if name not in unusable}
+        params = {name: value for name, value in own.items() if name not in unusable}
         limit = min(filter(None, (limit, request.max_output_tokens)), default=None)
         return request._replace(tools=(), max_output_tokens=limit, params=params)
 

@@ -119,6 +119,14 @@ class SettingList:
             "Checked quotations", "Answers quote the documents, and askq checks.", "", fixed=True
         ),
     ] = False
+    tier: Annotated[
+        Literal["standard", "flex", "batch"],
+        About("Price tier", "flex and batch are slower, at half price.", "standard|flex|batch"),
+    ] = "standard"
+    deadline: Annotated[
+        Annotated[str, Len(1, 40)] | None,
+        About("Deadline", "Leave a slower tier in time to end by then.", "07:00|8h"),
+    ] = None
 
 
 def public_name(attribute: str) -> str:

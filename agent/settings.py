@@ -1,9 +1,11 @@
 """What a submission may change about an agent: data, and never code, files or addresses."""
 
+import time
 from typing import Any, Self, cast
 
 from pydantic import ConfigDict, JsonValue, field_validator, model_validator
 
+from .providers.batch_api.deadline import due_at
 from .setting_list import SETTINGS, SettingList, public_name
 from .steps import Record
 from .tools.critique import DEFAULT_THRESHOLD
@@ -73,6 +75,12 @@ class Settings(SettingList, Record):
                 f"askq sets {taken[0]} itself (to limit output, use max_output_tokens)"
             )
         return params
+
+    @field_validator("deadline")
+    @classmethod
+    def _read_deadline(cls, text: str) -> str:
+        due_at(text, time.time())
+        return text
 
     @model_validator(mode="after")
     def _check_answer_type(self) -> Self:

@@ -189,6 +189,12 @@ class AgentState:
         return sum(len(_errors_in(e)) for e in self.entries if isinstance(e, Exchange))
 
     @property
+    def saved_usd(self) -> tuple[float, float]:
+        """By a cheaper tier, and by the provider's cache."""
+        replies = [step for step in self.steps if isinstance(step, Reply)]
+        return sum(r.tier_saved_usd for r in replies), sum(r.cache_saved_usd for r in replies)
+
+    @property
     def exchange(self) -> Exchange | None:
         """The model's last reply and its results, unless something has been said since."""
         last = self.entries[-1]

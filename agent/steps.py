@@ -59,6 +59,8 @@ class Reply(BaseStep):
     output_tokens: int = 0
     estimated: bool = False
     cost_usd: float | None = None
+    tier_saved_usd: float = 0.0
+    cache_saved_usd: float = 0.0
     seconds: float = 0.0
 
     @property

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from ..agent.transcript import dollars
 from ..store.records import Batch
 from .terminal import duration, tell
+from .tiers import wave_progress
 
 Update = Callable[[Batch], None]
 
@@ -17,10 +18,14 @@ def progress_line(batch: Batch) -> str:
     parts = [f"{batch.done:,}/{batch.total:,} done", f"{unanswered:,} failed"]
     if waiting := batch.parked.get("approval"):
         parts.append(f"{waiting:,} to approve")
-    if rate := batch.runs_per_s:
+    if wave := wave_progress(batch):
+        parts.append(wave)
+    elif rate := batch.runs_per_s:
         parts.append(f"{rate:,.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min")
     parts.append(spend(batch))
-    if batch.seconds_left:
+    if batch.saved_by_tier_usd > 0:
+        parts.append(f"{dollars(batch.saved_by_tier_usd)} saved")
+    if batch.seconds_left and not wave:
         parts.append(f"{duration(batch.seconds_left)} left")
     return ", ".join(parts)
 

@@ -5,6 +5,7 @@ from ..agent.transcript import dollars
 from ..local.session import Session
 from ..store.fleet import mixed_tools
 from ..store.records import Batch
+from . import tiers
 from .progress import progress_line, spend
 from .session import command
 from .terminal import clip, count
@@ -23,6 +24,7 @@ async def summary(here: Session, batch: Batch) -> str:
         )
     if saved := batch.saved_by_dedupe_usd:
         lines.append(f"Asking equal questions once saved {dollars(saved)}.")
+    lines += [tiers.savings(batch), tiers.waves_left(here, batch)]
     if batch.graded:
         share = batch.correct / batch.graded
         lines.append(

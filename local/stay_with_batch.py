@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..actions.steer import landed
 from ..store.records import Batch
 from ..store.store import Store
+from .collect_waves import until_collected
 from .keep_awake import kept_awake
 from .own_worker import OwnWorker, running
 from .session import Session
@@ -21,6 +22,8 @@ async def stay_with(
         with kept_awake():
             async with running(here, own, stop):
                 await _watch(store, batch, stop, show)
+                if own:
+                    await until_collected(store, batch.id, give_up=lambda: stop.signals > 0)
                 if stop.signals:
                     await leave_paused(store, batch.id)
                     show(await store.batches.get(batch.id))

@@ -22,6 +22,10 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batch_X:parked:MARK zset    the rows that are parked under a mark, by when
     batch_X:twins       hash    row -> an earlier row that asks the same
     batch_X:files       hash    its workbook, and what it wrote, in pieces (see keep_file.lua)
+    tended              zset    batches at a cheaper tier, by when they are next looked at
+    tended:batch_X      hash    its agent and owner, and the token of the worker that tends it
+    waves:batch_X       hash    wave -> its record, as JSON. These three outlive a deletion
+    wave_Y:lines        hash    line -> the run that its reply is for, until that is recorded
     tool_tries          zset    batches with runs that wait for a tool, by when to try some again
     approvals           zset    batches that may have runs waiting for approval, by their ids
     approving:LANE      string  set while a worker of that lane has tools that need approval

@@ -18,6 +18,7 @@ from .errors import Conflict, NotFound
 from .ids import batch_key, id_in, locate
 from .money import cost_in, nanos, usd
 from .records import Batch, Page, RunStatus
+from .waves.deadline import deadline_fields
 
 
 class Details(NamedTuple):
@@ -171,7 +172,12 @@ class Batches:
                 raise Conflict(f"A batch cannot change its {fixed[0]}. Submit a new batch.")
             await self._link.script("need", batch_key(batch_id), *features.needed_by(changes))
             merged = Settings.model_validate(old).overlaid(changes)
-            if await self._steer(batch_id, "configure", before, *stored(merged)) == 0:
+            fields = stored(merged) + deadline_fields(
+                merged.deadline if "deadline" in changed else None
+            )
+            if changed & {"tier", "deadline"}:
+                fields += ["late", 0]
+            if await self._steer(batch_id, "configure", before, *fields) == 0:
                 return
 
     async def set_origin(self, id: str, origin: str) -> None:
@@ -185,6 +191,12 @@ class Batches:
             raise NotFound(id)
         if row and batch.total > 1:
             raise Conflict(f"{id} is one row of {batch.id}. Only a whole batch can be deleted.")
+        is_billed = any(wave.status != "cancelling" for wave in batch.waves)
+        if is_billed and (await self.details(batch.id)).owner:
+            raise Conflict(
+                f"{batch.id} has a wave at the provider, which nothing would stop if the batch"
+                f" were deleted. Stop it first: askq cancel {batch.id}"
+            )
         await purge(self._link, batch_key(batch.id))
 
     async def _steer(self, id: str, action: str, *arguments: Argument) -> int:
@@ -208,10 +220,14 @@ def name_key(name: str) -> str:
 
 def stored(settings: Settings) -> list[Argument]:
     """The fields of a batch's hash that hold its settings."""
-    return ["settings", to_json(settings.given()), "cap", nanos(settings.max_cost or 0)]
+    given = settings.given()
+    tier = ["tier", settings.tier] if "tier" in given else []
+    return ["settings", to_json(given), "cap", nanos(settings.max_cost or 0), *tier]
 
 
-def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Batch:
+def _batch(
+    id: str, flat: list[bytes], lately_ended: int, lately_ms: int, waves: list[bytes]
+) -> Batch:
     fields = pairs(flat)
 
     def text(name: str) -> str:
@@ -244,6 +260,7 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
             "reason": text("reason") or None,
             "message": text("message")
             or (running and number("t") and text("tool_message"))
+            or (running and number("w") and text("wave_message"))
             or None,
             "waiting_until": moment("waiting_until") if is_waiting else None,
             "total": number("total"),
@@ -251,6 +268,10 @@ def _batch(id: str, flat: list[bytes], lately_ended: int, lately_ms: int) -> Bat
             "reasons": reasons,
             "parked": parked,
             "duplicates": number("duplicates"),
+            "saved_by_tier_usd": usd(number("saved_tier")),
+            "saved_by_cache_usd": usd(number("saved_cache")),
+            "waves": sorted(map(from_json, waves), key=lambda wave: wave["number"]),
+            "deadline_at": float(fields.get("deadline_at", 0)) or None,
             "saved_by_dedupe_usd": usd(number("saved")),
             "runs_with_tool_errors": number("tool_errors"),
             "needs_review": number("needs_review"),

@@ -27,14 +27,19 @@ async def inherit(
     The earlier batch keeps its answers, and the logs that a retry could need. The others move.
     """
     fields = (await batches.details(earlier_id)).fields
+    has_waves = await link.script("adopt_waves", batch_key(id), batch_key(earlier_id))
     started: defaultdict[bytes, list[tuple[int, str]]] = defaultdict(list)
     edited = await Edits(link, runs).heirs(earlier_id, id)
     async for page in runs.all(earlier_id):
-        found = [(run, question) for run, question in page if not run.edited and _mark(run)]
+        found = [
+            (run, question)
+            for run, question in page
+            if not run.edited and (_mark(run) or has_waves)
+        ]
         kept = await vouch([run for run, _ in found]) if vouch else None
         for run, question in found:
             if kept is None or run.row in kept:
-                started[_digest(question)].append((run.row, _mark(run)))
+                started[_digest(question)].append((run.row, _mark(run) or marks.QUEUED))
     for rows in started.values():
         rows.reverse()
 

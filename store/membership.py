@@ -84,11 +84,15 @@ class Membership:
         return Lease(self._link, run_id)
 
     async def settings(self, batch_id: str) -> tuple[str, Settings]:
-        """The batch's agent and settings."""
-        agent, settings = await self._link.call("HMGET", batch_key(batch_id), "agent", "settings")
-        if settings is None:
+        """The batch's agent and settings, at the tier that its deadline leaves it."""
+        key = batch_key(batch_id)
+        agent, stored = await self._link.call("HMGET", key, "agent", "settings")
+        if stored is None:
             raise NotFound(batch_id)
-        return agent.decode(), Settings.model_validate_json(settings)
+        settings = Settings.model_validate_json(stored)
+        if settings.tier != "standard" and await self._link.script("have_tended", key):
+            settings.tier = "standard"
+        return agent.decode(), settings
 
     async def describe(
         self, batch_id: str, fields: Sequence[str], cites: bool, gate: str, keep_days: float | None

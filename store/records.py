@@ -61,6 +61,18 @@ class Run(Record):
         return self.status not in ("queued", "running")
 
 
+class Wave(Record):
+    """Some of a batch's calls, at the provider's Batch API."""
+
+    number: int
+    sent_at: datetime
+    calls: int = 0
+    answered: int = 0
+    status: str = "sending"
+    """As the provider calls it, once it has the wave."""
+    provider_id: str | None = None
+
+
 class Batch(Record):
     id: str
     name: str
@@ -95,6 +107,11 @@ class Batch(Record):
     duplicates: int = 0
     """How many rows ask the same as an earlier one."""
     saved_by_dedupe_usd: float = 0
+    saved_by_tier_usd: float = 0
+    saved_by_cache_usd: float = 0
+    waves: list[Wave] = []  # noqa: RUF012
+    """Those that have not been collected yet."""
+    deadline_at: datetime | None = None
     notes: list[str] = []  # noqa: RUF012
     """What its workers have found out that the user should know."""
     waiting_until: datetime | None = None

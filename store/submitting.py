@@ -20,6 +20,7 @@ from .parking.duplicates import Duplicates
 from .questions import Question
 from .review.files import Files
 from .room import packing
+from .waves.deadline import deadline_fields
 
 CHUNK_ROWS, CHUNK_BYTES = 2000, 2**20
 RUN_BYTES = 2000
@@ -57,6 +58,7 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     fields += ["metadata", to_json(s.metadata)] if s.metadata else []
     fingerprint = hashlib.sha256(repr(fields).encode())
     fields += ["name", s.name[:200].encode(errors="replace"), "owner", s.owner or ""]
+    fields += deadline_fields(s.settings.deadline)
     fields += ["lane", lane(s.agent, s.owner)]
     fields += ["keep_ms", max(round(s.keep_days * 86_400_000), 1)] if s.keep_days else []
     # A request that is sent again is only compared with the first, and needs no room.

@@ -55,6 +55,8 @@ def _check_batch(client, key):
         _check_run(id, mark, run, steps)
         sums.update({name: run[name] for name in ("tokens", "cost", "lost")})
         sums["reserved"] += sum(v for name, v in run.items() if name.startswith("ticket"))
+        sums.update({name: run[name] for name in ("saved_tier", "saved_cache")})
+        sums["reserved"] += run["wave_reserve"]
         holders |= {id: run["worker"]} if run["worker"] else {}
     sums.update({name: batch[f"removed_{name}"] for name in ("cost", "lost")})
     assert sums == Counter({name: batch[name] for name in sums})

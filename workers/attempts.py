@@ -3,23 +3,20 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ..agent.documents import citing
 from ..agent.gate import Suspended
 from ..agent.journal import Journal
 from ..agent.loop import Run
-from ..agent.plan import Plan
 from ..agent.state import AgentState
 from ..agent.steps import End, Reopened
-from ..agent.typed_answers import FINAL_ANSWER, Choices
 from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
 from ..store.membership import Membership
 from ..store.parking.duplicates import borrowed_ending
 from ..store.parking.outside import FleetOutside
-from .batch_plans import BatchPlan, BatchPlans
+from ..store.waves.outside import WaveCalls
+from .batch_plans import BatchPlan, BatchPlans, with_choices
 from .notify.traces import tracing_if_asked
 
 log = logging.getLogger("askq.worker")
@@ -124,13 +121,16 @@ class Attempts:
             await gate.record(end)
             return end
         state = AgentState(shared.plan.system, question.text, question.history, claim.steps)
-        outside = FleetOutside(lease, shared.plan.new_notes)
+        plan, waves = with_choices(shared.plan, question.choices), None
+        if plan.settings.tier == "batch":
+            waves = WaveCalls(lease, claim.settings_version, plan)
+        outside = FleetOutside(lease, shared.plan.new_notes, waves)
         if any(tool.approve for tool in shared.plan.tools.values()):
             lease.need("approval")  # Before the log holds a call that an older worker would make.
         if self._tracing:
             await self._tracing.follow(lease, shared.plan, state)
         try:
-            await Run(_with_choices(shared.plan, question.choices), state, gate, outside).finish()
+            await Run(plan, state, gate, outside).finish()
         except Exception as error:
             log.exception("The run crashed", extra={"run": lease.run_id, "batch": lease.batch_id})
             said = shared.plan.model.provider.redact(ascii(error))[:1000]
@@ -140,11 +140,3 @@ class Attempts:
         if state.status == "succeeded":
             await lease.put_away(state.steps, keep=shared.plan.settings.keep_logs == "all")
         return state.attempt.end
-
-
-def _with_choices(plan: Plan, choices: Choices) -> Plan:
-    if not (choices and plan.answer_type):
-        return plan
-    narrowed = plan.answer_type.with_choices(choices)
-    tool = citing.answer_tool(narrowed) if plan.settings.cite else narrowed.tool
-    return replace(plan, answer_type=narrowed, tools={**plan.tools, FINAL_ANSWER: tool})

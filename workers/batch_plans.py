@@ -4,13 +4,17 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from ..agent import Agent
 from ..agent.call_limits.output_room import ReplyLengths
+from ..agent.documents import citing
 from ..agent.plan import Plan
+from ..agent.providers.batch_api.routes import BatchApi
 from ..agent.settings import Settings
+from ..agent.typed_answers import FINAL_ANSWER, Choices
 from ..store.gate.waiting_runs import WaitingRuns
 from ..store.membership import Membership
 
@@ -33,7 +37,17 @@ def plan_for(agent: Agent, settings: Settings) -> Plan:
             f"The price of {plan.settings.model} is not known, so --max-cost cannot be kept."
             " Give it with --price IN,OUT, in USD per million tokens."
         )
+    if settings.tier != "standard" and "service_tier" in (plan.settings.params or {}):
+        raise ValueError("Give either --tier or the parameter service_tier, not both.")
     return plan
+
+
+def with_choices(plan: Plan, choices: Choices) -> Plan:
+    if not (choices and plan.answer_type):
+        return plan
+    narrowed = plan.answer_type.with_choices(choices)
+    tool = citing.answer_tool(narrowed) if plan.settings.cite else narrowed.tool
+    return replace(plan, answer_type=narrowed, tools={**plan.tools, FINAL_ANSWER: tool})
 
 
 @lru_cache(maxsize=256)
@@ -74,10 +88,17 @@ class BatchPlans:
             if name not in self._agents:
                 raise ValueError(f"The worker has no agent named {name!r}.")
             plan = plan_for(self._agents[name], settings)
+            if settings.tier == "batch" and await BatchApi(plan.model.provider).is_missing():
+                raise ValueError(
+                    f"The server at {plan.model.provider.address.url_name} has no Batch API"
+                    " (/files and /batches), which --tier batch needs. Give --tier standard."
+                )
         except ValueError as error:
             await self._member.pause(batch_id, "bad_request", str(error))
             return None
-        if settings.max_cost is not None and "max_output_tokens" not in plan.chosen:
+        # A wave's limit is not lowered, since a reply that it cut off would cost another wave.
+        is_ours = "max_output_tokens" not in plan.chosen and settings.tier != "batch"
+        if settings.max_cost is not None and is_ours:
             plan.reply_lengths = _reply_lengths(name, plan.settings.model, hash(plan.system))
         shared = BatchPlan(plan, settings.max_cost is not None, line)
         cites = any(tool.cites for tool in plan.tools.values())

@@ -26,6 +26,7 @@ from .consumer import CeleryThread
 from .feeding import feed_once
 from .room import mind_room
 from .watchdog import watch
+from .waves.duty import WaveDuty
 
 log = logging.getLogger("askq.worker")
 
@@ -64,6 +65,7 @@ class Worker:
         self._beat_link = Link(redis_url, patience_s=math.inf, reply_s=LEASE_S / 2, quiet=True)
         self._member = Membership(about, self._store.link, self._beat_link)
         self._plans = BatchPlans(self._member, agents, config.keep_days)
+        self._waves = WaveDuty(self._store.link, self._member, agents)
         self._stopping = asyncio.Event()
 
     def stop(self) -> None:
@@ -93,10 +95,13 @@ class Worker:
             chores += (mind_room(self._store.room, self._member, self._attempts),)
             duties = [group.create_task(each) for each in chores]
             feeding = group.create_task(self._feed())
+            tending = group.create_task(self._waves.serve())
             await self._stopping.wait()
             feeding.cancel()
+            tending.cancel()
             log.info("Stopping, when the calls of %d runs land", len(self._attempts.working))
-            await self._attempts.drain(self._config.grace)
+            grace_s = self._config.grace
+            await asyncio.gather(self._attempts.drain(grace_s), self._waves.drain(grace_s))
             for duty in duties:
                 duty.cancel()
 

@@ -36,9 +36,10 @@ def messages(entries: Iterable[Entry]) -> list[dict[str, Any]]:
 
 
 def encode(request: Request, output_field: str) -> dict[str, Any]:
-    body = {**request.params, "model": request.model, "messages": messages(request.entries)}
+    body = {**request.params, "model": request.model}
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+    body["messages"] = messages(request.entries)  # After all that a batch's calls share.
     if request.max_output_tokens:
         body[output_field] = request.max_output_tokens
     return body

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from .address import Address, find_address
+from .address import AZURE_V1, Address, find_address
 from .dialect import Dialect
 from .failures import Failure
 
@@ -27,6 +27,10 @@ class Provider:
             r"\.(openai|azure)\.com(/|$)", address.base_url
         )
         self.output_field = "max_completion_tokens" if is_openai else "max_tokens"
+        # Older versions of Azure's API refuse a parameter that they do not know.
+        self.takes_cache_key = bool(is_openai) and address.azure_version in ("", AZURE_V1)
+        self.has_batch_api = False
+        """Whether it has shown that it has."""
         self.dialects: dict[str, Dialect] = {}
         """Learned from refusals, for a model and its parameters."""
         self.tokens_per_byte = 0.25

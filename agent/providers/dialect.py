@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from .failures import NEEDS_RESPONSES, Failure
-from .request import Entry, Exchange, Request, Said
+from .request import CACHE_KEY, Entry, Exchange, Request, Said
 
 Api = Literal["chat", "responses"]
 
@@ -20,11 +20,15 @@ class Dialect(NamedTuple):
     output_field: str
     calls_as_text: bool = False
     """A request that offers no tools must hold no tool calls either, as on Bedrock."""
+    cache_key: bool = False
+    """It understands `prompt_cache_key`."""
 
     def mended(self, request: Request, refusal: Failure, *, may_move: bool) -> "Dialect":
         """The dialect to try next, or this one if the refusal teaches nothing."""
         if refusal.reason != "bad_request":
             return self
+        if self.cache_key and CACHE_KEY in refusal.message:
+            return self._replace(cache_key=False)
         if self.api == "chat":
             if NEEDS_RESPONSES.search(refusal.message):
                 if may_move:

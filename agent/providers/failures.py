@@ -28,6 +28,8 @@ class Failure(Exception):
     retry_after_s: float | None = None
     billed: bool = False
     """Whether the provider may have charged for the call."""
+    status: int = 0
+    """Of the reply that brought it, if one did."""
 
 
 class BadToolCall(Failure):

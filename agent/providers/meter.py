@@ -38,6 +38,8 @@ class Meter:
         # A discount counts only if the provider confirms it.
         billed = tier or _named(reply.tier or (STANDARD if asked == "flex" else asked))
         reply.tier = "" if billed == STANDARD else billed
+        if asked == "flex" and billed == STANDARD:
+            self._notes["flex"] = "The provider did not confirm the flex tier for some calls."
         if reply.cost_usd is not None:
             most = self._most(request, tier, reply.input_tokens, reply.output_tokens)
             self._surcharge_usd = max(self._surcharge_usd, reply.cost_usd - most)
@@ -45,9 +47,10 @@ class Meter:
             return
         # Ollama serves any model under any name. Most other servers of one's own ignore the name
         # that they are asked for, and reply with the true one.
-        price = self._own_price if is_ollama else self._price_for(request, reply.model, billed)
+        name = reply.model
+        price = self._own_price if is_ollama else self._price_for(request, name, billed)
         if not price and seller_at(self._address):
-            price = self._price_for(request, request.model, billed)
+            price = self._price_for(request, name := request.model, billed)
         if not price:
             message = (
                 f"No price is known for {reply.model[:80]} on this server. Give it with --price."
@@ -56,9 +59,13 @@ class Meter:
             return
         self._met.add((reply.model, billed))
         self._notes.setdefault(f"price {reply.tier}".strip(), price.source)
-        reply.cost_usd = price.of(
-            reply.input_tokens, reply.output_tokens, reply.cached_tokens, reply.cache_write_tokens
-        )
+        tokens = reply.input_tokens, reply.output_tokens
+        cached = reply.cached_tokens, reply.cache_write_tokens
+        reply.cost_usd = cost = price.of(*tokens, *cached)
+        if any(cached):
+            reply.cache_saved_usd = round(price.of(*tokens) - cost, 9)
+        if reply.tier and (standard := self._price_for(request, name, STANDARD)):
+            reply.tier_saved_usd = round(standard.of(*tokens, *cached) - cost, 9)
 
     def _most(self, request: Request, tier: str | None, input: int, output: int) -> float:
         possible = {(request.model, tier or each) for each in (STANDARD, _asked_tier(request))}

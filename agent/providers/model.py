@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_json
@@ -20,9 +20,9 @@ from .output_limit import lower_limit
 from .price_list import seller_at
 from .prices import STANDARD, Price
 from .rate_headers import StatedLimits, stated_limits
-from .request import Request
+from .request import CACHE_KEY, Request
 
-__all__ = ["Api", "Model", "Payload", "StatedLimits"]
+__all__ = ["Api", "Form", "Model", "Payload", "StatedLimits"]
 
 MOST_FORMS = 4
 """How many forms of one request are tried. A refusal comes at once, and is not billed."""
@@ -41,6 +41,18 @@ class Payload(bytes):
         return _WIRES[self.dialect.api].PATH
 
 
+class Form(NamedTuple):
+    """How a server has taken a request, for calls that cannot learn it from a quick refusal."""
+
+    model: str
+    dialect: Dialect
+    drops_limit: bool
+
+    @property
+    def path(self) -> str:
+        return _WIRES[self.dialect.api].PATH
+
+
 class Model:
     def __init__(self, provider: Provider, api: Api | None, price: Price | None) -> None:
         self.provider = provider
@@ -49,7 +61,9 @@ class Model:
         if provider.address.note:
             self.notes["provider"] = provider.address.note
         self._api = api
-        self._first_dialect = Dialect(api or "chat", provider.output_field)
+        self._first_dialect = Dialect(
+            api or "chat", provider.output_field, cache_key=provider.takes_cache_key
+        )
         self._meter = Meter(provider.address, price, self.notes)
         self._impossible_limit = math.inf
         self._prompts = PromptWatch()
@@ -65,6 +79,13 @@ class Model:
         if self._has_impossible_limit(request):
             request = request._replace(max_output_tokens=None)
         return _encode(request, self._dialect(request))
+
+    def form(self, request: Request) -> Form:
+        return Form(request.model, self._dialect(request), self._has_impossible_limit(request))
+
+    def encode_as(self, request: Request, form: Form) -> Payload:
+        limit = None if form.drops_limit else request.max_output_tokens
+        return _encode(request._replace(model=form.model, max_output_tokens=limit), form.dialect)
 
     async def send(self, request: Request, payload: bytes) -> tuple[Reply, StatedLimits]:
         """One try, with what `encode` gave. Raises Failure. The caller sets the deadline."""
@@ -161,6 +182,8 @@ def _encode(request: Request, dialect: Dialect) -> Payload:
     if dialect.calls_as_text and not request.tools:
         sent = request._replace(entries=with_calls_as_text(request.entries))
     body = _WIRES[dialect.api].encode(sent, dialect.output_field)
+    if dialect.cache_key:
+        body.setdefault(CACHE_KEY, request.cache_key())
     try:
         payload = Payload(to_json(body))
     except PydanticSerializationError:  # Text from a terminal or a file may not be Unicode.

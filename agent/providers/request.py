@@ -1,9 +1,14 @@
 """A model call, before it takes the shape of one wire format."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ..steps import Reply, ToolCall, ToolResult
+
+CACHE_KEY = "prompt_cache_key"
+CACHE_SHARDS = 16
+"""A provider serves only so many calls a minute from the cache under one key."""
 
 
 class Said(NamedTuple):
@@ -36,3 +41,13 @@ class Request(NamedTuple):
     params: Mapping[str, Any]
     limit_is_ours: bool = False
     """askq chose the output limit, so it may change it."""
+
+    def cache_key(self) -> str:
+        """The same for every call of a run, and for many runs with the same system prompt."""
+        first, *others = (e for e in self.entries[:2] if isinstance(e, Said))
+        shared, own = (first, others[0]) if first.role == "system" and others else (None, first)
+        return f"askq-{_checksum(shared):x}-{_checksum(own) % CACHE_SHARDS}"
+
+
+def _checksum(said: Said | None) -> int:
+    return zlib.crc32(said.content.encode(errors="replace")) if said else 0

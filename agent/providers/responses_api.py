@@ -26,10 +26,11 @@ def encode(request: Request, _output_field: str) -> dict[str, Any]:
     for entry in request.entries:
         items += [entry._asdict()] if isinstance(entry, Said) else _items(entry)
     body = {"include": ["reasoning.encrypted_content"], **_params(request.params)}
-    body |= {"model": request.model, "input": items, "store": False}
+    body |= {"model": request.model, "store": False}
     if request.tools:
         # This API takes a schema as strict by default, and then refuses optional parameters.
         body["tools"] = [{"type": "function", **tool, "strict": False} for tool in request.tools]
+    body["input"] = items  # After all that a batch's calls share.
     if request.max_output_tokens:
         body["max_output_tokens"] = request.max_output_tokens
     return body

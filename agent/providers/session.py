@@ -3,8 +3,8 @@
 import os
 import re
 import ssl
-from collections.abc import Generator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Generator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any, cast
 
 import aiohttp
@@ -18,6 +18,7 @@ from .sdk_client import call_options, open_client
 
 MAX_REPLY_BYTES = 16 * 2**20
 
+_MULTIPART = "multipart/form-data"
 _NOT_SENT = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -45,7 +46,7 @@ class Session:
 
     async def post(self, path: str, model: str, payload: bytes) -> tuple[Any, Mapping[str, str]]:
         """The reply's JSON and headers. Raises Failure. The caller sets the deadline."""
-        with self.sorting_errors():
+        with self._sorting_errors():
             response = await self.client.post(
                 self._address.url(path, model),
                 content=payload,
@@ -54,7 +55,7 @@ class Session:
                 stream=True,
             )
             headers = dict(response.headers.multi_items())
-            body = self._body(await _read(response, is_packed="content-encoding" in headers))
+            body = self.parse(await _read(response, is_packed="content-encoding" in headers))
         if isinstance(body, str):
             if body.lstrip().startswith("<"):
                 message = f"The model server sent a web page. Check {self._address.url_name}."
@@ -64,13 +65,31 @@ class Session:
             raise self._refusal(response, body)
         return body, headers
 
+    @asynccontextmanager
+    async def stream(
+        self, method: str, path: str, params: Mapping[str, Any] | None = None, **parts: Any
+    ) -> AsyncGenerator[httpx2.Response]:
+        """Any other request, with `body` and `files` as the SDK takes them."""
+        options = self._options.copy()
+        options["params"] = params or {}
+        if "files" in parts:
+            options["headers"] = {**options.get("headers", {}), "Content-Type": _MULTIPART}
+        parts |= {} if method == "delete" else {"stream": True}
+        with self._sorting_errors():
+            send = getattr(self.client, method)
+            response = await send(path, cast_to=httpx2.Response, options=options, **parts)
+            try:
+                yield response
+            finally:
+                await response.aclose()
+
     @contextmanager
-    def sorting_errors(self) -> Generator[None]:
+    def _sorting_errors(self) -> Generator[None]:
         """Turns whatever a use of `client` raises into a Failure."""
         try:
             yield
         except openai.APIStatusError as error:
-            raise self._refusal(error.response, self._body(error.response.content)) from None
+            raise self._refusal(error.response, self.parse(error.response.content)) from None
         except (
             openai.APIError,
             httpx2.HTTPError,
@@ -80,7 +99,8 @@ class Session:
         ) as error:
             raise _broken(error, self._address.url_name) from None
 
-    def _body(self, raw: bytes) -> Any:
+    def parse(self, raw: bytes) -> Any:
+        """JSON, or else the start of the text."""
         for secret in self._address.secrets:
             raw = raw.replace(secret.encode(errors="replace"), b"[key]")
         try:
@@ -93,6 +113,7 @@ class Session:
         failure = sort_error(
             response.status_code, body, response.headers, address.key_name, address.url_name
         )
+        failure.status = response.status_code
         for url in (each.url for each in (*response.history, response)):
             # A name with no dot or port, such as "vllm", is also an ordinary word.
             port = r"(:\d+)?" if re.search("[.:]", url.host) else r"(:\d+)"

@@ -19,6 +19,8 @@ class Limits(TypedDict, total=False):
     price: tuple[float, float]
     keep_logs: Literal["all", "failed"]
     dedupe: bool
+    tier: Literal["standard", "flex", "batch"]
+    deadline: str
 
 
 class Options(Limits, total=False):

@@ -13,7 +13,7 @@ from ...local.own_worker import OwnWorker
 from ...local.session import Session
 from ...store.records import Batch
 from ...store.room.gauges import size
-from .. import option_values
+from .. import option_values, tiers
 from ..exit_codes import Exit
 from ..follow_batch import follow
 from ..notifying import notifying, webhook
@@ -53,6 +53,10 @@ async def run(
         _introduce(here, choice, out)
         for note in file.sheet.notes:
             tell(note)
+        if choice.replaced_id:
+            earlier = await here.store.batches.get(choice.replaced_id)
+            if left := tiers.waves_left(here, earlier):
+                tell(left)
         return await _answer(here, choice, own, out, sample)
 
 
@@ -71,6 +75,8 @@ def _introduce(here: Session, choice: Choice, out: Path) -> None:
     kept = f", {batch.done:,} of them already answered" if batch.done else ""
     tell(f"{batch.id}: {count(batch.total, 'question')}{kept}.{duplicates(batch)}")
     tell_rescued(choice.rescued, out)
+    if tier := tiers.introduction(batch):
+        tell(tier)
     if batch.removed_usd:
         tell(
             f"Its spend includes {dollars(batch.removed_usd)} for rows that were since changed or"

@@ -28,6 +28,11 @@ def projection(forecast: Forecast, batch: Batch, sampled: int) -> str:
         lines.append(f"  cost  {dollars(cost.low)} to {dollars(cost.high)}")
         if batch.max_cost is not None and cost.high > batch.max_cost:
             lines[-1] += f". The cap of {dollars(batch.max_cost)} may pause it before the end"
+        lines += [
+            f"        {f'{dollars(at.low)} to {dollars(at.high)}' if at else 'no listed price'}"
+            f" with --tier {tier}"
+            for tier, at in forecast.tier_costs_usd.items()
+        ]
     else:
         low, high = forecast.tokens
         lines.append(f"  cost  unknown (give --price): {low:,.0f} to {high:,.0f} tokens")
@@ -36,4 +41,6 @@ def projection(forecast: Forecast, batch: Batch, sampled: int) -> str:
     )
     soonest, latest = map(duration, forecast.seconds)
     lines.append(f"  time  {soonest} to {latest}. The limit that binds is {limit}")
+    if batch.settings.get("tier") == "batch":
+        lines[-1] += ". That is by ordinary calls, like the sample: waves take longer"
     return "\n".join(lines)

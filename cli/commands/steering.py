@@ -2,10 +2,11 @@
 
 from ...actions import room, steer
 from ...actions.answer_file import take_edits, write_answers
+from ...local.collect_waves import collect_waves
 from ...local.own_worker import OwnWorker, out_of, revived
 from ...local.session import Session
 from ...store.ids import locate
-from .. import option_values
+from .. import option_values, tiers
 from ..exit_codes import Exit
 from ..follow_batch import follow
 from ..notifying import notifying_if, webhook
@@ -25,6 +26,8 @@ async def cancel(id: str, place: Place) -> None:
     async with session(place) as here:
         cancelled = await steer.cancel(here.store, id)
         show(f"Cancelled {count(cancelled, 'run')}." if cancelled else f"{id} has already ended.")
+        if left := tiers.waves_left(here, await collect_waves(here, locate(id)[0])):
+            show(left)
 
 
 async def prune(id: str, place: Place) -> None:
@@ -36,8 +39,15 @@ async def prune(id: str, place: Place) -> None:
 
 async def delete(id: str, place: Place) -> None:
     async with session(place) as here:
+        batch = await here.store.batches.get(locate(id)[0])
+        if batch.waves and (batch.id == id or batch.total == 1):
+            await steer.cancel(here.store, id)
+            batch = await collect_waves(here, batch.id)
         await room.delete(here.store, id, wait=True)
         show(f"Deleted {id}.")
+        if batch.waves:
+            who = "The fleet's workers will remove" if here.is_fleet else "The provider still has"
+            show(f"{who} {tiers.named(batch.waves)}, with its files.")
 
 
 async def go_on(
@@ -76,6 +86,8 @@ def _split(reasons: list[str]) -> list[str]:
 
 async def answer(here: Session, batch_id: str, own: OwnWorker) -> Exit:
     """Stay with a batch that another command started, and write the file that it would have."""
+    if tier := tiers.introduction(await here.store.batches.get(batch_id)):
+        tell(tier)
     batch, code = await follow(here, batch_id, own)
     if out := await out_of(here, batch_id):  # First, since nobody may be left to read the summary.
         tell_rescued(await write_answers(here.store, batch_id, out), out)

@@ -68,9 +68,7 @@ if reserve > 0 and batch.reserved * (is_new_run and 2 or 1) + reserve > left the
   local verdict = reserve > left and let_others_go(left)
   if verdict then return verdict end
   if batch.reserved > 0 then return {'wait', POLL_MS} end
-  local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
-  pause(run.batch, 'spend_cap',
-    said:format(math.ceil(reserve / 1e5) / 1e4, math.max(math.floor(left / 1e5), 0) / 1e4))
+  pause_at_cap(run.batch, reserve, left)
   return {'paused'}
 end
 

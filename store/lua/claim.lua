@@ -1,10 +1,15 @@
 -- Takes a run that was sent to this worker. A second message for it finds another token.
 local run, token, worker = run_named(ARGV[1]), ARGV[2], ARGV[3]
-local r = read(run.key, 'worker', 'token')
+local r = read(run.key, 'worker', 'token', 'wave')
 if r.worker ~= worker or (r.token ~= 0 and r.token ~= token) then return false end
 local batch = read(run.batch, 'state', 'version')
 if batch.state ~= 'running' or mark_of(run) ~= 'r' then
   put_back(run, 'paused')
+  return false
+end
+if r.wave ~= 0 and has_line(run) then -- It was cancelled or inherited, and its reply is yet to come.
+  put_back(run, 'provider_batch')
+  wait_for_wave(run)
   return false
 end
 call('HSET', run.key, 'token', token)

@@ -24,7 +24,7 @@ for field, amount in pairs(own) do count_spend(field .. ' ' .. earlier, amount) 
 local function take_over(run, old)
   call('COPY', old.key, run.key)
   for _, field in ipairs(call('HKEYS', run.key)) do
-    if field == 'token' or field == 'worker' or field:find('^ticket') then
+    if field == 'token' or field == 'worker' or field == 'wave_reserve' or field:find('^ticket') then
       call('HDEL', run.key, field)
     end
   end
@@ -34,15 +34,35 @@ local function take_over(run, old)
   call('HINCRBY', batch, 'unpriced', r.unpriced)
   call('HINCRBY', batch, 'removed_cost', 0 - r.cost)
   call('HINCRBY', batch, 'removed_lost', 0 - r.lost)
+  for field, saved in pairs(read(run.key, 'saved_tier', 'saved_cache')) do
+    call('HINCRBY', batch, field, saved)
+  end
   if r.tool_errors > 0 then set_tool_errors(run, r.tool_errors) end
   if call('HEXISTS', run.key, 'edit') == 1 then call('HSET', batch, 'has_edits', 1) end
+end
+
+local function take_line(run, old)
+  local holder = run_named(heir_of_line(old))
+  local wave, line = unpack(call('HMGET', old.key, 'wave', 'line'))
+  local reserve = read(holder.key, 'wave_reserve').wave_reserve
+  unreserve(holder, 'wave_reserve')
+  call('HSET', lines_of(wave), line, run.id)
+  call('HSET', run.key, 'wave_reserve', reserve)
+  call('HINCRBY', batch, 'reserved', reserve)
+end
+
+local function can_hand_on_line(old)
+  local heir = heir_of_line(old)
+  return heir == old.id or (heir and is_abandoned(run_named(heir).batch))
 end
 
 local heirs = {}
 for i = 3, #ARGV, 3 do
   local run, old = run_at(batch, tonumber(ARGV[i])), run_at(earlier, tonumber(ARGV[i + 1]))
-  if call('EXISTS', run.key) == 0 and call('COPY', old.log, run.log) == 1 then
+  local is_in_wave = can_hand_on_line(old)
+  if call('EXISTS', run.key) == 0 and (call('COPY', old.log, run.log) == 1 or is_in_wave) then
     take_over(run, old)
+    if is_in_wave then take_line(run, old) end
     heirs[#heirs + 1], heirs[#heirs + 2] = old.row, run.id
     if ARGV[i + 2] ~= 'q' then
       move(run, mark_of(run), ARGV[i + 2])

@@ -300,6 +300,54 @@ local function put_back(run, cause)
   end
 end
 
+local function pause_at_cap(batch, reserve, left)
+  local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
+  pause(batch, 'spend_cap',
+    said:format(math.ceil(reserve / 1e5) / 1e4, math.max(math.floor(left / 1e5), 0) / 1e4))
+end
+
+local function set_saved(run, by_tier, by_cache)
+  local r = read(run.key, 'saved_tier', 'saved_cache')
+  for field, amount in pairs({saved_tier = by_tier, saved_cache = by_cache}) do
+    if tonumber(amount) ~= r[field] then charge(run, field, amount - r[field]) end
+  end
+end
+
+local function tending_of(batch) return 'askq:tended:' .. batch:sub(6) end
+local function waves_of(batch) return 'askq:waves:' .. batch:sub(6) end
+local function lines_of(wave) return 'askq:' .. wave .. ':lines' end
+
+local function have_tended(batch)
+  if call('ZADD', 'askq:tended', 'NX', now, batch) == 0 then return end
+  local agent, owner = unpack(call('HMGET', batch, 'agent', 'owner'))
+  call('HSET', tending_of(batch), 'agent', agent, 'owner', owner)
+end
+
+local function stop_tending(batch)
+  call('ZREM', 'askq:tended', batch)
+  call('DEL', tending_of(batch))
+end
+
+-- The run for which this run's line in a wave is now meant, if it has one.
+local function heir_of_line(run)
+  local wave, line = unpack(call('HMGET', run.key, 'wave', 'line'))
+  return wave and call('HGET', lines_of(wave), line)
+end
+
+local function has_line(run) return heir_of_line(run) == run.id end
+
+-- Places a parked run: those that have come furthest are gathered first, and one in a wave never.
+local function wait_for_wave(run)
+  local rank = has_line(run) and 'inf' or run.row - 1e9 * read(run.key, 'iterations').iterations
+  call('ZADD', parked_in(run.batch, 'w'), 'XX', rank, run.row)
+  if rank ~= 'inf' and read(run.batch, 'waiting_since').waiting_since == 0 then
+    call('HSET', run.batch, 'waiting_since', now)
+  end
+end
+
+-- A command that made it to replace another died before it had given it a name.
+local function is_abandoned(batch) return call('EXISTS', batch .. ':names') == 0 end
+
 local function note_end(run, mark)
   wake_duplicates(run)
   call('RPUSH', run.batch .. ':ends', now .. ':' .. run.row)

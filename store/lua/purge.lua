@@ -13,6 +13,12 @@ if b.state ~= 'deleting' then
   for _, name in ipairs(call('SMEMBERS', batch .. ':names')) do
     if call('GET', name) == batch then call('DEL', name) end
   end
+  -- A fleet's workers see its waves off. A command's own worker will never start again.
+  if call('HGET', batch, 'owner') ~= '' then
+    for _, wave in ipairs(call('HKEYS', waves_of(batch))) do call('UNLINK', lines_of(wave)) end
+    call('DEL', waves_of(batch))
+  end
+  if call('EXISTS', waves_of(batch)) == 0 then stop_tending(batch) end
   call('PUBLISH', batch, '')
 end
 for row = b.purged + 1, math.min(b.purged + ROWS, b.total) do

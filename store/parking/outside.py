@@ -7,12 +7,17 @@ from ...agent.steps import ToolCall
 from ...agent.tools.faults import Fault
 from ..connection.link import Link
 from ..lease import Lease
+from ..money import nanos
+from ..waves.outside import WaveCalls
 from .approvals import park
 
 
 class FleetOutside:
-    def __init__(self, lease: Lease, new_notes: Callable[[], dict[str, str]]) -> None:
+    def __init__(
+        self, lease: Lease, new_notes: Callable[[], dict[str, str]], waves: WaveCalls | None = None
+    ) -> None:
         self._lease, self._new_notes = lease, new_notes
+        self._waves = waves
 
     def tool_worked(self, name: str, seconds: float) -> None:
         """Not waited for: it goes to Redis together with the tool's result, which is."""
@@ -27,9 +32,18 @@ class FleetOutside:
         await park(self._lease, question, calls)
         raise self._lease.leave("approval")
 
-    async def ending(self, tool_errors: int) -> None:
-        if (notes := self._new_notes()) or tool_errors:
-            await self._lease.script("ending", tool_errors, *chain(*notes.items()))
+    async def before_turn(self) -> None:
+        if self._waves:
+            await self._waves.before_turn()
+
+    async def after_turn(self) -> None:
+        if self._waves:
+            await self._waves.after_turn()
+
+    async def ending(self, tool_errors: int, saved_usd: tuple[float, float]) -> None:
+        if (notes := self._new_notes()) or tool_errors or any(saved_usd):
+            saved = map(nanos, saved_usd)
+            await self._lease.script("ending", tool_errors, *saved, *chain(*notes.items()))
 
 
 async def try_held_tools(link: Link) -> None:

@@ -1,0 +1,38 @@
+"""Seeing the waves of a batch that has ended through: cancelled, recorded, their files deleted."""
+
+import asyncio
+from collections.abc import Callable
+
+from ..actions.errors import Refusal
+from ..agent.settings import Settings
+from ..store.records import Batch
+from ..store.store import Store
+from .own_worker import revived, running
+from .session import Session
+from .supervisor import Stop
+
+PATIENCE_S = 20.0
+
+
+async def collect_waves(here: Session, batch_id: str) -> Batch:
+    """With its own worker, if it has no other. The batch shows the waves that are left."""
+    store = here.store
+    if not ((batch := await store.batches.get(batch_id)).ended and batch.waves):
+        return batch
+    here.tell("Cancelling at the provider, and collecting the replies that it has.")
+    try:
+        async with revived(here, batch, {}, Settings()) as own, running(here, own, Stop()):
+            if own or await store.workers_for(batch):
+                await until_collected(store, batch_id)
+    except Refusal as refusal:
+        here.tell(f"The batch's worker cannot start. {refusal}")
+    return await store.batches.get(batch_id)
+
+
+async def until_collected(store: Store, batch_id: str, give_up: Callable[[], bool] = bool) -> None:
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + PATIENCE_S
+    while (batch := await store.batches.get(batch_id)).ended and batch.waves:
+        if clock() > deadline or give_up():
+            return
+        await asyncio.sleep(0.1)

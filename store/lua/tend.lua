@@ -1,0 +1,193 @@
+-- What the worker that tends a batch can do: see store/waves/tending.py.
+-- A wave outlives the deletion of its batch, and after an edit it may have lines of an earlier one.
+local batch, token, actions = ARGV[1], ARGV[2], {}
+if call('HGET', tending_of(batch), 'token') ~= token then return 'fenced' end
+local parked, PAGE, PAGE_BYTES, TRIES = parked_in(batch, 'w'), 100, 2 ^ 21, 3
+
+local function waiting_rows(offset, count)
+  return call('ZRANGE', parked, '-inf', '(inf', 'BYSCORE', 'LIMIT', offset, count)
+end
+
+local function next_line(run) return run.id .. '-' .. call('LLEN', run.log) end
+
+local function with_log(run, line)
+  return {line, call('HGET', run.batch .. ':rows', run.row), call('LRANGE', run.log, 0, -1)}
+end
+
+local function run_of(wave, line)
+  local id = call('HGET', lines_of(wave), line)
+  local run = id and run_named(id)
+  return run and is_sealed(run.batch) and run
+end
+
+-- Returns the line's run, if that still waited for it.
+local function take_out(wave, line, is_lost)
+  local run = run_of(wave, line)
+  call('HDEL', lines_of(wave), line)
+  if not run then return nil end
+  unreserve(run, 'wave_reserve', is_lost)
+  call('HDEL', run.key, 'wave', 'line')
+  if mark_of(run) == 'w' then wait_for_wave(run) end
+  return run
+end
+
+local function make_ordinary(run)
+  call('HSET', run.key, 'ordinary_turn', read(run.key, 'iterations').iterations + 1)
+  wake(run, 'w')
+  settle(run.batch)
+end
+
+function actions.look(...)
+  local waiting = call('ZCOUNT', parked, '-inf', '(inf')
+  local agent = call('HGET', tending_of(batch), 'agent')
+  return {now, agent, waiting, call('HVALS', waves_of(batch)), call('HMGET', batch, ...)}
+end
+
+function actions.renew(ms)
+  call('ZADD', 'askq:tended', now + ms, batch)
+end
+
+function actions.leave(ms)
+  actions.renew(ms)
+  call('HDEL', tending_of(batch), 'token')
+end
+
+function actions.note(...)
+  if is_sealed(batch) then call('HSET', batch, ...) end
+end
+
+function actions.pause(reason, message)
+  pause(batch, reason, message)
+end
+
+function actions.pause_at_cap(worst_cost)
+  local b = read(batch, 'cap', 'cost', 'reserved', 'markup')
+  local reserve, left = math.ceil(worst_cost * math.max(b.markup, 1)), b.cap - b.cost
+  if b.reserved == 0 and reserve > left then pause_at_cap(batch, reserve, left) end
+end
+
+-- Runs under way see the new version, and start again at the standard tier.
+function actions.hurry(why)
+  if not is_sealed(batch) or read(batch, 'late').late == 1 then return end
+  call('HSET', batch, 'late', 1, 'note:deadline', why, 'wave_message', '')
+  call('HINCRBY', batch, 'version', 1)
+end
+
+function actions.wake(most)
+  local rows = waiting_rows(0, math.min(most, PAGE))
+  for _, row in ipairs(rows) do make_ordinary(run_at(batch, tonumber(row))) end
+  return #rows
+end
+
+function actions.save(wave, record)
+  call('HSET', waves_of(batch), wave, record)
+end
+
+function actions.commit(wave, record, version, number)
+  local b = read(batch, 'state', 'version')
+  if b.state ~= 'running' or b.version ~= tonumber(version) then return false end
+  actions.save(wave, record)
+  call('HSET', batch, 'waves_sent', number)
+  return true
+end
+
+function actions.forget(wave)
+  call('HDEL', waves_of(batch), wave)
+end
+
+function actions.waiting(offset)
+  local found, bytes = {}, 0
+  for _, row in ipairs(is_sealed(batch) and waiting_rows(offset, PAGE) or {}) do
+    local run = run_at(batch, tonumber(row))
+    local each = with_log(run, next_line(run))
+    found[#found + 1], bytes = each, bytes + #each[2] + #table.concat(each[3])
+    if bytes > PAGE_BYTES then break end
+  end
+  return found
+end
+
+function actions.add(wave, ...)
+  local lines, added = {...}, {}
+  local b = read(batch, 'state', 'cap', 'cost', 'reserved', 'markup')
+  for i = 1, #lines, 2 do
+    local id = lines[i]:match('^[^-]+')
+    local run, reserve = run_named(id), math.ceil(lines[i + 1] * math.max(b.markup, 1))
+    local is_waiting = b.state == 'running' and mark_of(run) == 'w'
+      and not has_line(run) and next_line(run) == lines[i]
+    if is_waiting and (reserve == 0 or b.cost + b.reserved + reserve <= b.cap) then
+      b.reserved = call('HINCRBY', batch, 'reserved', reserve)
+      call('HSET', run.key, 'wave', wave, 'line', lines[i], 'wave_reserve', reserve)
+      call('HSET', lines_of(wave), lines[i], id)
+      call('ZADD', parked, 'inf', run.row)
+    end
+    if call('HEXISTS', lines_of(wave), lines[i]) == 1 then added[#added + 1] = lines[i] end
+  end
+  return added
+end
+
+function actions.unrecorded(wave, ...)
+  local found = {}
+  for _, line in ipairs({...}) do
+    local run = run_of(wave, line)
+    if run then found[#found + 1] = with_log(run, line) end
+  end
+  return found
+end
+
+local function pay(run, cost, worst_cost)
+  if cost < 0 then return charge(run, 'unpriced', 1) end
+  charge(run, 'cost', cost)
+  call('HINCRBYFLOAT', 'askq:totals', 'cost_usd', cost / 1e9)
+  if worst_cost > 0 and cost / worst_cost > math.max(read(run.batch, 'markup').markup, 1) then
+    call('HSET', run.batch, 'markup', cost / worst_cost)
+  end
+  if run.batch ~= batch and is_sealed(batch) then -- Its row has since been removed from the file.
+    for _, field in ipairs({'cost', 'removed_cost'}) do call('HINCRBY', batch, field, cost) end
+    call('HINCRBY', batch .. ':spent', 'cost ' .. run.batch, cost)
+  end
+end
+
+local function append(run, step, iterations, tokens, ...)
+  if step:sub(1, 1) == 'z' then need(run.batch, 'zstd') end
+  call('RPUSH', run.log, step)
+  call('HSET', run.key, 'iterations', iterations)
+  call('HDEL', run.key, 'wave_tries')
+  charge(run, 'tokens', tokens)
+  set_saved(run, ...)
+  call('HINCRBY', run.batch, 'wave_calls', 1)
+  call('HINCRBYFLOAT', 'askq:totals', 'tokens', tokens)
+end
+
+local function answer(wave, line, cost, worst_cost, ...)
+  local run = take_out(wave, line)
+  if not run then return end
+  pay(run, tonumber(cost), tonumber(worst_cost))
+  if tonumber(line:match('%d+$')) == call('LLEN', run.log) and not mark_of(run):find('[syn]') then
+    append(run, ...)
+  else -- A person has answered it meanwhile, or had it started afresh.
+    charge(run, 'lost', math.max(cost, 0))
+  end
+  wake(run, 'w')
+  settle(run.batch)
+end
+
+function actions.answer(wave, ...)
+  local given, WIDTH = {...}, 8
+  for i = 1, #given, WIDTH do answer(wave, unpack(given, i, i + WIDTH - 1)) end
+end
+
+function actions.fail(wave, line, fate, is_billed)
+  local run = take_out(wave, line, is_billed == '1')
+  if not run or fate == 'again' then return end
+  if fate == 'ordinary' or call('HINCRBY', run.key, 'wave_tries', 1) >= TRIES then
+    make_ordinary(run)
+  end
+end
+
+function actions.release(wave, is_billed)
+  local lines = call('HRANDFIELD', lines_of(wave), PAGE)
+  for _, line in ipairs(lines) do take_out(wave, line, is_billed == '1') end
+  return #lines
+end
+
+return actions[ARGV[3]](unpack(ARGV, 4))

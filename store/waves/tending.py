@@ -1,0 +1,166 @@
+"""One worker's hold on one batch's waves. Every write carries its token, and Redis checks it."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any, Literal, NamedTuple
+
+from pydantic_core import from_json, to_json
+
+from ...agent.state import AgentState
+from ...agent.steps import Reply, Step, load_step
+from ..connection.link import Argument, Link
+from ..errors import StoreError
+from ..ids import batch_key, id_in
+from ..money import nanos
+from ..questions import Question
+from ..records import Worker
+from ..room import packing
+from .wave import Look, Pace, WaveRecord
+
+LEASE_S = 6.0
+SYNC_MS = 2000
+
+_FIELDS = [field.alias or name for name, field in Look.model_fields.items()][4:]
+
+Fate = Literal["again", "failed", "ordinary"]
+"""Of a call with no reply: the next wave, that with one try fewer left, or an ordinary call."""
+
+
+class Fenced(Exception):
+    """Another worker tends the batch now."""
+
+
+class Parked(NamedTuple):
+    line_id: str
+    """The run's id, and the index of the step that it waits for."""
+    question: Question
+    steps: list[Step]
+
+    def state(self, system: str) -> AgentState:
+        return AgentState(system, self.question.text, self.question.history, self.steps)
+
+
+class Answered(NamedTuple):
+    line_id: str
+    reply: Reply
+    state: AgentState
+    """With the reply in it."""
+    worst_cost_usd: float
+
+
+class Tending:
+    def __init__(self, link: Link, batch_id: str, token: str) -> None:
+        self.batch_id, self._link, self._token = batch_id, link, token
+
+    async def look(self) -> Look:
+        now_ms, agent, waiting, waves, values = await self._do("look", *_FIELDS)
+        fields = {name: v.decode() for name, v in zip(_FIELDS, values, strict=True) if v}
+        records = sorted(map(WaveRecord.model_validate_json, waves), key=lambda wave: wave.number)
+        own = {"now": now_ms / 1000, "agent": agent, "waiting": waiting, "waves": records}
+        return Look.model_validate(fields | own)
+
+    async def pace(self, look: Look) -> Pace:
+        """What the gate knows. It is kept with the batch, as the gate forgets after an hour."""
+        gate = from_json(look.shape)[2] if look.shape else ""
+        gate += ":flex" * (look.tier == "flex")
+        known = await self._link.call("HMGET", f"askq:gate:{gate}", "usual_ms", "rpm", "tpm")
+        if not known[0]:
+            return Pace(*from_json(look.pace))
+        pace = Pace(*(float(each or 0) for each in known))
+        await self.note(pace=to_json(pace))
+        return pace
+
+    async def renew(self) -> None:
+        await self._do("renew", int(LEASE_S * 1000))
+
+    async def leave(self, for_s: float) -> None:
+        await self._do("leave", int(for_s * 1000))
+
+    async def note(self, **fields: Argument) -> None:
+        """Set fields of the batch, if it still exists."""
+        await self._do("note", *chain(*fields.items()))
+
+    async def pause(self, reason: str, message: str) -> None:
+        await self._do("pause", reason, message.encode(errors="replace"))
+
+    async def pause_at_cap(self, worst_cost_usd: float) -> None:
+        """Unless a call under way may yet leave room for this one."""
+        await self._do("pause_at_cap", nanos(worst_cost_usd))
+
+    async def hurry(self, why: str) -> None:
+        """From now on, the batch is at the standard tier."""
+        await self._do("hurry", why)
+
+    async def wake(self, most: int) -> None:
+        """Let so many waiting runs make their next call in the ordinary way."""
+        while most > 0 and (woken := await self._do("wake", most)):
+            most -= woken
+
+    async def save(self, wave: WaveRecord) -> None:
+        await self._do("save", wave.tag, wave.model_dump_json())
+
+    async def commit(self, wave: WaveRecord, version: int) -> bool:
+        """Save it to disk, unless the batch has been stopped or changed."""
+        if not await self._do("commit", wave.tag, wave.model_dump_json(), version, wave.number):
+            return False
+        with suppress(StoreError):  # This Redis is older than 7.2, or keeps no such file.
+            await self._link.call("WAITAOF", 1, 0, SYNC_MS)
+        return True
+
+    async def forget(self, wave: WaveRecord) -> None:
+        await self._do("forget", wave.tag)
+
+    async def waiting(self, passed_over: int) -> list[Parked]:
+        """Some runs that are in no wave, those first that have come furthest."""
+        return [*map(_parked, await self._do("waiting", passed_over))]
+
+    async def add(self, wave: WaveRecord, lines: Iterable[tuple[str, float]]) -> set[str]:
+        """Takes line ids and their worst costs. Returns those that the cap has room for."""
+        pairs = chain(*((id, nanos(worst_usd)) for id, worst_usd in lines))
+        return {id.decode() for id in await self._do("add", wave.tag, *pairs)}
+
+    async def unrecorded(self, wave: WaveRecord, line_ids: Sequence[str]) -> list[Parked]:
+        return [*map(_parked, await self._do("unrecorded", wave.tag, *line_ids))]
+
+    async def answer(self, wave: WaveRecord, answers: Iterable[Answered]) -> None:
+        await self._do("answer", wave.tag, *chain(*map(_figures, answers)))
+
+    async def fail(self, wave: WaveRecord, line_id: str, fate: Fate, *, is_billed: bool) -> None:
+        await self._do("fail", wave.tag, line_id, fate, int(is_billed))
+
+    async def release(self, wave: WaveRecord, *, is_billed: bool = False) -> None:
+        """All the lines that are left go in a later wave."""
+        while await self._do("release", wave.tag, int(is_billed)):
+            pass
+
+    async def _do(self, action: str, *arguments: Argument) -> Any:
+        key = batch_key(self.batch_id)
+        found = await self._link.script("tend", key, self._token, action, *arguments)
+        if found == b"fenced":
+            raise Fenced
+        return found
+
+
+async def take_due(link: Link, worker: Worker, most: int) -> list[Tending]:
+    """The batches of this worker's agents that are due to be looked at."""
+    token = f"t{secrets.token_hex(8)}"
+    serves = to_json([{a.name: 1 for a in worker.agents}, dict.fromkeys(worker.features, 1)])
+    keys = await link.script(
+        "take_tending", token, int(LEASE_S * 1000), most, worker.owner or "", serves
+    )
+    return [Tending(link, id_in(key), token) for key in keys]
+
+
+def _parked(found: list[Any]) -> Parked:
+    line_id, question, log = found
+    steps = [load_step(packing.unpack(step)) for step in log]
+    return Parked(line_id.decode(), Question.loads(question), steps)
+
+
+def _figures(answered: Answered) -> list[Argument]:
+    line_id, reply, state, worst_cost_usd = answered
+    cost = -1 if reply.cost_usd is None else nanos(reply.cost_usd)
+    totals = [state.iterations, reply.tokens, *map(nanos, state.saved_usd)]
+    return [line_id, cost, nanos(worst_cost_usd), packing.pack_step(reply), *totals]

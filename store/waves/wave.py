@@ -1,0 +1,82 @@
+"""A wave's record, and the state of the batch that it is for. Times are Unix times."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import Field, Json
+
+from ...agent.providers.model import Form
+from ...agent.steps import Record
+from ..records import Wave
+
+
+class Pace(NamedTuple):
+    """Of ordinary calls. 0 stands for what is not known."""
+
+    call_ms: float = 0
+    rpm: float = 0
+    tpm: float = 0
+
+
+class WaveRecord(Wave):
+    tag: str
+    """Its name in the store, in its file's name and in its job's metadata."""
+    stage: Literal["gathering", "creating", "created", "recorded"] = "gathering"
+    """It moves one way. A wave that was never sent goes straight to the last."""
+    provider: str
+    form: Form
+    tokens: int = 0
+    """About how many its prompts have."""
+    reply_limits: dict[int, int] = {}  # noqa: RUF012
+    """The output limit of each turn that has a lower one than usual."""
+    is_cut_by_cap: bool = False
+    file_id: str = ""
+    result_files: list[str] = []  # noqa: RUF012
+    doubted_at: float = 0
+    """Since when its job, or a part of its results, has been looked for in vain."""
+    unwanted_at: float = 0
+    """Since when its batch has had no use for it."""
+    is_cancelled: bool = False
+    """The provider has been told so."""
+    poll_at: float = 0
+
+
+class Look(Record):
+    """A batch, as the worker that tends it sees it. A deleted one has only the first four."""
+
+    now: float
+    agent: str
+    waves: list[WaveRecord]
+    waiting: int
+    """How many parked runs are in no wave."""
+    state: str = "deleting"
+    version: int = 0
+    tier: str = "standard"
+    is_late: bool = Field(False, alias="late")
+    deadline_at: float = 0
+    deadline_from: float = 0
+    queued: int = Field(0, alias="q")
+    running: int = Field(0, alias="r")
+    parked: int = Field(0, alias="w")
+    total: int = 0
+    tokens: int = 0
+    shape: str = ""
+    pace: str = "[]"
+    wave_message: str = ""
+    form: str = ""
+    form_version: int = -1
+    started_at: int = 0
+    waiting_since: int = 0
+    gather_at: float = 0
+    setbacks: int = 0
+    """How many waves in a row have come to nothing."""
+    queue_tokens: int = 0
+    """How many tokens the provider lets wait in its queue, if it has refused more."""
+    stated_queue_tokens: int = 0
+    reply_limits: Json[dict[int, int]] = {}  # noqa: RUF012
+    waves_sent: int = 0
+    wave_calls: int = 0
+    straggler_calls: int = 0
+
+    @property
+    def wants_waves(self) -> bool:
+        return self.state in ("running", "paused") and self.tier == "batch" and not self.is_late

@@ -1,0 +1,217 @@
+"""No death, lost reply or change of mind sends a call twice, or leaves a wave unattended."""
+
+import itertools
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+
+from askq.agent.providers.session import Session
+from askq.agent.settings import Settings
+from askq.store.errors import Conflict
+from askq.store.ids import run_id
+from askq.store.waves.tending import Fenced, Tending
+from askq.workers.waves import following
+from askq.workers.waves.tender import Tender
+from tests.invariants import check_store
+from tests.model_server import drop, error, standard_question
+
+
+class Death(BaseException):
+    """Nothing catches it, so the worker does no more than a killed one would."""
+
+
+class Reaper:
+    """Kills at one moment: before or after a request to the provider, or a script."""
+
+    def __init__(self, monkeypatch):
+        self.left, self.places = -1, set()
+        stream, do = Session.stream, Tending._do
+
+        @asynccontextmanager
+        async def dying_stream(session, method, path, **parts):
+            name = f"{method} {path.split('/')[1]}{path.count('/')}"
+            self.pass_by(f"before {name}")
+            async with stream(session, method, path, **parts) as response:
+                self.pass_by(f"after {name}")
+                yield response
+
+        async def dying_do(tending, action, *arguments):
+            found = await do(tending, action, *arguments)
+            if action not in ("look", "note", "waiting", "unrecorded"):
+                self.pass_by(f"after {action}")
+            return found
+
+        monkeypatch.setattr(Session, "stream", dying_stream)
+        monkeypatch.setattr(Tending, "_do", dying_do)
+
+    def pass_by(self, place):
+        self.left -= 1
+        if self.left == -1:
+            self.places.add(place)
+            raise Death
+
+
+@pytest.mark.parametrize("is_cancelled", [False, True])
+async def test_a_death_at_any_moment_pays_nothing_twice(rig, model, monkeypatch, is_cancelled):
+    reaper = Reaper(monkeypatch)
+    for moment in itertools.count():
+        model.reset()
+        id = await rig.submit(["a", "b", "c"], max_cost=1)
+        await rig.work()
+        if is_cancelled:
+            model.configure(batch_share=0.5)
+            await rig.in_wave(id, answered=1)
+            await rig.batches.cancel(id)
+        reaper.left = moment
+        with suppress(Death):
+            await rig.stopped(id)
+            break
+        check_store(rig.bench.redis)
+        await rig.stopped(id)
+        model.configure(batch_share=1)
+        await rig.batches.retry(id)
+        batch = await rig.stopped(id)
+        assert sorted(entry.question for entry in rig.billed()) == ["a", "b", "c"], moment
+        assert batch.cost_usd == pytest.approx(sum(entry.cost_usd for entry in rig.billed()))
+        assert (batch.counts["succeeded"], model.batches().files) == (3, []), moment
+        await rig.batches.delete(id)
+    requests = ["post batches3"] if is_cancelled else ["post files1", "post batches1"]
+    requests += ["get batches2", "get files3", "delete files2"]
+    assert {f"{when} {each}" for when in ("before", "after") for each in requests} <= reaper.places
+
+
+@pytest.mark.parametrize("reply", [drop(after=True), error(500, after=True)])
+async def test_a_job_whose_reply_was_lost_is_found_though_the_list_lags(
+    rig, model, monkeypatch, reply
+):
+    monkeypatch.setattr(following, "LIST_LAG_S", 60)
+    model.configure(batch_faults={"create": reply}, list_lag_s=0.1)
+    await rig.check_answered(await rig.submit(3))
+    assert len(rig.jobs()) == 3
+    assert model.batches().requests.count("list") > 4
+
+
+async def test_a_worker_that_wakes_after_its_wave_was_given_up_can_start_nothing(
+    rig, model, monkeypatch
+):
+    id, commit = await rig.submit(3), Tending.commit
+
+    async def sleep_after(tending, *arguments):
+        monkeypatch.setattr(Tending, "commit", commit)
+        assert await commit(tending, *arguments)
+        await rig.stopped(id)
+        return True
+
+    monkeypatch.setattr(Tending, "commit", sleep_after)
+    await rig.work()
+    (tending,) = await rig.take()
+    with pytest.raises(Fenced):
+        await Tender(rig.store.link, rig.member, rig.agents, tending).look()
+    assert (model.batches().requests.count("create"), len(rig.jobs())) == (4, 3)
+    await rig.check_answered(id)
+
+
+@pytest.fixture
+async def half_answered(rig, model):
+    """A batch of six rows whose first wave stands still, with three calls billed."""
+    model.configure(batch_share=0.5)
+    id = await rig.submit(6, max_cost=1)
+    await rig.batches.name(id, "first")
+    await rig.in_wave(id, answered=3)
+    return id
+
+
+async def test_a_paused_batch_has_its_wave_recorded_and_starts_no_other(rig, model, half_answered):
+    await rig.batches.pause(half_answered)
+    model.configure(batch_share=1)
+
+    async def is_recorded():
+        return not (await rig.get(half_answered)).waves
+
+    await rig.until(is_recorded)
+    await rig.look()
+    assert rig.jobs() == ["completed"]
+    await rig.batches.resume(half_answered)
+    await rig.check_answered(half_answered)
+
+
+async def test_cancel_cancels_upstream_and_keeps_what_was_finished(rig, model, half_answered):
+    await rig.batches.cancel(half_answered)
+    batch = await rig.stopped(half_answered)
+    assert (rig.jobs(), len(rig.billed())) == (["cancelled"], 4)
+    assert batch.cost_usd == pytest.approx(sum(entry.cost_usd for entry in rig.billed()))
+    model.configure(batch_share=1)
+    await rig.batches.retry(half_answered)
+    await rig.check_answered(half_answered)
+
+
+@pytest.mark.parametrize("tier", ["batch", "standard"])
+async def test_rows_retried_while_their_wave_is_out_wait_for_it(rig, model, half_answered, tier):
+    model.configure(hold_cancel=True)
+    await rig.batches.cancel(half_answered)
+    await rig.look()
+    await rig.batches.configure(half_answered, Settings(tier=tier))
+    await rig.batches.retry(half_answered)
+    await rig.work()
+    await rig.look()
+    assert (rig.bench.marks(half_answered), rig.jobs()) == ("wwwwww", ["cancelling"])
+    model.configure(hold_cancel=False, batch_share=1)
+    await rig.check_answered(half_answered)
+
+
+async def test_a_reply_does_not_land_on_an_answer_that_a_person_gave(rig, model, half_answered):
+    run = run_id(half_answered, 2)
+    await rig.bench.script("edit", run, "Mine.", "s")
+    model.configure(batch_share=1)
+    batch = await rig.stopped(half_answered)
+    assert [step.kind for step in (await rig.store.runs.steps(run)).items] == ["end"]
+    assert batch.cost_usd == pytest.approx(sum(entry.cost_usd for entry in rig.billed()))
+
+
+async def test_a_change_of_tier_takes_the_rest_out_of_the_wave(rig, half_answered):
+    await rig.batches.configure(half_answered, Settings(tier="standard"))
+    await rig.check_answered(half_answered)
+    assert (rig.jobs(), rig.tiers()["batch"]) == (["cancelled"], 3)
+
+
+async def test_a_fleet_sees_off_the_wave_of_a_deleted_batch(rig, model, half_answered):
+    await rig.batches.delete(half_answered)
+
+    async def is_forgotten():
+        return not rig.bench.redis.keys("askq:tended*")
+
+    await rig.until(is_forgotten)
+    assert (rig.jobs(), model.batches().files) == (["cancelled"], [])
+    assert not rig.bench.redis.keys("askq:wave*")
+
+
+async def test_a_batch_with_no_fleet_is_not_deleted_over_its_wave(rig, half_answered):
+    rig.bench.redis.hset(f"askq:{half_answered}", "owner", "a command")
+    with pytest.raises(Conflict, match="askq cancel"):
+        await rig.batches.delete(half_answered)
+
+
+@pytest.mark.parametrize("died_first", [False, True])
+async def test_an_edited_file_takes_the_wave_with_it(rig, model, half_answered, died_first):
+    await rig.batches.pause(half_answered)
+    numbers = [9, 5, 4, 3, 1, 0]
+    for _ in range(1 + died_first):
+        id = await rig.submit(map(standard_question, numbers), paused=True, max_cost=1)
+        await rig.store.inherit(id, half_answered)
+    await rig.batches.cancel(half_answered)
+    await rig.batches.resume(id)
+    await rig.work()
+    await rig.look()
+    model.configure(batch_share=1)
+    await rig.check_answered(id, numbers)
+    assert "cancelled" not in rig.jobs()
+
+
+async def test_a_wave_that_cannot_be_found_is_given_up_only_by_a_person(rig, model, half_answered):
+    model.configure(batch_faults={"retrieve": error(404, "No batch found.")})
+    assert "cannot be collected" in (await rig.stopped(half_answered)).message
+    await rig.batches.cancel(half_answered)
+    batch = await rig.stopped(half_answered)
+    assert batch.lost_usd > 0
+    assert "may still be billed" in " ".join(batch.notes)
+    assert len(rig.jobs()) == 1

@@ -1,0 +1,111 @@
+"""Moving a wave on from wherever its last worker left it, until nothing of it is left."""
+
+from contextlib import suppress
+
+from ...agent.providers.batch_api.routes import Missing
+from ...agent.providers.failures import Failure
+from ...store.waves.wave import Look, WaveRecord
+from .recording import record
+from .work import Work
+
+LIST_LAG_S = 120.0
+"""How long a job may be missing from the provider's list."""
+QUICKEST_POLL_S, SLOWEST_POLL_S = 0.5, 60.0
+
+
+def is_due(wave: WaveRecord, look: Look) -> bool:
+    is_to_be_cancelled = not (look.wants_waves or wave.is_cancelled or wave.unwanted_at)
+    return look.now >= wave.poll_at or is_to_be_cancelled
+
+
+async def follow(work: Work, wave: WaveRecord) -> None:
+    now = work.look.now
+    wave.unwanted_at = 0 if work.look.wants_waves else wave.unwanted_at or now
+    try:
+        if await _move(work, wave):
+            return await work.tending.forget(wave)
+    except Failure as failure:
+        if failure.action in ("wait", "retry"):
+            await work.tell(f"Wave {wave.number} waits for the provider. {failure.message}")
+        else:
+            await _stop_for(work, wave, failure)
+    age_s = now - (wave.unwanted_at or wave.sent_at.timestamp())
+    wave.poll_at = now + min(max(age_s / 10, QUICKEST_POLL_S), SLOWEST_POLL_S)
+    return await work.tending.save(wave)
+
+
+async def _move(work: Work, wave: WaveRecord) -> bool:
+    """True once the provider has nothing left of it."""
+    if wave.stage == "gathering":
+        await work.tending.release(wave)
+        wave.stage = "recorded"
+    if wave.provider != work.plan.model.provider.name:
+        if wave.stage == "recorded":
+            return True
+        raise Missing("pause", "bad_request", "It went to another provider's address.")
+    if wave.stage == "creating":
+        await _find_job(work, wave)
+    if wave.stage == "created":
+        await _poll(work, wave)
+    if wave.stage == "recorded":
+        await _delete_files(work, wave)
+    return wave.stage == "recorded"
+
+
+async def _find_job(work: Work, wave: WaveRecord) -> None:
+    """Nobody knows whether the request to start it arrived."""
+    now, since = work.look.now, wave.sent_at.timestamp()
+    wave.doubted_at = wave.doubted_at or now
+    id = await work.api.find_job(wave.tag, wave.file_id, since)
+    if not id and now - wave.doubted_at >= LIST_LAG_S:
+        # Without its file, a request that is still on its way can start nothing.
+        await work.api.delete(wave.file_id)
+        if not (id := await work.api.find_job(wave.tag, wave.file_id, since)):
+            await work.tending.release(wave)
+            wave.stage = "recorded"
+    if id:
+        wave.stage, wave.provider_id, wave.doubted_at = "created", id, 0
+    is_open = wave.stage == "creating"
+    await work.tell(is_open * f"Making sure that wave {wave.number} was not sent already.")
+
+
+async def _poll(work: Work, wave: WaveRecord) -> None:
+    assert wave.provider_id
+    job = await work.api.job(wave.provider_id)
+    if wave.unwanted_at and not (job.has_ended or wave.is_cancelled):
+        with suppress(Failure):  # It may just have ended. If not, the next look asks again.
+            job = job if job.status == "cancelling" else await work.api.cancel(job.id)
+            wave.is_cancelled = True
+    wave.status, wave.answered = job.status, job.answered
+    if work.look.wave_message.startswith(f"Wave {wave.number} "):
+        await work.tell("")
+    if job.has_ended and await record(work, wave, job):
+        wave.stage, wave.result_files = "recorded", job.result_files
+        await work.tending.save(wave)
+
+
+async def _delete_files(work: Work, wave: WaveRecord) -> None:
+    try:
+        own = wave.file_id or await work.api.find_file(wave.tag, wave.sent_at.timestamp())
+        for id in filter(None, [own, *wave.result_files]):
+            await work.api.delete(id)
+    except Failure as failure:
+        if failure.action in ("wait", "retry"):
+            raise
+        if wave.file_id:
+            note = f"The provider would not delete the files of a wave. {failure.message}"
+            await work.tending.note(**{"note:files": note.encode(errors="replace")})
+
+
+async def _stop_for(work: Work, wave: WaveRecord, failure: Failure) -> None:
+    """Its calls may well have been paid for, so only a person can give them up."""
+    if isinstance(failure, Missing) and work.look.state not in ("running", "paused"):
+        await work.tending.release(wave, is_billed=True)
+        wave.stage = "recorded"
+        note = f"Wave {wave.number} ({wave.provider_id}) was not found, and may still be billed."
+        return await work.tending.note(**{f"note:wave {wave.number}": note})
+    return await work.tending.pause(
+        failure.reason if failure.reason in ("auth", "quota") else "bad_request",
+        f"Wave {wave.number} cannot be collected. {failure.message} Go on with the address and"
+        " key that sent it, or give it up by cancelling the batch.",
+    )

@@ -1,0 +1,112 @@
+"""Making a wave: the waiting runs' calls go into a file, which is uploaded and started."""
+
+import math
+import secrets
+import tempfile
+from datetime import UTC, datetime
+from typing import IO, NamedTuple
+
+from pydantic import TypeAdapter
+
+from ...agent.providers.batch_api import lines
+from ...agent.providers.failures import Failure
+from ...agent.providers.model import Form
+from ...store.waves.tending import Parked
+from ...store.waves.wave import WaveRecord
+from .reply_limits import ReplyLimits
+from .work import Work
+
+UNTIL_A_WAVE_ENDS_S = 60
+"""How long to wait for room that another wave holds. Its end cuts this short."""
+CAP_NOTE = (
+    "The cap keeps some calls for a later wave, as each holds back its worst cost until it is"
+    " answered. A higher --max-cost or a lower --max-output-tokens makes fewer waves."
+)
+
+
+class Line(NamedTuple):
+    id: str
+    text: bytes
+    tokens: int
+    worst_cost_usd: float
+
+
+async def send_wave(work: Work) -> None:
+    """Raises Failure. Whatever it leaves unfinished, following.py finds in the wave's record."""
+    tending, look = work.tending, work.look
+    wave = WaveRecord(
+        tag=f"wave_{secrets.token_hex(12)}",
+        number=look.waves_sent + 1,
+        sent_at=datetime.fromtimestamp(look.now, UTC),
+        provider=work.plan.model.provider.name,
+        reply_limits={} if "max_output_tokens" in work.plan.chosen else look.reply_limits,
+        form=TypeAdapter(Form).validate_json(look.form),
+    )
+    await tending.save(wave)
+    with tempfile.TemporaryFile() as file:
+        await _fill(work, wave, file)
+        if not wave.calls:
+            return await tending.forget(wave)
+        await tending.note(waiting_since=int(look.now * 1000) if wave.calls < look.waiting else 0)
+        wave.file_id = await work.api.upload(wave.tag, file)
+    wave.stage = "creating"
+    if not await tending.commit(wave, look.version):
+        return None
+    try:
+        job = await work.api.create(wave.tag, wave.file_id, lines.endpoint(wave.form))
+    except Failure as failure:
+        if 400 <= failure.status < 500 and failure.action != "retry":  # So there is no job.
+            wave.stage = "gathering"
+            await tending.save(wave)
+        raise
+    wave.stage, wave.provider_id, wave.status = "created", job.id, job.status
+    await tending.save(wave)
+    return await work.tell(CAP_NOTE * wave.is_cut_by_cap)
+
+
+async def _fill(work: Work, wave: WaveRecord, file: IO[bytes]) -> None:
+    """With as many calls as the provider's limits and the cap allow."""
+    passed_over: list[Line] = []
+    limits = ReplyLimits(work.plan, wave.reply_limits)
+    while page := await work.tending.waiting(len(passed_over)):
+        made = [_line(work, wave, limits, run) for run in page]
+        offered = _within_limits(work, wave, file.tell(), made)
+        added = await work.tending.add(wave, [(x.id, x.worst_cost_usd) for x in offered])
+        for line in offered:
+            if line.id in added:
+                file.write(line.text)
+                wave.calls, wave.tokens = wave.calls + 1, wave.tokens + line.tokens
+            else:
+                passed_over.append(line)
+        if not added or len(offered) < len(page):
+            break
+    if not wave.calls and work.look.waves:
+        await work.tending.note(gather_at=work.look.now + UNTIL_A_WAVE_ENDS_S)
+    if passed_over and work.plan.settings.max_cost is not None:
+        wave.is_cut_by_cap = True
+        if not wave.calls:
+            await work.tending.pause_at_cap(passed_over[0].worst_cost_usd)
+
+
+def _line(work: Work, wave: WaveRecord, limits: ReplyLimits, run: Parked) -> Line:
+    plan, model = work.plan, work.plan.model
+    request = limits.room(run.state(plan.system), run.question.choices).request()
+    payload, worst_cost_usd = model.encode_as(request, wave.form), None
+    if plan.settings.max_cost is not None:
+        worst_cost_usd = model.worst_cost_usd(request, len(payload), "batch")
+    text = lines.write_line(run.line_id, wave.form, payload)
+    return Line(run.line_id, text, len(text) // 4, worst_cost_usd or 0)
+
+
+def _within_limits(work: Work, wave: WaveRecord, size: int, page: list[Line]) -> list[Line]:
+    """With nothing else at the provider, one line always goes: it may be refused, but not stuck."""
+    look = work.look
+    room = (look.queue_tokens or math.inf) - sum(each.tokens for each in [*look.waves, wave])
+    for count, line in enumerate(page):
+        size, room = size + len(line.text), room - line.tokens
+        is_first = wave.calls + count == 0
+        if wave.calls + count == lines.MOST_LINES or (size > lines.MOST_BYTES and not is_first):
+            return page[:count]
+        if room < 0 and (look.waves or not is_first):
+            return page[:count]
+    return page

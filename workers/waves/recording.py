@@ -1,0 +1,122 @@
+"""Reading an ended wave: each reply goes into its run's log, and each failure is sorted."""
+
+from pydantic_core import to_json
+
+from ...agent.providers.batch_api.jobs import Job
+from ...agent.providers.batch_api.lines import Result
+from ...agent.providers.failures import Failure
+from ...store.waves.tending import Answered, Fate
+from ...store.waves.wave import WaveRecord
+from .reply_limits import ReplyLimits
+from .work import Work
+
+PAGE = 50
+FEW = 8
+"""If no more calls than this all fail, the fault may be their own."""
+FILE_LAG_S = 600.0
+"""How long to wait for replies that the provider has counted but not given."""
+
+
+async def record(work: Work, wave: WaveRecord, job: Job) -> bool:
+    """False if it must be read again. Reading it twice adds nothing twice."""
+    tending, now = work.tending, work.look.now
+    if work.look.state == "deleting":
+        await tending.release(wave)
+        return True
+    recording = _Recording(work, wave, job)
+    for id in job.result_files:
+        await recording.read(id)
+    is_short = recording.billed < job.answered
+    if is_short or (job.status == "completed" and not job.result_files):
+        wave.doubted_at, is_short = wave.doubted_at or now, True
+        if now - wave.doubted_at < FILE_LAG_S:
+            return False
+    notes = {f"note:{topic}": note for topic, note in work.plan.model.notes.items()}
+    await tending.note(gather_at=0, **notes)
+    if wave.is_cut_by_cap or wave.reply_limits:
+        await tending.note(reply_limits=to_json(recording.limits.after(work.look.reply_limits)))
+    if is_short:
+        await tending.pause(
+            "bad_request",
+            f"The provider has not given all the replies of wave {wave.number} ({job.id})."
+            " Resuming asks for the others again, and may pay for them again.",
+        )
+    elif not wave.unwanted_at:
+        await _heed(work, wave, job, recording.shared_failure)
+    await tending.release(wave, is_billed=is_short)
+    return True
+
+
+async def _heed(work: Work, wave: WaveRecord, job: Job, failure: Failure | None) -> None:
+    """What the way in which a wave ended means for the next."""
+    tending, look = work.tending, work.look
+    if job.found_queue_full:
+        stated, sent = int((job.queue_tokens or 0) * 0.9), sum(w.tokens for w in look.waves)
+        # If ours should have fitted, others use the queue too, or the text is dense in tokens.
+        room = stated if 0 < stated < sent else max(sent // 2, stated // 8, 1)
+        await tending.note(queue_tokens=room, stated_queue_tokens=stated)
+        failure = Failure("wait", "throttled", f"Its queue has no room: {job.problem}")
+    elif job.status == "failed":
+        message = f"The provider refused wave {wave.number}: {job.problem}."
+        failure = Failure("pause", "bad_request", message)
+    if failure:
+        await work.set_back(failure)
+    elif job.status == "cancelled" and not wave.is_cancelled:
+        await tending.pause("user", f"Wave {wave.number} was cancelled at the provider.")
+    else:
+        wider = look.queue_tokens and 2 * max(look.queue_tokens, wave.tokens)
+        await tending.note(setbacks=0, queue_tokens=min(wider, look.stated_queue_tokens or wider))
+
+
+class _Recording:
+    def __init__(self, work: Work, wave: WaveRecord, job: Job) -> None:
+        self._work, self._wave = work, wave
+        self._has_all_failed = not job.output_file_id and wave.calls > FEW
+        self._was_cut_short = job.status != "completed"
+        self.limits = ReplyLimits(work.plan, wave.reply_limits)
+        self.billed = 0
+        self.shared_failure: Failure | None = None
+        """One for which no run is to blame."""
+
+    async def read(self, file_id: str) -> None:
+        page: dict[str, Result] = {}
+        async for result in self._work.api.results(file_id):
+            self.billed += result.status == 200
+            page.setdefault(result.id, result)
+            if len(page) == PAGE:
+                await self._record(page)
+                page = {}
+        await self._record(page)
+
+    async def _record(self, page: dict[str, Result]) -> None:
+        tending, plan, model = self._work.tending, self._work.plan, self._work.plan.model
+        answers: list[Answered] = []
+        for run in await tending.unrecorded(self._wave, [*page]):
+            state = run.state(plan.system)
+            room = self.limits.room(state, run.question.choices)
+            request = room.request()
+            payload = model.encode_as(request, self._wave.form)
+            try:
+                reply = page[run.line_id].reply(model, payload)
+            except Failure as failure:
+                fate = self._fate(failure)
+                await tending.fail(self._wave, run.line_id, fate, is_billed=failure.billed)
+                continue
+            reply.purpose = "turn" if room.accepts(reply) else "probe"
+            state.apply(reply)
+            reply.iteration, reply.elapsed_s = state.iterations, state.elapsed_s
+            worst_cost_usd = model.worst_cost_usd(request, len(payload), "batch")
+            answers.append(Answered(run.line_id, reply, state, worst_cost_usd or 0))
+        await tending.answer(self._wave, answers)
+
+    def _fate(self, failure: Failure) -> Fate:
+        """An ordinary call is refused at once and for nothing, and is then mended or judged."""
+        if failure.billed or failure.action == "end":
+            return "ordinary"
+        if failure.action == "wait" and self._was_cut_short:
+            return "again"
+        if failure.action in ("wait", "pause") or self._has_all_failed:
+            if not self.shared_failure or failure.action == "pause":
+                self.shared_failure = failure
+            return "again"
+        return "failed" if failure.action == "retry" else "ordinary"

@@ -1,0 +1,107 @@
+"""One look at a batch: mind its deadline, move its waves on, and send the next if it is time."""
+
+from collections.abc import Mapping
+
+from ...agent import Agent
+from ...agent.providers.batch_api.routes import BatchApi
+from ...agent.providers.failures import Failure
+from ...agent.settings import Settings
+from ...store.connection.link import Link
+from ...store.errors import NotFound
+from ...store.fleet import Fleet
+from ...store.membership import Membership
+from ...store.records import Worker
+from ...store.waves.deadline import is_time_to_hurry
+from ...store.waves.tending import Tending
+from ...store.waves.wave import Look
+from .following import follow, is_due
+from .gathering import send_wave
+from .work import Work
+
+BUSY_S, QUIET_S = 0.2, 1.0
+PATIENCE_S = 300
+"""How long parked runs wait for those that are still at work, to go in one wave with them."""
+CALLS_PER_STRAGGLER = 100
+"""So that stragglers add about 1% to the bill at most."""
+
+
+class Tender:
+    def __init__(
+        self, link: Link, member: Membership, agents: Mapping[str, Agent], tending: Tending
+    ) -> None:
+        self._link, self._member, self._agents, self._tending = link, member, agents, tending
+
+    async def look(self) -> float:
+        """Returns how long the batch can be left alone."""
+        tending = self._tending
+        look = await tending.look()
+        if await self._must_hurry(look):
+            await tending.hurry(
+                f"For the deadline, askq left the {look.tier} tier: the rest is at the full price."
+            )
+            return 0
+        if due := [wave for wave in look.waves if is_due(wave, look)]:
+            work = await self._work(look)
+            # A wave that went to another address is left to a worker that has that address.
+            others = {w.provider for w in await self._peers(look)} - {work.plan.model.provider.name}
+            for wave in due:
+                if wave.provider not in others:
+                    await follow(work, wave)
+            look = await tending.look()
+        if look.state == "running" and look.waiting:
+            await self._serve_waiting(look)
+        return BUSY_S if look.state == "running" and (look.queued or look.running) else QUIET_S
+
+    async def _must_hurry(self, look: Look) -> bool:
+        is_cheap = look.state == "running" and look.tier != "standard" and not look.is_late
+        if not (is_cheap and look.deadline_at):
+            return False
+        pace, me = await self._tending.pace(look), self._member.worker
+        rpm, tpm = map(_lowest, pace[1:], self._member.limits)
+        slots = sum(worker.concurrency for worker in await self._peers(look))
+        return is_time_to_hurry(look, pace._replace(rpm=rpm, tpm=tpm), slots or me.concurrency)
+
+    async def _peers(self, look: Look) -> list[Worker]:
+        owner, workers = self._member.worker.owner, await Fleet(self._link).workers()
+        return [worker for worker in workers if worker.serves(look.agent, owner, ["tier"])]
+
+    async def _serve_waiting(self, look: Look) -> None:
+        tending, is_at_rest = self._tending, not (look.queued or look.running)
+        if not look.wants_waves:
+            await tending.wake(look.waiting)
+        elif look.form_version != look.version:
+            await tending.wake(int(is_at_rest))  # It makes the pilot call.
+        elif is_at_rest and _are_stragglers(look):
+            await tending.note(straggler_calls=look.straggler_calls + look.waiting)
+            await tending.wake(look.waiting)
+        elif (is_at_rest or _has_waited(look)) and look.now >= look.gather_at:
+            work = await self._work(look)
+            try:
+                await send_wave(work)
+            except Failure as failure:
+                await work.set_back(failure)
+
+    async def _work(self, look: Look) -> Work:
+        try:
+            _, settings = await self._member.settings(self._tending.batch_id)
+        except NotFound:
+            settings = Settings()
+        try:
+            plan = self._agents[look.agent].plan(settings)
+        except ValueError as error:
+            await self._tending.pause("bad_request", str(error))
+            plan = self._agents[look.agent].plan()  # Good enough to record a wave.
+        return Work(self._tending, look, plan, BatchApi(plan.model.provider))
+
+
+def _are_stragglers(look: Look) -> bool:
+    allowed = look.wave_calls // CALLS_PER_STRAGGLER - look.straggler_calls
+    return not look.waves and look.waiting <= allowed
+
+
+def _has_waited(look: Look) -> bool:
+    return look.now - max(look.waiting_since, look.started_at) / 1000 > PATIENCE_S
+
+
+def _lowest(*limits: float) -> float:
+    return min(filter(None, limits), default=0)

@@ -1,0 +1,35 @@
+"""What every step of a wave works with."""
+
+from typing import NamedTuple
+
+from ...agent.plan import Plan
+from ...agent.providers.batch_api.routes import BatchApi
+from ...agent.providers.failures import Failure
+from ...store.waves.tending import Tending
+from ...store.waves.wave import Look
+
+FIRST_SETBACK_S, LONGEST_SETBACK_S = 2.0, 900.0
+
+
+class Work(NamedTuple):
+    tending: Tending
+    look: Look
+    plan: Plan
+    api: BatchApi
+
+    async def set_back(self, failure: Failure) -> None:
+        """Pause the batch if it needs a person, and otherwise let the next wave wait a while."""
+        if failure.action not in ("wait", "retry"):
+            reason = failure.reason if failure.reason in ("auth", "quota") else "bad_request"
+            advice = " --tier standard goes on without the Batch API, at the full price."
+            await self.tending.pause(reason, failure.message + advice * (reason == "bad_request"))
+            return
+        wait_s = min(FIRST_SETBACK_S * 2 ** min(self.look.setbacks, 20), LONGEST_SETBACK_S)
+        await self.tending.note(
+            setbacks=self.look.setbacks + 1,
+            gather_at=self.look.now + max(wait_s, failure.retry_after_s or 0),
+        )
+        await self.tell(f"Waiting for the provider. {failure.message}")
+
+    async def tell(self, message: str) -> None:
+        await self.tending.note(wave_message=message.encode(errors="replace"))
