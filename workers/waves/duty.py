@@ -11,7 +11,7 @@ from ...store.membership import Membership
 from ...store.waves.tending import LEASE_S, Fenced, Tending, take_due
 from .tender import Tender
 
-POLL_S = 0.25
+POLL_S = 0.5
 MOST_AT_ONCE = 16
 AFTER_A_FAULT_S = 30
 

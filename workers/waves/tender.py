@@ -18,7 +18,7 @@ from .following import follow, is_due
 from .gathering import send_wave
 from .work import Work
 
-BUSY_S, QUIET_S = 0.2, 1.0
+BUSY_S, QUIET_S = 0.2, 2.0
 PATIENCE_S = 300
 """How long parked runs wait for those that are still at work, to go in one wave with them."""
 CALLS_PER_STRAGGLER = 100
