@@ -2,6 +2,7 @@
 
 import pytest
 
+from askq.actions import estimate
 from askq.agent import Agent, calculate
 from askq.agent.providers.batch_api import lines
 from askq.agent.settings import Settings
@@ -191,3 +192,17 @@ async def test_a_rows_own_choices_go_in_its_line(rig, model):
     asked = [str(body) for body in model.requests() if "Second" in str(body)]
     assert asked
     assert all("south" in body for body in asked)
+
+
+@pytest.mark.parametrize(("name", "share"), [("gpt-5.4-mini", 0.5), ("grok-3", None)])
+async def test_a_sample_forecasts_each_tier_that_has_a_price(rig, model, monkeypatch, name, share):
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    id = await rig.submit(4, paused=True, tier="standard", model=name)
+    rows = await estimate.start_sample(rig.store, await rig.get(id), 2)
+    runs = await estimate.sampled_runs(rig.store, batch := await rig.stopped(id), rows)
+    forecast = await estimate.forecast(rig.store, batch, runs)
+    costs = forecast.tier_costs_usd
+    assert costs["standard"] == pytest.approx(forecast.cost_usd)
+    cheaper = share and pytest.approx([share * usd for usd in costs["standard"]])
+    assert costs["flex"] == cheaper
+    assert costs["batch"] == cheaper
