@@ -4,13 +4,13 @@ import re
 import signal
 from collections import Counter
 
-from tests.model_server import raw, standard_answer, standard_question
+from tests.model_server import raw
 from tests.stack import is_gone, until
 
 
 def test_one_wave_outlasts_a_kill_a_ctrl_c_and_an_edit_and_is_then_cancelled(askq, model):
     model.configure(batch_share=0.5, batch_faults={"create": raw("", after=True, delay_s=60)})
-    words = ("run", askq.questions(8), "--tier", "batch", "--deadline", "8h")
+    words = ("run", askq.questions("abcdefgh"), "--tier", "batch", "--deadline", "8h")
     killed = askq.start(*words)
     until(lambda: model.batches().jobs)
     workers = killed.workers()
@@ -20,9 +20,9 @@ def test_one_wave_outlasts_a_kill_a_ctrl_c_and_an_edit_and_is_then_cancelled(ask
     until(lambda: all(map(is_gone, workers)))
     model.configure(batch_faults={})
 
-    askq.questions([*map(standard_question, range(8)), "New"])
+    askq.questions("abcdefghi")
     again = askq.start(*words)
-    until(lambda: re.search(r"1/9 done.* wave 1 \(in progress, .* old, 4 of 8 calls", again.output))
+    until(lambda: re.search(r"2/9 done.* wave 1 \(in progress, .* old, 4 of 7 calls", again.output))
     again.signal(signal.SIGINT)
     assert again.wait() == 130
     assert "Still at the provider: wave 1 (batch_000000)" in again.output
@@ -33,9 +33,6 @@ def test_one_wave_outlasts_a_kill_a_ctrl_c_and_an_edit_and_is_then_cancelled(ask
 
     model.configure(batch_share=1)
     assert "The cheaper tier saved $" in askq(*words).output
-    assert [row["answer"] for row in askq.rows()] == [
-        *map(standard_answer, range(8)),
-        "Answer to: New",
-    ]
+    assert [row["answer"] for row in askq.rows()] == [f"Answer to: {each}" for each in "abcdefghi"]
     assert {*Counter((e.question, e.turn) for e in model.ledger()).values()} == {1}
     assert model.batches().files == []
