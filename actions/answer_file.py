@@ -12,11 +12,11 @@ from pathlib import Path
 
 from ..sheets import format_of, replacing
 from ..store.store import Store
+from .carry_over.reading_back import read_edits
+from .carry_over.written import Writing, Written, stamps_written
 from .errors import NotWritten
 from .export import Columns, export, layout_of
-from .reading_back import read_edits
 from .review import carry_edits
-from .written import Writing, Written, stamps_written
 
 
 @dataclass

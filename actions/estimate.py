@@ -49,8 +49,11 @@ class Forecast(NamedTuple):
     """At each tier: None where it has no listed price. Empty if no tier's is known."""
 
 
-async def start_sample(store: Store, batch: Batch, size: int) -> list[int]:
-    """Let only some rows from all over the batch run. Returns those rows."""
+async def start(store: Store, batch: Batch, size: int | None) -> list[int]:
+    """Let the batch run or, with `size`, only so many rows from all over it. Returns those."""
+    if not size:
+        await store.batches.resume(batch.id)
+        return []
     rows = sorted({int((place + 0.5) * batch.total / size) + 1 for place in range(size)})
     await store.batches.sample(batch.id, rows)
     return rows

@@ -8,9 +8,10 @@ from pydantic_core import from_json
 
 from ..sheets import Format, Layout, Row, Writer
 from ..sheets.columns import unclashed
-from ..store.batches import Details
+from ..store.details import Details
 from ..store.records import Run
 from ..store.store import Store
+from .repeats import rows_of
 
 COLUMNS = ("answer", "status", "reason", "iterations", "tokens", "cost_usd", "seconds", "run_id")
 
@@ -29,6 +30,9 @@ OWN_COLUMNS: dict[str, Callable[[Run], Any]] = {
     "needs_review": lambda run: ", ".join(run.needs_review),
     "edited": lambda run: run.edited,
     "tool_errors": lambda run: run.tool_errors,
+    "agreement": lambda run: getattr(run, "agreement", None),
+    "score": lambda run: run.score,
+    "judge_reason": lambda run: run.judge_reason,
 }
 
 # The files that are kept with a batch.
@@ -71,6 +75,9 @@ class Columns:
             "needs_review": cites or layout.targets,
             "edited": await store.edits.exist(batch_id),
             "tool_errors": details.has_tool_errors,
+            "agreement": details.repeat > 1,
+            "score": details.judge or details.scorer,
+            "judge_reason": details.judge,
         }
         later = [name for name in applies if applies[name]]
         return cls(layout, bool(layout.targets) and format == "xlsx", details.fields, later)
@@ -108,10 +115,11 @@ async def export(
 ) -> AsyncGenerator[list[Run]]:
     """Write the batch as it stands. Yields what it has written, so that the file can be sent on."""
     columns = columns or await Columns.of(store, batch_id, format)
-    original = await store.files.get(batch_id, WORKBOOK) if columns.is_filled else None
+    is_copy = columns.is_filled or format == columns.layout.format == "parquet"
+    original = await store.files.get(batch_id, WORKBOOK) if is_copy else None
     report = not (columns.is_filled and await store.files.get(batch_id, WITHOUT_REPORT))
     writer = Writer(file, format, columns.layout, columns.added, original=original, report=report)
-    async for page in store.runs.all(batch_id):
+    async for page in rows_of(store, batch_id):
         for run, question in page:
             fill = columns.fill(run) if columns.is_filled else None
             writer.write(Row(question.text, question.cells), columns.values(run), fill)

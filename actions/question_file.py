@@ -1,9 +1,11 @@
 """A file of questions with its options: read, checked, and ready to be shown or submitted."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
 
 from pydantic_core import to_json
@@ -12,6 +14,7 @@ from ..agent.settings import Settings
 from ..sheets import Sheet, read_sheet
 from ..store.questions import Question
 from ..store.submitting import Submission
+from .attachments import Attachments, list_folder
 from .errors import Refusal
 from .export import OWN_COLUMNS, PLACES, WITHOUT_REPORT, WORKBOOK
 from .file_options import FileOptions
@@ -24,11 +27,14 @@ class QuestionFile(NamedTuple):
     sheet: Sheet
     submission: Submission
     """With all that the file and its options imply."""
+    attachments: Attachments | None = None
 
     def questions(self) -> Iterator[Question]:
         for row, place in zip(self.sheet.rows(), self.sheet.places(), strict=True):
             choices = {name: [*each] for name, each in place.targets.items() if each}
-            yield Question(row.question, row.cells, row.expected, choices=choices)
+            attached = self.attachments.of(row) if self.attachments else ()
+            earlier = self.sheet.layout.earlier(row)
+            yield Question(row.question, row.cells, row.expected, (), choices, earlier, attached)
 
     def preview(self) -> Preview:
         sheet, typed = self.sheet, self.submission.settings.answer_type()
@@ -50,7 +56,12 @@ class QuestionFile(NamedTuple):
 
 
 def read_questions(
-    file: BinaryIO, name: str, options: FileOptions, submission: Submission
+    file: BinaryIO,
+    name: str,
+    options: FileOptions,
+    submission: Submission,
+    attach: Sequence[str] = (),
+    attach_root: Path = Path(),
 ) -> QuestionFile:
     """`file` must be seekable. Raises SheetError or Refusal."""
     if not options.into and (options.overwrite or options.no_report):
@@ -69,11 +80,12 @@ def read_questions(
         rows=options.rows,
         into=options.into,
         overwrite=options.overwrite,
+        attach=attach,
     )
     files: dict[str, bytes] = {}
     if sheet.layout.format == "xlsx" or options.rows:
         files[PLACES] = to_json([place[:2] for place in sheet.places()])
-    if sheet.layout.targets:
+    if sheet.layout.targets or sheet.layout.format == "parquet":
         file.seek(0)
         files |= {WORKBOOK: file.read(), WITHOUT_REPORT: b"yes" * options.no_report}
     submission = replace(
@@ -81,9 +93,53 @@ def read_questions(
         name=submission.name or PurePath(name).name,
         layout=sheet.layout.dumps(),
         graded=bool(options.expected),
+        expected_column=sheet.expected,
         files=files,
     )
-    return QuestionFile(sheet, replace(submission, settings=_with_fields(sheet, submission)))
+    submission = replace(submission, settings=_with_fields(sheet, submission))
+    if not attach:
+        return QuestionFile(sheet, submission)
+    found = Attachments(attach_root, sheet.layout, sheet.attached, sheet.rows())
+    if count := found.rows_without:
+        sheet.notes.append(
+            f"{name}: No file is named in {count:,} of the rows, which are asked without one."
+        )
+    return QuestionFile(sheet, replace(submission, attachments=found.contents), found)
+
+
+def read_path(
+    path: str,
+    options: FileOptions,
+    submission: Submission,
+    attach: Sequence[str],
+    root: Path | None,
+) -> QuestionFile:
+    """A file, "-" for standard input, or a folder, whose files are the rows' attachments."""
+    with TemporaryFile() as copy:  # The input may be a pipe.
+        try:
+            if path != "-" and Path(path).is_dir():
+                return _read_folder(Path(path), copy, options, submission)
+            with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+                shutil.copyfileobj(file, copy)
+        except OSError as error:
+            raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
+        copy.seek(0)
+        return read_questions(copy, path, options, submission, attach, root or Path(path).parent)
+
+
+def _read_folder(
+    folder: Path, listing: BinaryIO, options: FileOptions, submission: Submission
+) -> QuestionFile:
+    if not options.template:
+        raise Refusal(
+            f"{folder} is a folder. Say with --template what to ask of each file in it,"
+            ' as in "What is the total of this invoice?".'
+        )
+    if not list_folder(folder, listing):
+        raise Refusal(f"{folder} holds no file to ask about.")
+    return read_questions(
+        listing, f"{folder.resolve().name}.csv", options, submission, ["file"], folder
+    )
 
 
 def _with_fields(sheet: Sheet, submission: Submission) -> Settings:

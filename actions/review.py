@@ -32,7 +32,7 @@ async def edit(store: Store, id: str, text: str) -> Run:
         changes = {name: kinds.value(name, value, run) for name, value in changes.items()}
         _check(changes, fields, {**kinds.choices, **question.choices})
         text = with_changes(run, fields, changes)
-    await store.edits.set(id, question, text, fields)
+    await store.edits.set(id, question, text, details)
     return await store.runs.get(id)
 
 
@@ -94,11 +94,14 @@ async def rows_answered(store: Store, batch_id: str) -> tuple[int, str]:
 
 
 async def _places(store: Store, batch_id: str) -> list[tuple[str, int]] | None:
+    """One for each run."""
+    details = await store.batches.details(batch_id)
     if stored := await store.files.get(batch_id, PLACES):
-        return from_json(stored)
-    if layout_of(await store.batches.details(batch_id)).format == "xlsx":
+        return [place for place in from_json(stored) for _ in range(details.repeat)]
+    if layout_of(details).format == "xlsx":
         return None
-    return [("", row + 1) for row in range((await store.batches.get(batch_id)).total)]
+    total = (await store.batches.get(batch_id)).total
+    return [("", run // details.repeat + 1) for run in range(total)]
 
 
 async def carry_edits(
@@ -107,7 +110,8 @@ async def carry_edits(
     """Give a batch the edits of an earlier one, or `only` those of some runs. Returns how many."""
     if not (heirs := await store.edits.heirs(earlier_id, id)):
         return 0
-    before, now = [(await store.batches.details(each)).fields for each in (earlier_id, id)]
+    details = await store.batches.details(id)
+    before, now = (await store.batches.details(earlier_id)).fields, details.fields
     if not now and not (await Kinds.of(store, earlier_id)).properties:
         now = before  # The type is the agent's own, which no worker has told the new batch yet.
     count = 0
@@ -115,7 +119,12 @@ async def carry_edits(
         answer = _refitted(old.answer or "", before, now)
         if answer is not None and (only is None or old.id in only):
             _, question = await store.runs.with_question(run_id(id, row))
-            await store.edits.set(run_id(id, row), question, answer, now)
+            await store.edits.set(
+                run_id(id, row),
+                question,
+                answer,
+                details._replace(rule=details.rule._replace(fields=now)),
+            )
             count += 1
     return count
 

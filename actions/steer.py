@@ -8,6 +8,7 @@ from ..store.ids import locate
 from ..store.records import Batch
 from ..store.store import Store
 from .errors import Refusal
+from .scores.rescore import SCORING, rescore
 
 LANDING_S = 10.0
 """How long someone who has stopped a batch is kept waiting for its calls in flight."""
@@ -20,7 +21,7 @@ async def pause(store: Store, batch_id: str) -> Batch:
 
 
 async def resume(store: Store, batch_id: str, changes: Settings) -> Batch:
-    await store.batches.configure(whole_batch(batch_id, "resumed"), changes)
+    await _change(store, whole_batch(batch_id, "resumed"), changes)
     await store.batches.resume(batch_id)
     return await store.batches.get(batch_id)
 
@@ -30,7 +31,7 @@ async def retry(store: Store, id: str, reasons: Collection[str], changes: Settin
 
     The changes hold for the whole batch, and a paused batch stays paused.
     """
-    await store.batches.configure(id, changes)
+    await _change(store, locate(id)[0], changes)
     return await store.batches.retry(id, reasons)
 
 
@@ -41,6 +42,14 @@ async def cancel(store: Store, id: str) -> int:
 
 async def delete(store: Store, id: str) -> None:
     await store.batches.delete(id)
+
+
+async def _change(store: Store, batch_id: str, changes: Settings) -> None:
+    before, given = (await store.batches.get(batch_id)).settings, changes.given()
+    if any(given[name] != before.get(name) for name in SCORING if name in given):
+        await rescore(store, batch_id, changes)
+    else:
+        await store.batches.configure(batch_id, changes)
 
 
 async def landed(store: Store, batch_id: str, give_up: Callable[[], bool] = bool) -> bool:

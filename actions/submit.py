@@ -19,6 +19,8 @@ async def submit_question(
     """A batch of one. With `previous_run_id`, it continues that run's conversation."""
     if len(encoded := text.encode(errors="replace")) > MAX_QUESTION_BYTES:
         raise Refusal(f"The question is longer than {MAX_QUESTION_BYTES:,} bytes.")
+    if submission.settings.repeat > 1:
+        raise Refusal("Only a list or a file of questions can be repeated.")
     history = () if previous_run_id is None else await store.runs.history_after(previous_run_id)
     question = Question(encoded.decode(), history=history)
     return await store.submit([question], replace(submission, name=submission.name or text))

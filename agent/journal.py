@@ -61,7 +61,8 @@ class Journal:
             call_s = timeout_s = max(timeout_s, LONGEST_CALL_S)
         room = Room(request, self.plan.reply_lengths, purpose, self.state)
         while True:
-            reply, receipt = await call_model(self.plan.model, room, self.gate, call_s, timeout_s)
+            async with (model := self.plan.model).room_for(request):
+                reply, receipt = await call_model(model, room, self.gate, call_s, timeout_s)
             if not receipt.ticket.probe and room.accepts(reply):
                 break
             reply.purpose = "probe"  # Paid for, and no part of the conversation.

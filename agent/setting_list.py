@@ -24,6 +24,7 @@ class About:
 
 Usd = Annotated[float, Interval(ge=0, le=1e6)]
 Seconds = Annotated[float, Interval(gt=0, le=7 * 86_400)]
+Pattern = Annotated[str, Len(0, 1000)]
 
 
 @dataclass(init=False, repr=False, eq=False)
@@ -127,11 +128,25 @@ class SettingList:
         Annotated[str, Len(1, 40)] | None,
         About("Deadline", "Leave a slower tier in time to end by then.", "07:00|8h"),
     ] = None
+    expected_pattern: Annotated[
+        Pattern | None, About("Expected pattern", "The part of an expected cell to compare.", "RE")
+    ] = None
+    answer_pattern: Annotated[
+        Pattern | None, About("Answer pattern", "The part of an answer to compare.", "RE")
+    ] = None
+    judge: Annotated[
+        Annotated[str, Len(0, 100_000)] | None,
+        About("Judge's rubric", "Have the model score each answer by this rubric.", "TEXT"),
+    ] = None
+    repeat: Annotated[
+        Annotated[int, Interval(ge=1, le=100)],
+        About("Repeats", "Ask each row this often, and take the majority.", fixed=True),
+    ] = 1
 
 
 def public_name(attribute: str) -> str:
     """pydantic keeps the attribute `schema` for itself."""
-    return attribute.removeprefix("answer_")
+    return "schema" if attribute == "answer_schema" else attribute
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any, Self, cast
 from pydantic import ConfigDict, JsonValue, field_validator, model_validator
 
 from .providers.batch_api.deadline import due_at
+from .scoring.rule import compiled
 from .setting_list import SETTINGS, SettingList, public_name
 from .steps import Record
 from .tools.critique import DEFAULT_THRESHOLD
@@ -66,6 +67,11 @@ class Settings(SettingList, Record):
     @classmethod
     def _default_threshold(cls, value: Any) -> Any:
         return (DEFAULT_THRESHOLD if value else None) if isinstance(value, bool) else value
+
+    @field_validator("expected_pattern", "answer_pattern")
+    @classmethod
+    def _check_pattern(cls, pattern: str | None) -> str | None:
+        return pattern and compiled(pattern).pattern
 
     @field_validator("params")
     @classmethod

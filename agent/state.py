@@ -5,10 +5,12 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any
 
 from .providers import chat_api
-from .providers.request import Entry, Exchange, Said
+from .providers.request import Attachment, Entry, Exchange, Said
+from .setting_list import SettingList
 from .steps import (
     Critique,
     End,
@@ -50,9 +52,20 @@ class AgentState:
     """A run's progress and, once `finished`, its outcome."""
 
     def __init__(
-        self, system: str, question: str, history: Sequence[Turn] = (), steps: Iterable[Step] = ()
+        self,
+        system: str,
+        question: str,
+        history: Sequence[Turn] = (),
+        steps: Iterable[Step] = (),
+        *,
+        messages: Sequence[tuple[Any, str]] = (),
+        attachments: Sequence[Attachment] = (),
     ) -> None:
-        self.question = question
+        """`messages` come before the question. A system one takes the default prompt's place."""
+        if messages and messages[0][0] == "system":
+            rest = system.removeprefix(SettingList.system).strip()
+            system, messages = f"{messages[0][1]}\n\n{rest}".strip(), messages[1:]
+        self.question, self._attachments = question, attachments
         self.steps: list[Step] = []
         self.iterations = 0
         self.total_tokens = 0
@@ -63,8 +76,9 @@ class AgentState:
         self.entries: list[Entry] = [Said("system", system)] if system else []
         for asked, answered in history:
             self.entries += [Said("user", asked), Said("assistant", answered)]
+        self.entries += starmap(Said, messages)
         self._before_question = len(self.entries)
-        self.entries.append(Said("user", question))
+        self.entries.append(Said("user", question, attachments))
         self.search: Search | None = None
         self.attempt = Attempt()
         self.critiques: dict[str, Critique] = {}
@@ -106,6 +120,8 @@ class AgentState:
                 self.attempt.limit = step
             case End():
                 self.attempt.end = step
+            case Reopened(to_judge=str()):
+                pass
             case Reopened(before_tool_errors=True):
                 self._rewind()
             case Reopened(afresh=True):
@@ -146,14 +162,14 @@ class AgentState:
         asked, self.search = self.entries[-1], search
         assert isinstance(asked, Said), "the search follows the question"
         if not search.result.failed:
-            self.entries[-1] = Said(
-                "user", _WITH_PASSAGES.format(search.result.content, asked.content)
+            self.entries[-1] = asked._replace(
+                content=_WITH_PASSAGES.format(search.result.content, asked.content)
             )
             self.sources = search.result.sources
 
     def _start_afresh(self, note: str) -> None:
         asked = "\n\n".join(filter(None, [self.question, note]))
-        self.entries[self._before_question :] = [Said("user", asked)]
+        self.entries[self._before_question :] = [Said("user", asked, self._attachments)]
         start = Reopened(
             from_iterations=self.iterations, from_tokens=self.total_tokens, from_s=self.elapsed_s
         )

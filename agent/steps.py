@@ -143,6 +143,8 @@ class Reopened(BaseStep):
     from_iterations: int = 0
     from_tokens: int = 0
     from_s: float = 0.0
+    to_judge: str | None = None
+    """The answer stands, and only the judge is asked about it."""
     before_tool_errors: bool = False
     """The conversation goes back to before its first tool error, and its limits with it."""
     afresh: bool = False

@@ -3,8 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from contextlib import suppress
+from functools import cached_property, lru_cache, reduce
+from operator import getitem
 from typing import Any, cast
+from urllib.parse import unquote
 
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
@@ -42,7 +45,7 @@ class AnswerType:
                 by_alias=True
             )
         else:
-            self.schema = parse_fields(given) if isinstance(given, str) else given
+            self.schema = parse_fields(given) if isinstance(given, str) else _plain(given)
             self._check = _checker(self.schema)
 
     @property
@@ -103,15 +106,22 @@ def _require_columns(schema: Schema) -> None:
 def parse_fields(text: str) -> Schema:
     """From the short form, such as "category: billing|bug|other, urgent: bool, tags: list[str]"."""
     properties: Schema = {}
+    required: list[str] = []
     for part in filter(str.strip, re.split(r"[,;\n]", text)):
         name, _, kind = (word.strip() for word in part.partition(":"))
+        if name.endswith("?"):  # As TypeScript writes it.
+            name, kind = name.removesuffix("?"), kind.removesuffix("?") + "?"
         if not name or name in properties or "|" in name:
             raise ValueError(f'The field "{part.strip()}" needs a name of its own, as in "n: int".')
-        properties[name] = _field_type(name, kind or "str")
+        properties[name] = _field_type(name, kind.removesuffix("?").strip() or "str")
+        if kind.endswith("?"):
+            properties[name] = _or_null(properties[name])
+        else:
+            required.append(name)
     return {
         "type": "object",
         "properties": properties,
-        "required": list(properties),
+        "required": required,
         "additionalProperties": False,
     }
 
@@ -121,17 +131,44 @@ def _field_type(name: str, kind: str) -> Schema:
         return {"type": "array", "items": _field_type(name, (listed[1] or "str").strip())}
     if kind.lower() in _TYPES:
         return {"type": _TYPES[kind.lower()]}
+    if kind.lower() == "date":
+        return {"type": "string", "format": "date", "description": "As YYYY-MM-DD."}
     choices = [choice.strip() for choice in kind.split("|")]
     if len(choices) > 1 and all(choices):
         return {"type": "string", "enum": list(dict.fromkeys(choices))}
     raise ValueError(
         f'The field "{name}" has the unknown type "{kind}".'
-        " Use str, int, float, bool, list[…], or choices such as low|medium|high."
+        " Use str, int, float, bool, date, list[…], or choices such as low|medium|high."
+        " A ? after the type makes the field optional."
     )
 
 
+def _or_null(schema: Schema) -> Schema:
+    if isinstance(kind := schema.get("type"), str):
+        choices = {"enum": list(dict.fromkeys([*schema["enum"], None]))} if "enum" in schema else {}
+        return schema | {"type": [kind, "null"]} | choices
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+def _plain(schema: Schema) -> Schema:
+    """With OpenAPI's `nullable` as JSON Schema says it, and a root's `$ref` written out."""
+
+    def without_nullable(node: Schema) -> Schema:
+        if not isinstance(node.get("nullable"), bool):  # Or else it is the name of a field.
+            return node
+        return _or_null(node) if node.pop("nullable") else node
+
+    schema = json.loads(to_json(schema), object_hook=without_nullable)
+    for _ in range(0 if "properties" in schema else 10):  # A definition may be a reference too.
+        with suppress(LookupError, TypeError, AttributeError):
+            _, *path = unquote(schema["$ref"]).removeprefix("#").split("/")
+            found: Schema = reduce(getitem, path, schema)
+            schema = found | {key: value for key, value in schema.items() if key != "$ref"}
+    return schema
+
+
 def _checker(schema: Schema) -> Callable[[str], str]:
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
     from jsonschema.validators import validator_for
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -153,7 +190,9 @@ def _checker(schema: Schema) -> Callable[[str], str]:
         raise ValueError(f"The schema's $ref {error.ref!r} is not inside the schema.") from None
     except (RecursionError, TypeError, AttributeError):
         raise ValueError("The schema is malformed, or nested too deeply.") from None
-    validator = dialect({"type": "object", **schema}, registry=registry)
+    validator = dialect(
+        {"type": "object", **schema}, registry=registry, format_checker=FormatChecker(["date"])
+    )
 
     def check(arguments_json: str) -> str:
         answer = from_json(arguments_json)

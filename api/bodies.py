@@ -137,9 +137,16 @@ class Denial(Decision):
     note: Annotated[str, Field(max_length=MAX_NOTE_CHARS)] = ""
 
 
+class Scoring(Changes):
+    """Patterns or a judge, and another column of expected answers."""
+
+    expected: Text | None = None
+
+
 class New(Changes):
     agent: Annotated[str, Field(min_length=1, max_length=200)] = "default"
     metadata: Metadata | None = None
+    name: Annotated[str, Field(max_length=100)] | None = None
 
 
 class NewRun(New):

@@ -22,6 +22,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "tsv": "text/tab-separated-values",
     "json": "application/json",
     "jsonl": "application/jsonl",
+    "parquet": "application/vnd.apache.parquet",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.12"

@@ -6,14 +6,26 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from .bodies import Changes, Decision, Denial, Edit, NewBatch, NewRun, Redo, RedoRows, Retry, Upload
+from .bodies import (
+    Changes,
+    Decision,
+    Denial,
+    Edit,
+    NewBatch,
+    NewRun,
+    Redo,
+    RedoRows,
+    Retry,
+    Scoring,
+    Upload,
+)
 from .problems import MEDIA_TYPE, ProblemDocument
 
 Responses = dict[int | str, dict[str, Any]]
 
 _REF = "#/components/schemas/{model}"
 _MODELS = (
-    *(Changes, Retry, Edit, Redo, RedoRows, Decision, Denial),
+    *(Changes, Retry, Scoring, Edit, Redo, RedoRows, Decision, Denial),
     *(NewRun, NewBatch, Upload, ProblemDocument),
 )
 

@@ -6,19 +6,19 @@ import sys
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from ..store.store import Store
-from . import approval_routes, batch_routes, run_routes, service_routes
 from .access import Access
 from .config import ServiceConfig
 from .middleware import Guard
 from .openapi import PROBLEMS, Documented
 from .problems import invalid, response_to
-from .service import Service
+from .routes import about, approvals, batches, runs, scores
+from .service import Service, resolve_name
 
 REPLY_S = 2
 """How long a silent Redis is given before the answer is 503."""
@@ -30,7 +30,7 @@ def create_app(store: Store, config: ServiceConfig) -> FastAPI:
     app = Documented(
         title="askq",
         summary="Questions in, answers out, each worked out by a tool-calling agent.",
-        version=service_routes.VERSION,
+        version=about.VERSION,
         docs_url=None,  # Both viewers load their scripts from a CDN.
         redoc_url=None,
         redirect_slashes=False,
@@ -39,8 +39,8 @@ def create_app(store: Store, config: ServiceConfig) -> FastAPI:
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
     app.state.service = service = Service(store, config, Access(config.token))
-    for routes in (run_routes, batch_routes, approval_routes, service_routes):
-        app.include_router(routes.router)
+    for routes in (runs, batches, scores, approvals, about):
+        app.include_router(routes.router, dependencies=[Depends(resolve_name)])
     app.add_middleware(Guard, service.access, config.max_body_mb)
     return app
 

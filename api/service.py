@@ -34,6 +34,7 @@ class Service:
             keep_days=self.config.keep_days,
             idempotency_key=key,
             metadata=given.metadata,
+            label=given.name,
         )
 
     async def changes(self, batch_id: str, given: Changes) -> Settings:
@@ -53,6 +54,12 @@ class Service:
 
 async def _service(request: Request) -> Service:
     return request.app.state.service
+
+
+async def resolve_name(request: Request) -> None:
+    """A batch's name works wherever its id does."""
+    if given := request.path_params.get("id"):
+        request.path_params["id"] = await request.app.state.service.store.batches.resolve(given)
 
 
 def _shortened(wait_s: float) -> float:

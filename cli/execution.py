@@ -3,16 +3,21 @@
 import asyncio
 import os
 import sys
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 from ..actions.errors import Refusal
 from ..agent.tools.lifeline import forgiving
 from ..local.awake_loop import AwakeLoop
 from ..sheets import SheetError
 from ..store.errors import StoreError
+from ..store.ids import is_id
 from .exit_codes import Exit
+from .options import Place
+from .session import session
 from .terminal import tell
+
+T = TypeVar("T")
 
 
 def execute(command: Coroutine[Any, Any, Exit | None]) -> int:
@@ -35,3 +40,13 @@ def execute(command: Coroutine[Any, Any, Exit | None]) -> int:
     except* KeyboardInterrupt:
         code = Exit.INTERRUPTED
     return code or Exit.OK
+
+
+async def with_ids(command: Callable[..., Coroutine[Any, Any, T]], given: dict[str, Any]) -> T:
+    """Runs it with each batch's id in the place of its name."""
+    if named := [
+        key for key in ("id", "batch", "other", "run") if given.get(key) and not is_id(given[key])
+    ]:
+        async with session(Place(given["redis"], given["home"])) as here:
+            given |= {key: await here.store.batches.resolve(given[key]) for key in named}
+    return await command(**given)

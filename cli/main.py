@@ -11,7 +11,21 @@ from dotenv import load_dotenv
 
 from ..actions.file_options import FileOptions
 from .flags import argument, flag, with_groups
-from .options import Json, KeepDays, Limits, LogJson, Notify, Out, OwnModel, Place, Recipe, Work
+from .options import (
+    Beside,
+    Json,
+    KeepDays,
+    Limits,
+    LogJson,
+    Notify,
+    Out,
+    OwnModel,
+    Place,
+    Recipe,
+    Scorer,
+    Scoring,
+    Work,
+)
 from .service_options import FlowerPort, Listening, Serving
 
 app = typer.Typer(
@@ -25,9 +39,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-File = Annotated[str, argument("CSV, TSV, xlsx, JSON, JSON Lines or text; - is stdin.", "FILE")]
-Id = Annotated[str, argument("The id of a batch or a run.", "ID")]
-BatchId = Annotated[str, argument("The id of a batch.", "BATCH")]
+File = Annotated[
+    str, argument("CSV, xlsx, JSON, Parquet or text; - is stdin; or a folder.", "FILE")
+]
+Id = Annotated[str, argument("The id or name of a batch, or a run's id.", "ID")]
+BatchId = Annotated[str, argument("The id or name of a batch.", "BATCH")]
 RunId = Annotated[str, argument("The id of a run.", "RUN")]
 Call = Annotated[str, flag("Which call, once the run has asked about more than one.", "ID")]
 
@@ -37,9 +53,9 @@ def command(define: Callable[..., Any]) -> None:
     gather = with_groups(define)
 
     def invoke(**given: Any) -> None:
-        from .execution import execute
+        from .execution import execute, with_ids
 
-        raise typer.Exit(execute(gather(**given)))
+        raise typer.Exit(execute(with_ids(gather, given)))
 
     vars(invoke).update(vars(gather))
     invoke.__annotations__ = gather.__annotations__
@@ -50,6 +66,7 @@ def command(define: Callable[..., Any]) -> None:
 def run(
     file: File,
     options: FileOptions,
+    beside: Beside,
     recipe: Recipe,
     limits: Limits,
     work: Work,
@@ -60,12 +77,27 @@ def run(
         int | None, flag("Answer only N rows, and project the cost of all.", "N", min=1, max=5000)
     ] = None,
     fresh: Annotated[bool, flag("Use no earlier answers.", None, "--fresh")] = False,
+    scorer: Scorer = None,
     keep_days: KeepDays = None,
 ) -> Any:
     """Answer a file of questions. The same command again resumes."""
     from .commands.run import run
 
-    return run(file, out, options, recipe, limits, work, notify, place, keep_days, sample, fresh)
+    return run(
+        file,
+        out,
+        options,
+        beside,
+        recipe,
+        limits,
+        work,
+        notify,
+        place,
+        keep_days,
+        sample,
+        fresh,
+        scorer,
+    )
 
 
 @command
@@ -97,6 +129,7 @@ def chat(
 def submit(
     file: File,
     options: FileOptions,
+    beside: Beside,
     recipe: Recipe,
     limits: Limits,
     place: Place,
@@ -106,7 +139,7 @@ def submit(
     """Queue a file for the workers, and print the batch's id."""
     from .commands.submit import submit
 
-    return submit(file, options, recipe, limits, place, keep_days, metadata)
+    return submit(file, options, beside, recipe, limits, place, keep_days, metadata)
 
 
 @command
@@ -140,6 +173,29 @@ def results(batch: BatchId, place: Place, out: Out = None, json: Json = False) -
     from .commands.status import results
 
     return results(batch, out, json, place)
+
+
+@command
+def score(
+    batch: BatchId, scoring: Scoring, place: Place, scorer: Scorer = None, json: Json = False
+) -> Any:
+    """Score a batch's answers again, and ask no question again."""
+    from .commands.scores import score
+
+    return score(batch, scoring, scorer, json, place)
+
+
+@command
+def compare(
+    batch: Annotated[str, argument("The id or name of a batch.", "A")],
+    other: Annotated[str, argument("That of another.", "B")],
+    place: Place,
+    json: Json = False,
+) -> Any:
+    """Show two batches side by side, and the rows in which they differ."""
+    from .commands.scores import compare
+
+    return compare(batch, other, json, place)
 
 
 @command

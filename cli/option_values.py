@@ -3,21 +3,19 @@
 import dataclasses
 import json
 import os
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from ..actions.basis import Basis
+from ..actions.carry_over.basis import Basis
 from ..actions.errors import Refusal
 from ..actions.file_options import FileOptions
-from ..actions.question_file import QuestionFile, read_questions
+from ..actions.question_file import QuestionFile, read_path
 from ..agent.settings import Settings
 from ..local.own_worker import OwnWorker, new_own_worker
 from ..store.submitting import Submission
-from .options import Limits, Place, Recipe, Work
+from .options import Beside, Limits, Place, Recipe, Work
 from .terminal import tell
 
 
@@ -27,6 +25,10 @@ def settings(limits: Limits, recipe: Recipe | None = None) -> Settings:
         given |= recipe.declared
         given["critique"] = recipe.critique_threshold or recipe.critique
         given["schema"] = recipe.schema and _json_in(recipe.schema)
+    return checked(given)
+
+
+def checked(given: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate(given)
     except ValidationError as error:
@@ -65,16 +67,11 @@ def refuse_worker_options(work: Work) -> None:
             )
 
 
-def question_file(name: str, options: FileOptions, submission: Submission) -> QuestionFile:
-    """Read from a copy, as the input may be a pipe."""
-    with tempfile.TemporaryFile() as copy:
-        try:
-            with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
-                shutil.copyfileobj(file, copy)
-        except OSError as error:
-            raise Refusal(f"{name} cannot be read: {error.strerror}.") from None
-        copy.seek(0)
-        return read_questions(copy, name, options, submission)
+def question_file(
+    name: str, options: FileOptions, beside: Beside, submission: Submission
+) -> QuestionFile:
+    submission = dataclasses.replace(submission, label=beside.name)
+    return read_path(name, options, submission, beside.attach or (), beside.attach_root)
 
 
 def _parameter(pair: str) -> tuple[str, Any]:

@@ -26,6 +26,27 @@ class Place:
 
 
 @dataclass
+class Beside:
+    """Input"""
+
+    attach: Annotated[
+        list[str] | None, flag("Send the image, PDF or text file that a cell names.", "COLUMN")
+    ] = None
+    attach_root: Annotated[
+        Path | None, flag("The folder of those files. Default: FILE's own", "FOLDER")
+    ] = None
+    name: Annotated[str | None, flag("A name that works as the batch's id.", "NAME")] = None
+
+
+@dataclass
+class Scoring:
+    """Scores"""
+
+    declared: Annotated[dict[str, Any], Declared(["expected_pattern", "answer_pattern", "judge"])]
+    expected: Annotated[str | None, flag("Score against this column instead.", "NAME")] = None
+
+
+@dataclass
 class Recipe:
     """Agent"""
 
@@ -90,10 +111,13 @@ KeepDays = Annotated[
     float | None,
     flag("Delete a batch this long after it ends. Default: never", "DAYS", min=1e-9, max=36_500),
 ]
+Scorer = Annotated[
+    str | None, flag("Score by your own scorer(answer, expected, row).", "FILE:FUNCTION")
+]
 Json = Annotated[bool, flag("Print JSON.", None, "--json")]
 LogJson = Annotated[bool, flag("Log a JSON object a line.", None, "--log-json")]
 Out = Annotated[
-    Path | None, flag("A .csv, .tsv, .xlsx, .json or .jsonl file.", "OUT", "--out", "-o")
+    Path | None, flag("A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file.", "OUT", "--out", "-o")
 ]
 OwnModel = Annotated[
     str | None, flag("The model of the agent `default`. local serves the demo model.", "NAME")

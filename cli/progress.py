@@ -25,14 +25,21 @@ def progress_line(batch: Batch) -> str:
     parts.append(spend(batch))
     if batch.saved_by_tier_usd > 0:
         parts.append(f"{dollars(batch.saved_by_tier_usd)} saved")
-    if batch.seconds_left and not wave:
+    if batch.seconds_left and not wave and not batch.message:
         parts.append(f"{duration(batch.seconds_left)} left")
     return ", ".join(parts)
 
 
+def holdup(batch: Batch) -> str:
+    until = batch.waiting_until and batch.waiting_until.astimezone()
+    return (batch.message or "") + (
+        f" The wait ends at {until:%H:%M:%S on %b %d}." if until else ""
+    )
+
+
 def spend(batch: Batch) -> str:
     cap = "" if batch.max_cost is None else f" of {dollars(batch.max_cost)}"
-    return dollars(batch.cost_usd) + cap
+    return dollars(batch.known_usd) + cap
 
 
 @contextmanager
@@ -43,7 +50,7 @@ def progress(batch: Batch) -> Generator[Update]:
         def update(batch: Batch) -> None:
             nonlocal trouble
             if batch.status == "running" and batch.message and not trouble:
-                tell(batch.message)
+                tell(holdup(batch))
             trouble = batch.message
             draw(batch)
 

@@ -1,12 +1,14 @@
 """How a batch stands, in words, and what to type next."""
 
 from ..actions.advice import Failures, Remedy, advise
+from ..actions.scores.report import report
 from ..agent.transcript import dollars
 from ..local.session import Session
 from ..store.fleet import mixed_tools
 from ..store.records import Batch
 from . import tiers
-from .progress import progress_line, spend
+from .commands.score_lines import score_lines
+from .progress import holdup, progress_line, spend
 from .session import command
 from .terminal import clip, count
 from .waiting_calls import waiting_lines
@@ -17,21 +19,25 @@ async def summary(here: Session, batch: Batch) -> str:
     state = batch.status + (f" ({batch.reason})" if batch.reason else "")
     lines = [f"{batch.id} {state}: {counts}. {count(batch.tokens, 'token')}, {spend(batch)}."]
     if batch.status == "running":
-        lines += [progress_line(batch), batch.message, await unserved(here, batch)]
+        lines += [progress_line(batch), holdup(batch), await unserved(here, batch)]
     if batch.lost_usd:
+        lost = dollars(batch.lost_usd)
         lines.append(
-            f"Of that, {dollars(batch.lost_usd)} is the worst case of calls that were lost."
+            f"Calls whose replies were lost may have cost up to {lost} more, which the cap counts."
         )
     if saved := batch.saved_by_dedupe_usd:
         lines.append(f"Asking equal questions once saved {dollars(saved)}.")
     lines += [tiers.savings(batch), tiers.waves_left(here, batch)]
-    if batch.graded:
-        share = batch.correct / batch.graded
-        lines.append(
-            f"Accuracy: {share:.1%}, {batch.correct:,} correct of {batch.graded:,} scored."
-        )
+    # While it runs, a status stays quick at any size.
+    if batch.status != "running" and (await here.store.batches.details(batch.id)).graded:
+        lines += score_lines(await report(here.store, batch.id), in_full=False)
+    elif batch.graded:
+        lines.append(f"So far {batch.correct:,} correct of {batch.graded:,} scored.")
     advice = await advise(here.store, batch)
-    lines += [*batch.notes, *(f"Warning: {each}" for each in advice.warnings if each not in lines)]
+    lines += [
+        *batch.notes,
+        *(f"Warning: {each}" for each in advice.warnings if batch.status != "running"),
+    ]
     if batch.needs_review:
         lines.append(
             f"  {count(batch.needs_review, 'answer')} to review: see the column needs_review."
@@ -65,7 +71,8 @@ def duplicates(batch: Batch) -> str:
 async def unserved(here: Session, batch: Batch) -> str | None:
     """Or served unevenly."""
     if workers := await here.store.workers_for(batch):
-        return mixed_tools(batch.agent, workers)
+        stood_down = [f"{w.name} has stood down. {w.problem}" for w in workers if w.problem]
+        return "\n".join(filter(None, [*stood_down, mixed_tools(batch.agent, workers)]))
     if (details := await here.store.batches.details(batch.id)).owner:
         return f"No worker is answering it. To go on: {command(here, f'resume {batch.id}')}"
     new_enough = f" and knows {', '.join(details.features)}" if details.features else ""

@@ -67,7 +67,7 @@ def _work(name: str, url: str, config: dict[str, Any], log_json: bool, pulse_fd:
         stack.enter_context(asyncio.Runner(loop_factory=awake_uvloop)).run(work(worker))
 
 
-def _allow_many_sockets() -> None:
+def allow_many_sockets() -> None:
     """Every call in flight is one, and so is every waiting client."""
     with suppress(ValueError, OSError):
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -77,7 +77,7 @@ def _allow_many_sockets() -> None:
 def play(roles: Mapping[str, Callable[..., None]]) -> NoReturn:
     """The main function of a child: do what the orders say."""
     hold_on()
-    _allow_many_sockets()
+    allow_many_sockets()
     code = 0
     try:
         roles[sys.argv[1]](**json.loads(os.environ.pop(_ORDERS)))

@@ -5,10 +5,11 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from ..actions.basis import Basis
+from ..actions.carry_over.basis import Basis
+from ..actions.carry_over.reuse import Choice, find_or_submit
 from ..actions.errors import Busy, Refusal
 from ..actions.question_file import QuestionFile
-from ..actions.reuse import Choice, find_or_submit
+from ..actions.scores.rescore import Scorer, score_as_asked
 from ..sheets import Layout, check_output
 from .locks import locked
 from .own_worker import OwnWorker, owning
@@ -18,6 +19,7 @@ from .session import Session
 def checked_out(source: Path | None, given: Path | None, layout: Layout, docs: Path | None) -> Path:
     """Where the answers go. Raises if that would fail, or if a later run would search them."""
     ending = f"answers{layout.suffix}"
+    source = source.resolve() if source and source.is_dir() else source  # It may be ".".
     out = given or (source.with_suffix(f".{ending}") if source else Path(ending))
     check_output(out, source, layout)
     for path in (source, out):
@@ -45,8 +47,8 @@ async def batch_for(
     own: OwnWorker | None,
     basis: Basis | None,
     out: Path,
-    *,
     fresh: bool,
+    scorer: Scorer | None,
 ) -> AsyncGenerator[Choice]:
     """`own` becomes that batch's worker. Without it and its `basis`, the fleet will answer."""
     basis = basis or await Basis.of_fleet(here.store, file.submission)
@@ -70,4 +72,5 @@ async def batch_for(
             own.worker.owner = (await batches.details(choice.batch.id)).owner
             own.out = out.absolute()
             await own.keep_with(here, choice.batch.id)
+        await score_as_asked(here.store, choice.batch.id, file.submission, scorer)
         yield choice

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..actions.answer_file import last_written_to
-from ..actions.basis import Basis, go_on_with
+from ..actions.carry_over.basis import Basis, go_on_with
 from ..actions.errors import Refusal
 from ..actions.estimate import Capacity
 from ..actions.steer import LANDING_S
@@ -18,6 +18,7 @@ from ..agent.settings import Settings
 from ..agent.steps import Record
 from ..store.records import Batch
 from ..workers.config import WorkerConfig
+from ..workers.served_agents import NO_AGENTS, Agents
 from .locks import locked
 from .preflight import check_own_worker
 from .session import Session, Tell
@@ -38,16 +39,24 @@ class OwnWorker(Record):
         config = self.worker
         return Capacity(config.concurrency * config.processes, config.rpm or 0, config.tpm or 0)
 
+    async def run(self, here: Session, stop: Stop) -> None:
+        await run_workers(here, self.worker, stop)
+
     async def keep_with(self, here: Session, batch_id: str) -> None:
         await here.store.batches.set_origin(batch_id, self.model_dump_json(exclude_unset=True))
 
 
 def new_own_worker(
-    home: Path, options: Mapping[str, Any], agent: str, settings: Settings, tell: Tell
+    home: Path,
+    options: Mapping[str, Any],
+    agent: str,
+    settings: Settings,
+    tell: Tell,
+    objects: Agents = NO_AGENTS,
 ) -> tuple[OwnWorker, Basis]:
     """With it, what its answers will be worked out from. `options` are a WorkerConfig's."""
     base = WorkerConfig(owner=secrets.token_hex(6), home=home.resolve(), grace=LANDING_S)
-    config, plan = check_own_worker(base.model_copy(update=options), agent, settings, tell)
+    config, plan = check_own_worker(base.model_copy(update=options), agent, settings, tell, objects)
     return OwnWorker(worker=config, folder=Path.cwd()), _basis(config, agent, plan)
 
 
@@ -112,6 +121,6 @@ async def owning(here: Session, owner: str | None, patience_s: float) -> AsyncGe
 async def running(here: Session, own: OwnWorker | None, stop: Stop) -> AsyncGenerator[None]:
     async with asyncio.TaskGroup() as group:
         if own:
-            group.create_task(run_workers(here, own.worker, stop))
+            group.create_task(own.run(here, stop))
         yield
         stop.asked.set()

@@ -9,7 +9,8 @@ from ..agent.settings import Settings
 from ..workers.batch_plans import plan_for
 from ..workers.config import WorkerConfig
 from ..workers.notify.traces import tracing_problem
-from ..workers.served_agents import load_documents, load_served_agents
+from ..workers.served_agents import NO_AGENTS, Agents, load_documents, load_served_agents
+from .embedded_redis import make_home
 from .model import SLOTS, is_local, model_file
 from .session import Tell
 
@@ -26,11 +27,11 @@ def check_worker(config: WorkerConfig, tell: Tell) -> WorkerConfig:
 
 
 def check_own_worker(
-    config: WorkerConfig, agent: str, settings: Settings, tell: Tell
+    config: WorkerConfig, agent: str, settings: Settings, tell: Tell, objects: Agents = NO_AGENTS
 ) -> tuple[WorkerConfig, Plan]:
     """For a command's own worker. Returns the config, completed, and the plan that it will run."""
     _warn_of_tracing(tell)
-    agents = _load(config, tell)
+    agents = _load(config, tell, objects)
     if agent not in agents:
         raise Refusal(
             f"There is no agent named {agent!r}. The agents are: {', '.join(agents)}."
@@ -40,7 +41,7 @@ def check_own_worker(
         config, config.local or settings.given().get("model", agents[agent].model)
     )
     try:
-        plan = plan_for((_load(config, tell) if config.local else agents)[agent], settings)
+        plan = plan_for((_load(config, tell, objects) if config.local else agents)[agent], settings)
     except ValueError as error:
         raise Refusal(error) from None
     if not config.local and (problem := plan.model.provider.problem):
@@ -62,7 +63,7 @@ def _with_local_model(config: WorkerConfig, model: str) -> WorkerConfig:
     return config.model_copy(update=changes | slots)
 
 
-def _load(config: WorkerConfig, tell: Tell) -> dict[str, Agent]:
+def _load(config: WorkerConfig, tell: Tell, objects: Agents = NO_AGENTS) -> dict[str, Agent]:
     started = told_at = time.monotonic()
 
     def progress(done: int, total: int) -> None:
@@ -71,12 +72,14 @@ def _load(config: WorkerConfig, tell: Tell) -> dict[str, Agent]:
             told_at = time.monotonic()
             tell(f"Indexing {config.docs}: {done:,} of {total:,} files")
 
+    if config.docs and config.home:
+        make_home(config.home)
     try:
         documents = load_documents(config, progress, tell)
         if config.mcp and config.approve:  # Only a running server can say which tools it has.
             with mcp_tools(config.mcp) as served:
-                load_served_agents(config, [*documents, *served])
+                load_served_agents(config, [*documents, *served], objects)
             config = config.model_copy(update={"approve": []})
-        return load_served_agents(config, documents)
+        return load_served_agents(config, documents, objects)
     except ValueError as error:
         raise Refusal(error) from None

@@ -26,7 +26,7 @@ async def run_workers(
 
         def start() -> Child:
             nonlocal name
-            name = f"askq-{secrets.token_hex(3)}@{socket.gethostname()}"
+            name = worker_name()
             orders = {"name": name, "url": session.url, "log_json": log_json, "pulse_fd": pulse.fd}
             given = {"config": config.model_dump(mode="json")}
             return start_child("worker", orders | given, env, pass_fds=[pulse.fd])
@@ -39,9 +39,13 @@ async def run_workers(
         with closing(pulse):
             await keep_running("worker", start, stop, config.grace + 3, evict, pulse)
 
-    async with _provider(config.local, stop) as env, asyncio.TaskGroup() as group:
+    async with local_provider(config.local, stop) as env, asyncio.TaskGroup() as group:
         for _ in range(config.processes):
             group.create_task(keep_one(env))
+
+
+def worker_name() -> str:
+    return f"askq-{secrets.token_hex(3)}@{socket.gethostname()}"
 
 
 def free_port() -> int:
@@ -50,7 +54,7 @@ def free_port() -> int:
 
 
 @asynccontextmanager
-async def _provider(local_model: str | None, stop: Stop) -> AsyncGenerator[dict[str, str]]:
+async def local_provider(local_model: str | None, stop: Stop) -> AsyncGenerator[dict[str, str]]:
     """The variables that point workers at the local model, if one is to be served."""
     if not local_model:
         yield {}

@@ -5,6 +5,7 @@ Text, numbers, booleans, null and lists stand for themselves. An object is alway
     {}                                  a key that this JSON record does not have
     {"v": value}                        a value that needs wrapping, such as an object
     {"v": value, "x": [number, format]} a formatted xlsx cell, such as a date
+    {"v": value, "n": index}            the first cell of a Parquet row, and that row's place
     {"v": row, "to": {target: list}}    a row's number, and what it may fill: see `Layout.place`
 """
 

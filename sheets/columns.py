@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .cells import Cell, index_of, letter_of, shown, text_of
+from .conversations import conversation_in
 from .found import RowRanges
 from .limits import SheetError
 
@@ -67,6 +68,8 @@ class Picked(NamedTuple):
     targets: Mapping[str, int]
     ask: Callable[[Sequence[Cell]], str]
     notes: Sequence[str]
+    attached: tuple[int, ...] = ()
+    """The columns that name files to send."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,7 @@ class Wanted:
     rows: RowRanges | None = None
     targets: Mapping[str, str] = field(default_factory=dict[str, str])
     overwrite: bool = False
+    attach: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.column is not None and self.template is not None:
@@ -94,34 +98,44 @@ class Wanted:
     def fit(self, cells: Sequence[Cell]) -> int:
         """How much a row looks like the header: 0 not at all, 1 perhaps, 2 or more surely."""
         names = {fold(text_of(cell)) for cell in cells}
-        if named := self._named():
+        if named := [*self._named(), *self.attach]:
             return 2 * len(names.intersection(map(fold, named)))
         return 2 if names.intersection(SURE_NAMES) else 1 if names.intersection(USUAL_NAMES) else 0
 
     def pick(self, columns: Sequence[str], hint: str = "") -> Picked:
-        expected = None
-        if self.expected is not None:
-            advice = "Name one of them with --expected."
-            spare = 0 if self.expected.isupper() else None
-            expected = self._find(self.expected, columns, advice, spare)
+        expected = self.expected_in(columns)
+        attached = tuple(
+            self._find(n, columns, "Name one of them with --attach.") for n in self.attach
+        )
         if self.template is not None:
-            asked, fill = self._filler(self.template, columns)
-            return Picked(None, asked, expected, self._targets(columns, asked), fill, [])
+            asked, fill = self._filler(self.template, columns, attached)
+            return Picked(None, asked, expected, self._targets(columns, asked), fill, [], attached)
         advice = "Name one with --column, or combine them with --template."
         if self.column is None:
-            index = self._guess(columns, expected, advice + hint)
+            index = self._guess(columns, (expected, *attached), advice + hint)
         else:
             index = self._find(self.column, columns, advice)
 
         def ask(cells: Sequence[Cell]) -> str:
-            return shown(cells[index]).strip()
+            cell = cells[index]
+            if isinstance(cell, list | dict) and (messages := conversation_in(cell)) is not None:
+                return messages[-1][1].strip() if messages else ""
+            return shown(cell).strip()
 
         notes: list[str] = []
         if columns[index] and fold(columns[index]) not in ("question", fold(self.column or "")):
             notes.append(f'The questions are under "{columns[index]}".')
         elif self.letter not in (None, index) and len(self.column or "") == 1:
             notes.append(f'"{self.column}" is taken as the name of column {letter_of(index)}.')
-        return Picked(index, (index,), expected, self._targets(columns, [index]), ask, notes)
+        return Picked(
+            index, (index,), expected, self._targets(columns, [index]), ask, notes, attached
+        )
+
+    def expected_in(self, columns: Sequence[str]) -> int | None:
+        if self.expected is None:
+            return None
+        spare = 0 if self.expected.isupper() else None
+        return self._find(self.expected, columns, "Name one of them with --expected.", spare)
 
     def _named(self) -> list[str]:
         if self.template is not None:
@@ -142,9 +156,10 @@ class Wanted:
             taken[at] = f'"{name}"'
         return targets
 
-    def _guess(self, columns: Sequence[str], expected: int | None, advice: str) -> int:
-        names = {i: fold(name) for i, name in enumerate(columns) if name and i != expected}
-        for usual in USUAL_NAMES:
+    def _guess(self, columns: Sequence[str], taken: Sequence[int | None], advice: str) -> int:
+        names = {i: fold(name) for i, name in enumerate(columns) if name and i not in taken}
+        is_openai_batch = {"custom id", "body"} <= {*names.values()}
+        for usual in ["body"] if is_openai_batch else [*SURE_NAMES, "messages", *USUAL_NAMES]:
             if found := [i for i, name in names.items() if name == usual]:
                 return self._only(found, columns)
         if len(names) == 1:
@@ -180,7 +195,7 @@ class Wanted:
         )
 
     def _filler(
-        self, template: str, columns: Sequence[str]
+        self, template: str, columns: Sequence[str], attached: tuple[int, ...]
     ) -> tuple[tuple[int, ...], Callable[[Sequence[Cell]], str]]:
         advice = "Use those in the template, and write {{word}} where {word} itself is meant."
         names = set(map(fold, columns))
@@ -194,7 +209,7 @@ class Wanted:
             for name in self._named()
             if not is_json(name)
         }
-        if not indexes:
+        if not (indexes or attached):
             raise SheetError(
                 "The template names no column, so every row would ask the same.\n"
                 'Put a column\'s name in single braces, as in "Summarise: {text}".'
@@ -208,6 +223,7 @@ class Wanted:
                     return match[0][1:-1]
                 return texts.get(match[2], match[0])
 
-            return _PLACEHOLDER.sub(replacement, template).strip() if any(texts.values()) else ""
+            has_content = any(texts.values()) or any(text_of(cells[i]).strip() for i in attached)
+            return _PLACEHOLDER.sub(replacement, template).strip() if has_content else ""
 
-        return tuple(dict.fromkeys(indexes.values())), fill
+        return tuple(dict.fromkeys(indexes.values())) or attached, fill

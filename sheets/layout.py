@@ -6,15 +6,16 @@ from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, Self, cast, get_args
 
 from .cells import Cell, compact
+from .conversations import Message, conversation_in
 from .found import Place
 from .limits import SheetError
 
-Format = Literal["csv", "tsv", "xlsx", "json", "jsonl"]
+Format = Literal["csv", "tsv", "xlsx", "json", "jsonl", "parquet"]
 
 _FORMATS: dict[str, Format] = {f".{name}": name for name in get_args(Format)}
 _FORMATS[".ndjson"] = "jsonl"
 _FORMATS[".xlsm"] = "xlsx"
-_IN_PLACE = ("targets", "parts", "choices", "has_macros")
+_OPTIONAL = ("targets", "parts", "choices", "has_macros", "conversations")
 _THE_QUESTION = 0
 
 
@@ -24,7 +25,7 @@ def format_of(name: str) -> Format:
         return format
     raise SheetError(
         f"Cannot tell from its name which format {name} should have.\n"
-        "End the name with .csv, .tsv, .xlsx, .json or .jsonl."
+        "End the name with .csv, .tsv, .xlsx, .json, .jsonl or .parquet."
     )
 
 
@@ -61,6 +62,8 @@ class Layout:
     choices: tuple[tuple[str, ...], ...] = ()
     """Each different dropdown once, since thousands of rows may share a long one."""
     has_macros: bool = False
+    conversations: tuple[int, ...] = ()
+    """The column that holds each row's conversation, if one does."""
 
     @property
     def suffix(self) -> str:
@@ -69,7 +72,7 @@ class Layout:
 
     def dumps(self) -> str:
         # A batch is found again by this text, so a field that is not in use must not change it.
-        return compact({k: v for k, v in asdict(self).items() if v or k not in _IN_PLACE})
+        return compact({k: v for k, v in asdict(self).items() if v or k not in _OPTIONAL})
 
     @classmethod
     def loads(cls, text: str | bytes) -> Self:
@@ -83,6 +86,11 @@ class Layout:
         lists: dict[str, int] = number["to"]
         targets = {name: self.choices[index] for name, index in lists.items()}
         return Place(sheet, number["v"], targets)
+
+    def earlier(self, row: Row) -> list[Message]:
+        """What is said before the row's question."""
+        found = [conversation_in(self.unpack(row)[index]) for index in self.conversations]
+        return (found[0] or [])[:-1] if found else []
 
     def pack(self, cells: list[Cell], question: str) -> str:
         """Encode a row's cells, leaving out the one that only repeats the question."""

@@ -24,6 +24,10 @@ def check_output(path: Path, source: Path | None, layout: Layout | None = None) 
                 "Name another file with -o."
             )
         check_name(path, bool(layout and layout.has_macros))
+        if format_of(str(path)) == "parquet":
+            from .frames.parquet import library
+
+            library()
         target = _target(path)
         with suppress(FileNotFoundError):
             target.open("r+b").close()

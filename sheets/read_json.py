@@ -60,6 +60,7 @@ def _items_in(document: Json, wanted: Wanted) -> tuple[list[Json], list[str]]:
         lists: dict[str, Any] = {k: v for k, v in document.items() if isinstance(v, list)}
         named = [key for key in lists if wanted.fit([key])]
         is_row = wanted.fit([key for key in document if key not in lists])
+        is_row = is_row or "messages" in document or "custom_id" in document
         if len(keys := named or list(lists)) == 1 and not is_row:
             note = f'The rows are those in "{keys[0]}". The keys beside it are left out.'
             return lists[keys[0]], [note] if len(document) > 1 else []

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from .cells import Cell, is_blank, letter_of, shown
+from .cells import Cell, is_blank, letter_of, shown, value_of
 from .columns import Wanted
+from .conversations import conversation_in
 from .found import WHY_IN_WORDS, Found, Place, RowRanges, Skipped, Why
+from .limits import SheetError
 from .table import Table
 
 _NO_TARGETS: Mapping[str, tuple[str, ...]] = {}
@@ -28,7 +30,10 @@ class Scan:
         columns = table.layout.columns
         self.picked = replace(wanted, name=name).pick(columns, table.hint)
         width = 1 + max(
-            *self.picked.asked, *self.picked.targets.values(), self.picked.expected or 0
+            *self.picked.asked,
+            *self.picked.attached,
+            *self.picked.targets.values(),
+            self.picked.expected or 0,
         )
         while len(columns) > width and not columns[-1]:
             columns = columns[:-1]  # They come back if any row has a value there.
@@ -36,15 +41,22 @@ class Scan:
         self._form = table.form and table.form(self.picked)
         self._skipped = defaultdict[Why, RowRanges](RowRanges)
         self.count = self.empty = self._first_empty = 0
+        self.has_conversations = False
+        self._ignored: set[str] = set()
 
     def entries(self) -> Iterator[Entry]:
         table, ask, expected_at = self.table, self.picked.ask, self.picked.expected
-        width = len(self.columns)
+        width, question_at = len(self.columns), self.picked.question
         padding = [None if table.sheet else ""] * width
         row = 0
         for number, record in table.records:
             cells = [*record, *padding[len(record) :]]
-            question = ask(cells)
+            try:
+                question = ask(cells)
+            except SheetError as error:
+                raise SheetError(f"{self.name}, {table.unit} {number}: {error}") from None
+            if question_at is not None and isinstance(cells[question_at], list | dict):
+                self._note_conversation(cells[question_at])
             if not question and all(map(is_blank, cells)):
                 continue
             row = number if table.sheet else row + 1
@@ -63,6 +75,12 @@ class Scan:
                 cells.pop()
             expected = None if expected_at is None else shown(cells[expected_at]).strip()
             yield Entry(Place(table.sheet, row, targets), number, question, cells, expected or None)
+
+    def _note_conversation(self, cell: Cell) -> None:
+        if conversation_in(cell) is not None:
+            self.has_conversations = True
+            if isinstance(body := value_of(cell), dict):
+                self._ignored |= body.keys() - {"messages", "input", "instructions"}
 
     def found(self) -> Found:
         return Found(
@@ -88,6 +106,13 @@ class Scan:
 
     def notes(self) -> list[str]:
         notes = [*self.table.notes, *self.picked.notes, self.skipped_note()]
+        if self.has_conversations:
+            notes.append("Rows are asked as conversations, up to the user's last message.")
+        if self._ignored:
+            notes.append(
+                f"What the lines say of {', '.join(sorted(self._ignored)[:10])} is not used."
+                " Set that for all rows with --model, --param and the like."
+            )
         if self._form:
             notes += self._form.notes()
         if self.empty:

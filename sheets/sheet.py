@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import BinaryIO
 
+from .cells import letter_of
 from .columns import Wanted, parse_targets
 from .found import Place, RowRanges
 from .layout import Row
@@ -40,6 +41,7 @@ def read_sheet(
     rows: str | None = None,
     into: str | None = None,
     overwrite: bool = False,
+    attach: Sequence[str] = (),
 ) -> "Sheet":
     """Read a seekable file in the format that its name implies. The name "-" is standard input."""
     wanted = Wanted(
@@ -51,6 +53,7 @@ def read_sheet(
         None if rows is None else RowRanges.parse(rows),
         {} if into is None else parse_targets(into),
         overwrite,
+        attach,
     )
     suffix = PurePath(name).suffix.lower()
     try:
@@ -64,6 +67,10 @@ def read_sheet(
                 f"{'--into' if wanted.targets else '--sheet'} needs.\n"
                 "Save it as .xlsx, or leave the option out: the answers then get new columns."
             )
+        if suffix == ".parquet":
+            from .frames.parquet import read_parquet
+
+            return Sheet([read_parquet(file, wanted.name)], wanted)
         with as_utf8(file, wanted.name, encoding) as text:
             return Sheet([_read_table(text, suffix, wanted)], wanted)
     except OSError as error:
@@ -88,7 +95,8 @@ def _read_table(file: BinaryIO, suffix: str, wanted: Wanted) -> Table:
         case _:
             raise SheetError(
                 f"{wanted.name} is a {suffix} file, which askq does not read.\n"
-                "Save it as .csv, .tsv, .xlsx, .json, .jsonl, or .txt with a question a line."
+                "Save it as .csv, .tsv, .xlsx, .json, .jsonl, .parquet, or .txt with a question a"
+                " line."
             )
 
 
@@ -121,6 +129,11 @@ class Sheet:
         self.count = self._rows.count
         self._check_counts(scans)
         self.found = tuple(scan.found() for scan in scans)
+        first, at = scans[0], scans[0].picked.expected
+        self.expected = "" if at is None else first.columns[at] or letter_of(at)
+        """The name of the column of expected answers."""
+        self.attached = first.picked.attached
+        """The columns that name files."""
         self.left_out = tables[0].left_out
         """The sheets that hold something and are not read."""
         self.notes = [*self._left_out_notes(), *(note for scan in scans for note in scan.notes())]
@@ -139,6 +152,8 @@ class Sheet:
         first, joined = scans[0], None
         layout = replace(first.table.layout, columns=first.columns, question=first.picked.question)
         if len(scans) > 1 or first.picked.targets:
+            if first.picked.attached:
+                raise SheetError("--attach reads one sheet, and cannot go with --into.")
             from .workbook.joining import Joined
 
             joined = Joined(scans)
@@ -155,6 +170,8 @@ class Sheet:
                     raise SheetError(f"{scan.name}, {scan.table.unit} {number} {problem}")
                 yield question, packed, expected, place.sheet, place.row
         columns = layout.columns + ("",) * (widest - len(layout.columns))
+        if first.has_conversations and first.picked.question is not None:
+            layout = replace(layout, conversations=(first.picked.question,))
         self.layout = joined.layout() if joined else replace(layout, columns=columns)
 
     def _check_counts(self, scans: Sequence[Scan]) -> None:

@@ -46,6 +46,10 @@ class Writer:
                 self._sink = CsvSink(file, format, layout, self.added)
             case "json" | "jsonl":
                 self._sink = JsonSink(file, format, layout, self.added)
+            case "parquet":
+                from .frames.parquet import ParquetSink
+
+                self._sink = ParquetSink(file, layout, self.added, original)
             case "xlsx" if layout.targets:
                 from .workbook import filling
 

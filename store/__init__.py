@@ -26,6 +26,8 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     tended:batch_X      hash    its agent and owner, and the token of the worker that tends it
     waves:batch_X       hash    wave -> its record, as JSON. These three outlive a deletion
     wave_Y:lines        hash    line -> the run that its reply is for, until that is recorded
+    batch_X:attachments set     the digests of its attached files
+    attachment:DIGEST   hash    a file's content, and how many batches have it
     tool_tries          zset    batches with runs that wait for a tool, by when to try some again
     approvals           zset    batches that may have runs waiting for approval, by their ids
     approving:LANE      string  set while a worker of that lane has tools that need approval

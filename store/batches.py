@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from pydantic_core import from_json, to_json
 
@@ -14,32 +14,12 @@ from ..agent.settings import Settings
 from . import features, marks
 from .connection.link import Argument, Link, pairs
 from .connection.notifications import Notifications
+from .details import Details, read_details
 from .errors import Conflict, NotFound
-from .ids import batch_key, id_in, locate
+from .ids import batch_key, id_in, is_id, locate
 from .money import cost_in, nanos, usd
 from .records import Batch, Page, RunStatus
 from .waves.deadline import deadline_fields
-
-
-class Details(NamedTuple):
-    """What a batch holds for askq's own use."""
-
-    layout: str
-    """How the file of questions was laid out, if there was one."""
-    owner: str | None
-    origin: str
-    """For a batch with an owner, how to start its worker again."""
-    graded: bool
-    fields: list[str]
-    """The fields of a typed answer."""
-    cites: bool
-    gate: str
-    has_tool_errors: bool
-    """Or has had."""
-    features: list[str]
-    """What a worker must know to take its runs."""
-    checks_quotations: bool
-    """It has the setting `cite`."""
 
 
 class Batches:
@@ -72,47 +52,7 @@ class Batches:
             return batch
 
     async def details(self, id: str) -> Details:
-        names = (
-            "state",
-            "layout",
-            "owner",
-            "origin",
-            "graded",
-            "shape",
-            "settings",
-            "features",
-            "tool_errors",
-        )
-        (
-            state,
-            layout,
-            owner,
-            origin,
-            graded,
-            shape,
-            settings,
-            needed,
-            errors,
-        ) = await self._link.call("HMGET", batch_key(id), *names)
-        if state in (None, b"draft", b"deleting"):
-            raise NotFound(id)
-        if shape:
-            fields, cites, gate = from_json(shape)
-        else:  # No worker has seen it yet.
-            answer_type = Settings.model_validate_json(settings).answer_type()
-            fields, cites, gate = answer_type.fields if answer_type else [], False, ""
-        return Details(
-            layout.decode(),
-            owner.decode() or None,
-            (origin or b"").decode(),
-            graded == b"1",
-            fields,
-            cites,
-            gate,
-            errors is not None,
-            (needed or b"").decode().split(),
-            from_json(settings).get("cite", False),
-        )
+        return await read_details(self._link, id)
 
     async def progress(self, id: str, points: int = 60) -> list[tuple[float, int]]:
         """How many runs had ended by when, as Unix times, from the batch's creation on."""
@@ -126,6 +66,18 @@ class Batches:
     async def named(self, name: str) -> str | None:
         key = await self._link.call("GET", name_key(name))
         return key and id_in(key)
+
+    async def label(self, id: str, name: str) -> None:
+        """From now on the name stands for this batch, wherever an id does."""
+        await self._steer(id, "annotate", "name", name)
+        await self.name(id, f"label {name}")
+
+    async def resolve(self, id_or_name: str) -> str:
+        return (
+            id_or_name
+            if is_id(id_or_name)
+            else await self.named(f"label {id_or_name}") or id_or_name
+        )
 
     async def name(self, id: str, *names: str) -> None:
         await self._link.script("name", batch_key(id), *map(name_key, names))

@@ -12,7 +12,7 @@ _FIRST_SETTINGS = frozenset(list(SETTINGS)[: list(SETTINGS).index("price") + 1])
 """Every askq knows these. Each later setting is a feature, under its own name."""
 
 KNOWN = sorted(
-    {"approval", "parking", "rewind", "redo", "choices", packing.FEATURE}
+    {"approval", "parking", "rewind", "redo", "choices", "messages", "attachments", packing.FEATURE}
     | SETTINGS.keys() - _FIRST_SETTINGS
 )
 

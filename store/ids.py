@@ -26,6 +26,10 @@ def locate_run(id: str) -> tuple[str, int]:
     return f"batch_{match[1]}", int(match[2])
 
 
+def is_id(text: str) -> bool:
+    return bool(_BATCH.fullmatch(text) or _RUN.fullmatch(text))
+
+
 def locate(id: str) -> tuple[str, int]:
     """For a batch's id, the row is 0."""
     return (id, 0) if _BATCH.fullmatch(id) else locate_run(id)

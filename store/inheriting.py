@@ -1,16 +1,12 @@
 """Carries the runs of an earlier batch over to the rows of a new one that ask the same."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
-
-from pydantic_core import to_json
 
 from . import marks
 from .batches import Batches
 from .connection.link import Argument, Link
 from .ids import batch_key, run_id
-from .questions import Question
 from .records import Run
 from .review.edits import Edits
 from .runs import Runs
@@ -26,7 +22,8 @@ async def inherit(
 
     The earlier batch keeps its answers, and the logs that a retry could need. The others move.
     """
-    fields = (await batches.details(earlier_id)).fields
+    details, fields = await batches.details(id), (await batches.details(earlier_id)).fields
+    details = details._replace(rule=details.rule._replace(fields=fields))
     has_waves = await link.script("adopt_waves", batch_key(id), batch_key(earlier_id))
     started: defaultdict[bytes, list[tuple[int, str]]] = defaultdict(list)
     edited = await Edits(link, runs).heirs(earlier_id, id)
@@ -39,7 +36,7 @@ async def inherit(
         kept = await vouch([run for run, _ in found]) if vouch else None
         for run, question in found:
             if kept is None or run.row in kept:
-                started[_digest(question)].append((run.row, _mark(run) or marks.QUEUED))
+                started[question.digest].append((run.row, _mark(run) or marks.QUEUED))
     for rows in started.values():
         rows.reverse()
 
@@ -47,11 +44,11 @@ async def inherit(
         copies: list[Argument] = []
         for run, question in page:
             own = [(edited[run.row].row, marks.UNGRADED)] if run.row in edited else None
-            if rows := own or started.get(_digest(question)):
+            if rows := own or started.get(question.digest):
                 row, mark = rows.pop()
                 if mark == marks.UNGRADED and question.expected:
                     answer = (await runs.get(run_id(earlier_id, row))).answer
-                    mark = marks.ending(None, question.grade(answer, fields))
+                    mark = marks.ending(None, details.grade(question, answer))
                 copies += [run.row, row, mark]
         heirs = await link.script("inherit", batch_key(id), batch_key(earlier_id), *copies)
         await link.script("shrink", batch_key(earlier_id), "hand_on", *heirs)
@@ -62,7 +59,3 @@ def _mark(run: Run) -> str:
     if run.ended and run.status != "cancelled":
         return marks.ending(run.reason, None)
     return marks.QUEUED if run.iterations else ""
-
-
-def _digest(question: Question) -> bytes:
-    return hashlib.blake2b(to_json((question.text, question.choices)), digest_size=16).digest()

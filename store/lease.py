@@ -31,16 +31,16 @@ class Lease:
         """Why the run must start nothing more here, once that is so."""
         self.on_append: Callable[[int, Step], None] | None = None
         """Is given each step that the log has taken, with its index."""
-        self._link, self._token = link, f"t{secrets.token_hex(8)}"
+        self.link, self._token = link, f"t{secrets.token_hex(8)}"
         self._length = 0
         self._has_packed = False
 
     def script(self, name: str, *arguments: Argument) -> asyncio.Future[Any]:
-        return self._link.script(name, self.run_id, self._token, *arguments)
+        return self.link.script(name, self.run_id, self._token, *arguments)
 
     def need(self, feature: str) -> None:
         """Not awaited, or a later step could overtake an earlier. The link keeps the order."""
-        self._link.script("need", batch_key(self.batch_id), feature).cancel()
+        self.link.script("need", batch_key(self.batch_id), feature).cancel()
 
     async def claim(self, worker: str) -> Claim | None:
         """None if the run is not this worker's to take: the message was late, or a double.
@@ -53,7 +53,8 @@ class Lease:
         self._length = len(steps)
         self._has_packed = any(map(packing.is_packed, steps))
         try:
-            steps = [load_step(packing.unpack(step)) for step in steps]
+            lines = (line for entry in steps for line in packing.unpack(entry).split(b"\n"))
+            steps = [*map(load_step, lines)]
         except ValidationError:
             end = End(status="failed", reason="crashed", error=UNREADABLE)
             with suppress(Suspended):
@@ -84,9 +85,9 @@ class Lease:
         """Make the log of a run that has succeeded smaller, or drop it."""
         batch, row = batch_key(self.batch_id), locate_run(self.run_id)[1]
         if not keep:
-            await self._link.script("shrink", batch, "prune", row, 1)
+            await self.link.script("shrink", batch, "prune", row, 1)
         elif self._has_packed and (bundle := packing.bundle(steps[:-1])):
-            await self._link.script("shrink", batch, "bundle", row, len(steps) - 1, bundle)
+            await self.link.script("shrink", batch, "bundle", row, len(steps) - 1, bundle)
 
     def leave(self, cause: str) -> Suspended:
         self.halt = self.halt or cause

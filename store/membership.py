@@ -9,12 +9,14 @@ from ..agent.settings import Settings
 from ..agent.steps import Reply
 from .batches import purge
 from .connection.link import Link
+from .details import Details, read_details
 from .errors import NotFound
 from .fleet import LATENCY_BUCKETS_S, Fleet
 from .ids import batch_key
 from .lease import Lease
 from .records import Worker
 from .refused_key import RefusedKey
+from .room import attachments
 from .submitting import lane
 
 LEASE_S = 5
@@ -93,6 +95,12 @@ class Membership:
         if settings.tier != "standard" and await self._link.script("have_tended", key):
             settings.tier = "standard"
         return agent.decode(), settings
+
+    async def details(self, batch_id: str) -> Details:
+        return await read_details(self._link, batch_id)
+
+    async def attachment(self, digest: str) -> bytes:
+        return await attachments.read(self._link, digest)
 
     async def describe(
         self, batch_id: str, fields: Sequence[str], cites: bool, gate: str, keep_days: float | None

@@ -1,14 +1,19 @@
 """A row of a batch, as it is submitted and stored."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 from pydantic_core import from_json, to_json
 
-from ..agent.scoring import is_correct
-from ..agent.state import Turn
+from ..agent.providers.request import Attachment
+from ..agent.state import AgentState, Turn
+from ..agent.steps import Step
 from ..agent.typed_answers import Choices
 from .room.packing import unpack
+
+_FIRST_FIELDS = 4
+"""Every askq can read these. Each later field is a feature, under its own name."""
 
 
 class Question(NamedTuple):
@@ -19,17 +24,34 @@ class Question(NamedTuple):
     history: Sequence[Turn] = ()
     choices: Choices = {}  # noqa: RUF012
     """This row's own choices for fields of the typed answer, such as its dropdowns'."""
+    messages: Sequence[tuple[str, str]] = ()
+    """For a row that is a conversation, each role and text before the question."""
+    attachments: Sequence[Attachment] = ()
 
     def dumps(self) -> bytes:
-        """A row without choices is stored as every askq can read it."""
-        return to_json(tuple(self) if self.choices else self[:-1])
+        fields = [*self]
+        while len(fields) > _FIRST_FIELDS and not fields[-1]:
+            fields.pop()
+        return to_json(fields)
 
     @classmethod
     def loads(cls, stored: bytes) -> Self:
-        return cls(*from_json(unpack(stored)))
+        question = cls(*from_json(unpack(stored)))
+        listed: Any = question.attachments
+        return (
+            question._replace(attachments=[*map(Attachment._make, listed)]) if listed else question
+        )
 
-    def grade(self, answer: str | None, fields: Sequence[str]) -> bool | None:
-        """Whether a successful run's answer is the expected one, if one is expected."""
-        if answer is None or not (self.expected or "").strip():
-            return None
-        return is_correct(answer, self.expected or "", fields)
+    @property
+    def features(self) -> list[str]:
+        return [name for name in self._fields[_FIRST_FIELDS:] if getattr(self, name)]
+
+    @property
+    def digest(self) -> bytes:
+        """The same for rows that ask the same."""
+        asked = self._replace(cells="", expected=None).dumps()
+        return hashlib.blake2b(asked, digest_size=16).digest()
+
+    def state(self, system: str, steps: Iterable[Step]) -> AgentState:
+        more: dict[str, Any] = {"messages": self.messages, "attachments": self.attachments}
+        return AgentState(system, self.text, self.history, steps, **more)

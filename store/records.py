@@ -56,6 +56,17 @@ class Run(Record):
     metadata: dict[str, Any] = {}  # noqa: RUF012
     """What it was submitted with."""
 
+    score: float | None = None
+    """From 0 to 1, by a scorer or the judge."""
+    judge_reason: str | None = None
+
+    @property
+    def points(self) -> float:
+        """What it adds to the accuracy."""
+        return (
+            0 if self.correct is None else float(self.correct) if self.score is None else self.score
+        )
+
     @property
     def ended(self) -> bool:
         return self.status not in ("queued", "running")

@@ -183,6 +183,8 @@ def _run(batch_id: str, found: list[Any], metadata: bytes | None) -> tuple[Run, 
         citations=end.citations,
         needs_review=end.needs_review or ["tool_errors"] * bool(tool_errors),
         pruned="pruned" in fields,
+        score=float(fields["score"]) if "score" in fields else None,
+        judge_reason=fields.get("judge_reason", b"").decode() or None,
         edited="edit" in fields,
         metadata=from_json(metadata) if metadata else {},
     )

@@ -15,6 +15,7 @@ from .questions import Question
 from .records import Batch, Worker
 from .review.edits import Edits
 from .review.files import Files
+from .review.scores import Scores
 from .room.room import Room
 from .runs import Runs
 from .submitting import Submission, submit
@@ -30,6 +31,7 @@ class Store:
         self.runs = Runs(self.link, self.notifications)
         self.approvals = Approvals(self.link)
         self.fleet = Fleet(self.link)
+        self.scores = Scores(self.link)
         self.room = Room(self.link, url)
         self.files = Files(self.link)
         self.edits = Edits(self.link, self.runs)
@@ -42,7 +44,10 @@ class Store:
         await self.link.close()
 
     async def submit(self, questions: Iterable[Question], submission: Submission) -> Batch:
-        return await self.batches.get(await submit(self.link, questions, submission))
+        id = await submit(self.link, questions, submission)
+        if submission.label:
+            await self.batches.label(id, submission.label)
+        return await self.batches.get(id)
 
     async def inherit(self, batch_id: str, earlier_id: str, vouch: Vouch | None = None) -> None:
         await inherit(self.link, self.batches, self.runs, batch_id, earlier_id, vouch)

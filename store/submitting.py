@@ -1,7 +1,8 @@
 """Writing a batch: in chunks, so that no call delays a lease, and then sealed, all or nothing."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -15,16 +16,19 @@ from .batches import name_key, purge, stored
 from .connection import health
 from .connection.link import Argument, Link
 from .errors import Conflict, StoreError
-from .ids import batch_key, id_in, new_batch_id
+from .ids import batch_key, id_in, is_id, new_batch_id
 from .parking.duplicates import Duplicates
 from .questions import Question
 from .review.files import Files
-from .room import packing
+from .room import attachments, packing
+from .room.attachments import Contents
 from .waves.deadline import deadline_fields
 
 CHUNK_ROWS, CHUNK_BYTES = 2000, 2**20
+MOST_RUNS = 2**21
 RUN_BYTES = 2000
 """About what the log of a short run takes."""
+_LABEL = re.compile(r"\w[\w .+=@-]{0,99}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +48,17 @@ class Submission:
     """To keep with the batch, by name."""
     metadata: dict[str, Any] | None = None
     """The submitter's own. It only comes back, in records and events."""
+    attachments: Contents = field(default_factory=dict[str, Callable[[], bytes]])
+    expected_column: str = ""
+    label: str | None = None
+    """A name that stands for the batch wherever its id does."""
+
+    def __post_init__(self) -> None:
+        if self.label is not None and (is_id(self.label) or not _LABEL.fullmatch(self.label)):
+            raise Conflict(
+                "A batch's name is at most 100 letters, digits, spaces and signs of . _ + = @ -,"
+                " begins with a letter or digit, and does not look like an id."
+            )
 
 
 def lane(agent: str, owner: str | None) -> str:
@@ -59,11 +74,11 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     fingerprint = hashlib.sha256(repr(fields).encode())
     fields += ["name", s.name[:200].encode(errors="replace"), "owner", s.owner or ""]
     fields += deadline_fields(s.settings.deadline)
-    fields += ["lane", lane(s.agent, s.owner)]
+    fields += ["lane", lane(s.agent, s.owner), "expected", s.expected_column]
     fields += ["keep_ms", max(round(s.keep_days * 86_400_000), 1)] if s.keep_days else []
     # A request that is sent again is only compared with the first, and needs no room.
     sealed: bytes = await link.call("GET", name) if name else b""
-    total, duplicates = 0, Duplicates()
+    total, duplicates = 0, Duplicates(s.settings.repeat)
     try:
         if not sealed:
             await link.script("draft", key, *fields)
@@ -71,15 +86,16 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
             for file_name, content in s.files.items():
                 await health.check_room(link, len(content))
                 await Files(link).put(id, file_name, BytesIO(content))
-        for chunk, has_choices in _chunks(duplicates.among(questions)):
+            await attachments.keep(link, key, s.attachments)
+        for chunk, needed in _chunks(duplicates.among(questions)):
             fingerprint.update(b"".join(chunk))
             if not sealed:
                 await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
                 await _write_rows(link, key, total + 1, chunk)
-                if has_choices:
-                    await link.script("need", key, "choices")
+                await link.script("need", key, *sorted(needed))
                 await duplicates.write(link, key)
-            total += len(chunk)
+            if (total := total + len(chunk)) > MOST_RUNS:
+                raise Conflict(f"With its repeats, a batch may hold {MOST_RUNS:,} runs. Split it.")
         if not total:
             raise Conflict("There are no questions to answer.")
         state = "paused" if s.paused else "running"
@@ -103,16 +119,16 @@ async def _write_rows(link: Link, key: str, first_row: int, chunk: list[bytes]) 
     await link.call("HSET", f"{key}:rows", *rows)
 
 
-def _chunks(questions: Iterable[Question]) -> Iterator[tuple[list[bytes], bool]]:
-    """Some rows as they are stored, and whether any of them has choices."""
+def _chunks(questions: Iterable[Question]) -> Iterator[tuple[list[bytes], set[str]]]:
+    """Some rows as they are stored, and the features that they need."""
     chunk: list[bytes] = []
-    size, has_choices = 0, False
+    size, needed = 0, set[str]()
     for question in questions:
         chunk.append(question.dumps())
         size += len(chunk[-1])
-        has_choices |= bool(question.choices)
+        needed.update(question.features)
         if len(chunk) == CHUNK_ROWS or size > CHUNK_BYTES:
-            yield chunk, has_choices
-            chunk, size, has_choices = [], 0, False
+            yield chunk, needed
+            chunk, size, needed = [], 0, set[str]()
     if chunk:
-        yield chunk, has_choices
+        yield chunk, needed

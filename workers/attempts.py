@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from ..agent.gate import Suspended
 from ..agent.journal import Journal
 from ..agent.loop import Run
-from ..agent.state import AgentState
 from ..agent.steps import End, Reopened
 from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
@@ -17,6 +16,7 @@ from ..store.parking.duplicates import borrowed_ending
 from ..store.parking.outside import FleetOutside
 from ..store.waves.outside import WaveCalls
 from .batch_plans import BatchPlan, BatchPlans, with_choices
+from .grading import Grading
 from .notify.traces import tracing_if_asked
 
 log = logging.getLogger("askq.worker")
@@ -102,10 +102,7 @@ class Attempts:
 
     async def _work(self, lease: Lease, claim: Claim, shared: BatchPlan) -> End:
         question = claim.question
-
-        def grade(end: End) -> bool | None:
-            return question.grade(end.answer, shared.fields) if end.status == "succeeded" else None
-
+        grading = Grading(lease, claim, shared.plan, shared.details)
         gate = FleetGate(
             self._member,
             lease,
@@ -113,14 +110,17 @@ class Attempts:
             claim.settings_version,
             shared.capped,
             not claim.steps,
-            grade,
+            grading.grade,
         )
+        if end := grading.ending:
+            await gate.record(end)
+            return end
         if shared.plan.settings.dedupe and (end := await borrowed_ending(lease, claim.steps)):
             if claim.steps and isinstance(claim.steps[-1], End):
                 await gate.record(Reopened())
             await gate.record(end)
             return end
-        state = AgentState(shared.plan.system, question.text, question.history, claim.steps)
+        state = question.state(shared.plan.system, claim.steps)
         plan, waves = with_choices(shared.plan, question.choices), None
         if plan.settings.tier == "batch":
             waves = WaveCalls(lease, claim.settings_version, plan)

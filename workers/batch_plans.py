@@ -12,9 +12,11 @@ from ..agent import Agent
 from ..agent.call_limits.output_room import ReplyLengths
 from ..agent.documents import citing
 from ..agent.plan import Plan
+from ..agent.providers.attachments.filling import Filling
 from ..agent.providers.batch_api.routes import BatchApi
 from ..agent.settings import Settings
 from ..agent.typed_answers import FINAL_ANSWER, Choices
+from ..store.details import Details
 from ..store.gate.waiting_runs import WaitingRuns
 from ..store.membership import Membership
 
@@ -23,10 +25,7 @@ class BatchPlan(NamedTuple):
     plan: Plan
     capped: bool
     line: WaitingRuns
-
-    @property
-    def fields(self) -> list[str]:
-        return self.plan.answer_type.fields if self.plan.answer_type else []
+    details: Details
 
 
 def plan_for(agent: Agent, settings: Settings) -> Plan:
@@ -62,6 +61,7 @@ class BatchPlans:
     ) -> None:
         self._member, self._agents, self._keep_days = member, agents, keep_days
         self._plans: dict[tuple[str, int], asyncio.Task[BatchPlan | None]] = {}
+        self._filling = Filling(member.attachment)
         self._users: Counter[tuple[str, int]] = Counter()
         self.lines: dict[tuple[str, int], WaitingRuns] = {}
         """By batch and the version of its settings."""
@@ -100,8 +100,10 @@ class BatchPlans:
         is_ours = "max_output_tokens" not in plan.chosen and settings.tier != "batch"
         if settings.max_cost is not None and is_ours:
             plan.reply_lengths = _reply_lengths(name, plan.settings.model, hash(plan.system))
-        shared = BatchPlan(plan, settings.max_cost is not None, line)
+        plan.model.filling = self._filling
         cites = any(tool.cites for tool in plan.tools.values())
         gate = f"{plan.model.provider.name}:{plan.settings.model}"
-        await self._member.describe(batch_id, shared.fields, cites, gate, self._keep_days)
-        return shared
+        fields = plan.answer_type.fields if plan.answer_type else []
+        await self._member.describe(batch_id, fields, cites, gate, self._keep_days)
+        details = await self._member.details(batch_id)
+        return BatchPlan(plan, settings.max_cost is not None, line, details)

@@ -1,6 +1,6 @@
 """The agents that a worker serves, loaded from the operator's files."""
 
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
@@ -20,12 +20,18 @@ from .config import WorkerConfig
 # A small model on a laptop's cores: slow, free, and prone to ramble.
 LOCAL_TIMEOUT_S, LOCAL_OUTPUT_TOKENS = 600.0, 512
 
+Agents = Mapping[str, Agent]
+"""By name. A worker inside the user's process is given some as objects."""
+NO_AGENTS: Agents = {}
 
-def load_served_agents(config: WorkerConfig, shared_tools: Sequence[Tool] = ()) -> dict[str, Agent]:
+
+def load_served_agents(
+    config: WorkerConfig, shared_tools: Sequence[Tool] = (), objects: Agents = NO_AGENTS
+) -> dict[str, Agent]:
     """Raises ValueError for a mistake in the files, or a name to approve that is no tool's."""
     # Offered a calculator as well, the local model seldom searches the documents.
     built_in = [] if config.local and config.docs else [calculate, get_current_date]
-    agents = {"default": Agent(tools=built_in)}
+    agents = {"default": Agent(tools=built_in), **objects}
     agents |= load_agents(config.agents) if config.agents else {}
     default = _with_tools(agents["default"], load_tools(config.tools) if config.tools else [])
     agents["default"] = replace(default, model=config.model or default.model)
@@ -36,10 +42,12 @@ def load_served_agents(config: WorkerConfig, shared_tools: Sequence[Tool] = ()) 
 
 
 @contextmanager
-def open_served_agents(config: WorkerConfig) -> Generator[dict[str, Agent]]:
+def open_served_agents(
+    config: WorkerConfig, objects: Agents = NO_AGENTS
+) -> Generator[dict[str, Agent]]:
     """With the documents indexed and the MCP servers connected."""
     with mcp_tools(config.mcp) if config.mcp else nullcontext(()) as served:
-        yield load_served_agents(config, [*load_documents(config), *served])
+        yield load_served_agents(config, [*load_documents(config), *served], objects)
 
 
 def load_documents(

@@ -71,6 +71,10 @@ class Worker:
     def stop(self) -> None:
         self._stopping.set()
 
+    def drop_calls(self) -> None:
+        """For a worker that is stopping: wait no longer for those in flight."""
+        self._attempts.abort([*self._attempts.working], "shutdown")
+
     async def serve(self) -> None:
         """Work until told to stop."""
         async with AsyncExitStack() as stack:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from ..steps import Finish, Record, Reply
+from .attachments.parts import chat_content
 from .repair import RawCall, repair_calls
 from .request import Entry, Request, Said
 from .responses_api import ITEMS
@@ -19,7 +20,7 @@ def messages(entries: Iterable[Entry]) -> list[dict[str, Any]]:
     sent: list[dict[str, Any]] = []
     for entry in entries:
         if isinstance(entry, Said):
-            sent.append({"role": entry.role, "content": entry.content})
+            sent.append({"role": entry.role, "content": chat_content(entry)})
             continue
         reply = entry.reply
         # Several servers refuse an assistant message that holds nothing.

@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -11,6 +12,8 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from ..steps import Reply
 from . import chat_api, responses_api
+from .attachments.filling import Filling
+from .attachments.parts import TEXT
 from .connection import Provider
 from .cut_prompts import PromptWatch
 from .dialect import Api, Dialect, with_calls_as_text
@@ -20,7 +23,7 @@ from .output_limit import lower_limit
 from .price_list import seller_at
 from .prices import STANDARD, Price
 from .rate_headers import StatedLimits, stated_limits
-from .request import CACHE_KEY, Request
+from .request import CACHE_KEY, Request, attachments_in
 
 __all__ = ["Api", "Form", "Model", "Payload", "StatedLimits"]
 
@@ -60,6 +63,8 @@ class Model:
         """What the user should be told in the batch's summary: a sentence for each topic."""
         if provider.address.note:
             self.notes["provider"] = provider.address.note
+        self.filling: Filling | None = None
+        """Where attachments come from. Only a worker has any."""
         self._api = api
         self._first_dialect = Dialect(
             api or "chat", provider.output_field, cache_key=provider.takes_cache_key
@@ -73,7 +78,8 @@ class Model:
 
     def worst_cost_usd(self, request: Request, size: int, tier: str | None = None) -> float | None:
         """For a payload of `size` bytes. `tier` is for "batch", which no parameter shows."""
-        return self._meter.worst_cost_usd(request, size, tier)
+        attached = sum(file.most_tokens for file in attachments_in(request))
+        return self._meter.worst_cost_usd(request, size + attached, tier)
 
     def encode(self, request: Request) -> Payload:
         if self._has_impossible_limit(request):
@@ -86,6 +92,16 @@ class Model:
     def encode_as(self, request: Request, form: Form) -> Payload:
         limit = None if form.drops_limit else request.max_output_tokens
         return _encode(request._replace(model=form.model, max_output_tokens=limit), form.dialect)
+
+    async def whole(self, payload: Payload) -> bytes:
+        """With the contents of its attachments."""
+        files = attachments_in(payload.request)
+        return await self.filling.filled(payload, files) if files and self.filling else payload
+
+    def room_for(self, request: Request) -> AbstractAsyncContextManager[None]:
+        """To be held while the request waits for its turn, and is sent."""
+        files = attachments_in(request)
+        return self.filling.room_for(files) if files and self.filling else nullcontext()
 
     async def send(self, request: Request, payload: bytes) -> tuple[Reply, StatedLimits]:
         """One try, with what `encode` gave. Raises Failure. The caller sets the deadline."""
@@ -117,7 +133,8 @@ class Model:
         self._count(reply, payload)
         is_ollama = body.get("system_fingerprint") == "fp_ollama"
         if not (reply.estimated or seller_at(self.provider.address)):
-            self._prompts.check(payload.request, len(payload), reply, is_ollama=is_ollama)
+            texts = sum(f.size for f in attachments_in(payload.request) if f.media_type == TEXT)
+            self._prompts.check(payload.request, len(payload) + texts, reply, is_ollama=is_ollama)
         self._meter.charge(payload.request, reply, tier, is_ollama=is_ollama)
         if payload.dialect.api == "responses" and not self._api:
             self.notes["api"] = (
@@ -133,7 +150,7 @@ class Model:
             request = payload.request
             try:
                 body, headers = await self.provider.session.post(
-                    payload.path, request.model, payload
+                    payload.path, request.model, await self.whole(payload)
                 )
             except Failure as refusal:
                 if forms == MOST_FORMS or not (mended := self._mended(payload, refusal)):
@@ -166,10 +183,14 @@ class Model:
     def _count(self, reply: Reply, payload: Payload) -> None:
         size, provider = len(payload), self.provider
         if reply.input_tokens > 0 and reply.output_tokens >= 0:
-            provider.tokens_per_byte += (reply.tokens / size - provider.tokens_per_byte) / 4
+            if not attachments_in(payload.request):
+                provider.tokens_per_byte += (reply.tokens / size - provider.tokens_per_byte) / 4
         else:
             written = [reply.content, reply.bad_call, *(call.arguments for call in reply.calls)]
             reply.input_tokens, reply.output_tokens = size // 4, -(-sum(map(len, written)) // 4)
+            reply.input_tokens += sum(
+                file.most_tokens // 4 for file in attachments_in(payload.request)
+            )
             reply.estimated = True
         reply.cached_tokens = min(max(reply.cached_tokens, 0), reply.input_tokens)
         uncached = reply.input_tokens - reply.cached_tokens

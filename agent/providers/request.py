@@ -11,9 +11,19 @@ CACHE_SHARDS = 16
 """A provider serves only so many calls a minute from the cache under one key."""
 
 
+class Attachment(NamedTuple):
+    digest: str
+    """Of its content, which is kept elsewhere."""
+    name: str
+    media_type: str
+    size: int
+    most_tokens: int
+
+
 class Said(NamedTuple):
     role: Literal["system", "user", "assistant"]
     content: str
+    attachments: Sequence[Attachment] = ()
 
 
 class Exchange(NamedTuple):
@@ -51,3 +61,9 @@ class Request(NamedTuple):
 
 def _checksum(said: Said | None) -> int:
     return zlib.crc32(said.content.encode(errors="replace")) if said else 0
+
+
+def attachments_in(request: Request) -> list[Attachment]:
+    return [
+        file for entry in request.entries if isinstance(entry, Said) for file in entry.attachments
+    ]

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from ..steps import Finish, Record, Reply
+from .attachments.parts import responses_content
 from .repair import RawCall, repair_calls
 from .request import Exchange, Request, Said
 from .usage import Usage
@@ -24,7 +25,10 @@ _RENAMED = {
 def encode(request: Request, _output_field: str) -> dict[str, Any]:
     items: list[dict[str, Any]] = []
     for entry in request.entries:
-        items += [entry._asdict()] if isinstance(entry, Said) else _items(entry)
+        if isinstance(entry, Said):
+            items.append({"role": entry.role, "content": responses_content(entry)})
+        else:
+            items += _items(entry)
     body = {"include": ["reasoning.encrypted_content"], **_params(request.params)}
     body |= {"model": request.model, "store": False}
     if request.tools:

@@ -3,24 +3,28 @@
 import asyncio
 import json
 import os
+import re
 import secrets
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar, Unpack, overload
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, Self, TypeVar, Unpack, cast, overload
 from urllib.parse import quote
 
 import httpx2
 from pydantic import BaseModel
 
 from ...actions.preview import Preview
+from ...actions.scores.records import Comparison, Report
 from ...agent.steps import Step
 from ...sheets import SheetError, check_name, format_of, replacing
 from ...store.records import Approval, Batch, Page, Run, RunStatus
+from . import tables
 from .connection import Connection
 from .errors import AskqError, Paused
 from .newer_steps import NewerStep, read_step
-from .options import BatchOptions, FileOptions, Limits, RedoOptions, RunOptions
+from .options import BatchOptions, FileOptions, Limits, RedoOptions, RunOptions, Scoring
 
 Subject = TypeVar("Subject", Run, Batch)
 AnyPath = str | os.PathLike[str]
@@ -52,11 +56,14 @@ class AsyncClient:
         body = fields | {"question": question}
         return Run.model_validate(await self._call("POST", "runs", json=body, headers=headers))
 
-    async def submit_batch(
-        self, questions: Iterable[str], **options: Unpack[BatchOptions]
-    ) -> Batch:
+    async def submit_batch(self, questions: Any, **options: Unpack[BatchOptions]) -> Batch:
+        """A list of questions, or a pandas or polars frame, which is read as a file is."""
         if isinstance(questions, str):  # Each of its letters would be asked, and paid for.
             raise TypeError("Give a list of questions. For one use submit, for a file submit_file.")
+        if hasattr(questions, "columns"):
+            with TemporaryDirectory() as folder:
+                path = tables.saved(questions, Path(folder))
+                return await self.submit_file(path, **cast(FileOptions, options))
         fields, headers = _submission(options)
         body = fields | {"questions": list(questions)}
         return Batch.model_validate(await self._call("POST", "batches", json=body, headers=headers))
@@ -86,22 +93,22 @@ class AsyncClient:
             found = await self._call("POST", "batches", data=form, files=files, headers=headers)
         return (Preview if dry_run else Batch).model_validate(found)
 
-    async def get_run(self, id: str) -> Run:
-        return Run.model_validate(await self._call("GET", f"runs/{quote(id, safe='')}"))
+    async def get_run(self, id: Run | str) -> Run:
+        return Run.model_validate(await self._call("GET", f"runs/{_id(id)}"))
 
-    async def get_batch(self, id: str) -> Batch:
-        return Batch.model_validate(await self._call("GET", f"batches/{quote(id, safe='')}"))
+    async def get_batch(self, id: Batch | str) -> Batch:
+        return Batch.model_validate(await self._call("GET", f"batches/{_id(id)}"))
 
-    async def wait(self, subject: Subject, timeout_s: float | None = None) -> Subject:
+    async def wait(self, subject: Subject | str, timeout_s: float | None = None) -> Subject:
         """The run or batch, once it has ended. Raises Paused, or TimeoutError."""
         async with asyncio.timeout(timeout_s):
             while True:
                 found = await self._call("GET", _path(subject), params={"wait": LOOK_AGAIN_S})
-                if (subject := subject.model_validate(found)).ended:
-                    return subject
+                if (now := _record(subject, found)).ended:
+                    return now
                 await self._refuse_if_paused(subject)
 
-    async def results(self, batch: Batch) -> AsyncGenerator[Run]:
+    async def results(self, batch: Batch | str) -> AsyncGenerator[Run]:
         """Each run as it ends, until the batch does. Raises Paused."""
         cursor, cancelled = "0", set[str]()
         while cursor:
@@ -118,7 +125,7 @@ class AsyncClient:
                 yield run
 
     async def runs(
-        self, batch: Batch, *, status: RunStatus | None = None, reason: str | None = None
+        self, batch: Batch | str, *, status: RunStatus | None = None, reason: str | None = None
     ) -> AsyncGenerator[Run]:
         """The runs as they stand, in input order."""
         cursor = "1"
@@ -129,7 +136,7 @@ class AsyncClient:
                 yield run
             cursor = page.next
 
-    async def steps(self, run: Run) -> AsyncGenerator[Step | NewerStep]:
+    async def steps(self, run: Run | str) -> AsyncGenerator[Step | NewerStep]:
         """Each step as it is taken, from the first until the run ends. Raises Paused."""
         last_id, timeout = "", httpx2.Timeout(LOOK_AGAIN_S, pool=None)
         while True:
@@ -146,7 +153,7 @@ class AsyncClient:
                         yield read_step(event.data)
             await self._refuse_if_paused(run)
 
-    async def export(self, batch: Batch, path: str | os.PathLike[str]) -> None:
+    async def export(self, batch: Batch | str, path: str | os.PathLike[str]) -> None:
         """Write the rows and their answers so far, in the format of the path's extension."""
         try:
             query = {"format": format_of(os.fspath(path))}
@@ -164,76 +171,101 @@ class AsyncClient:
         except httpx2.TransportError as error:
             raise AskqError(f"The download broke off, and {path} is as it was. {error}") from None
 
-    async def pause(self, batch: Batch) -> Batch:
+    async def table(self, batch: Batch | str, library: str | None = None) -> Any:
+        """The rows and their answers so far, as a frame of "pandas" or "polars".
+
+        By default, of the first of those that is installed.
+        """
+        with TemporaryDirectory() as folder:
+            await self.export(batch, path := Path(folder, "rows.jsonl"))
+            return tables.loaded(path, library)
+
+    async def score(self, batch: Batch | str, **scoring: Unpack[Scoring]) -> Report:
+        """Score again, and ask no question again. With a judge, it waits. Raises Paused."""
+        path = f"{_path(batch)}/score"
+        found = await self._call("POST", path, json=scoring)
+        if scoring.get("judge"):
+            await self.wait(batch)
+            found = await self._call("GET", path)
+        return Report.model_validate(found)
+
+    async def compare(self, a: Batch | str, b: Batch | str) -> Comparison:
+        return Comparison.model_validate(await self._call("GET", f"{_path(a)}/compare/{_id(b)}"))
+
+    async def pause(self, batch: Batch | str) -> Batch:
         return await self._steer(batch, "pause")
 
-    async def resume(self, batch: Batch, **limits: Unpack[Limits]) -> Batch:
+    async def resume(self, batch: Batch | str, **limits: Unpack[Limits]) -> Batch:
         return await self._steer(batch, "resume", json=limits)
 
-    async def cancel(self, subject: Subject) -> Subject:
+    async def cancel(self, subject: Subject | str) -> Subject:
         return await self._steer(subject, "cancel")
 
     async def retry(
-        self, subject: Subject, *, reason: str | None = None, **limits: Unpack[Limits]
+        self, subject: Subject | str, *, reason: str | None = None, **limits: Unpack[Limits]
     ) -> Subject:
         """Continue what did not succeed from its last step."""
         # Sent twice, it would pay again for the runs that had failed again meanwhile.
         body = {**limits, "reason": reason}
         return await self._steer(subject, "retry", json=body, repeatable=False)
 
-    async def prune(self, batch: Batch) -> int:
+    async def prune(self, batch: Batch | str) -> int:
         """Drop the logs of succeeded runs, and keep their answers. Returns how many that was."""
         return (await self._call("POST", f"{_path(batch)}/prune"))["runs"]
 
-    async def edit(self, run: Run, answer: str | Mapping[str, Any]) -> Run:
+    async def edit(self, run: Run | str, answer: str | Mapping[str, Any]) -> Run:
         """Put a person's answer in the place of the model's. A mapping changes typed fields."""
         body = {"answer": answer if isinstance(answer, str) else dict(answer)}
         return Run.model_validate(await self._call("PUT", f"{_path(run)}/answer", json=body))
 
-    async def redo(self, subject: Subject, **options: Unpack[RedoOptions]) -> Subject:
+    async def redo(self, subject: Subject | str, **options: Unpack[RedoOptions]) -> Subject:
         """Ask a run, or some `rows` of a batch, again from the start. Edits of them are dropped."""
         return await self._steer(subject, "redo", json=options, repeatable=False)
 
-    async def delete(self, batch: Batch) -> None:
+    async def delete(self, batch: Batch | str) -> None:
         try:
             await self._call("DELETE", _path(batch))
         except AskqError as error:
             if error.status != 404:
                 raise
 
-    async def approvals(self, subject: Run | Batch | None = None) -> AsyncGenerator[Approval]:
+    async def approvals(self, subject: Run | Batch | str | None = None) -> AsyncGenerator[Approval]:
         """The tool calls that wait for a decision: of a run, of a batch, or all."""
         cursor = ""
         while cursor is not None:
-            query = {"of": subject.id if subject else "", "cursor": cursor, "limit": 500}
+            query = {"of": getattr(subject, "id", subject) or "", "cursor": cursor, "limit": 500}
             page = Page[Approval].model_validate(await self._call("GET", "approvals", params=query))
             for approval in page.items:
                 yield approval
             cursor = page.next
 
-    async def approve(self, subject: Approval | Run) -> Run:
+    async def approve(self, subject: Approval | Run | str) -> Run:
         """A run stands for the first call that it asked about, and for no later one."""
         return await self._decide(subject, "approve")
 
-    async def deny(self, subject: Approval | Run, note: str = "") -> Run:
+    async def deny(self, subject: Approval | Run | str, note: str = "") -> Run:
         """The call is not made, and the model reads the note."""
         return await self._decide(subject, "deny", note=note)
 
-    async def _decide(self, subject: Approval | Run, action: str, **more: str) -> Run:
-        id, call = (subject.id, "") if isinstance(subject, Run) else (subject.run_id, subject.call)
+    async def _decide(self, subject: Approval | Run | str, action: str, **more: str) -> Run:
+        id, call = (
+            (subject.run_id, subject.call) if isinstance(subject, Approval) else (_id(subject), "")
+        )
         body, headers = _submission({"call": call, **more})
         found = await self._call("POST", f"runs/{id}/{action}", json=body, headers=headers)
         return Run.model_validate(found)
 
-    async def _steer(self, subject: Subject, action: str, **request: Any) -> Subject:
+    async def _steer(self, subject: Subject | str, action: str, **request: Any) -> Subject:
         found = await self._call("POST", f"{_path(subject)}/{action}", **request)
-        return subject.model_validate(found)
+        return _record(subject, found)
 
     async def _page(self, path: str, query: Mapping[str, Any]) -> Page[Run]:
         found = await self._call("GET", path, params={**query, "limit": 500})
         return Page[Run].model_validate(found)
 
-    async def _refuse_if_paused(self, subject: Run | Batch) -> None:
+    async def _refuse_if_paused(self, subject: Run | Batch | str) -> None:
+        if isinstance(subject, str):
+            subject = await (self.get_run if _is_run(subject) else self.get_batch)(subject)
         batch = await self.get_batch(subject.batch_id if isinstance(subject, Run) else subject.id)
         if batch.status == "paused":
             if not batch.counts["running"]:
@@ -241,8 +273,20 @@ class AsyncClient:
             await asyncio.sleep(0.2)  # Its last calls are landing.
 
 
-def _path(subject: Run | Batch) -> str:
-    return f"{'runs' if isinstance(subject, Run) else 'batches'}/{subject.id}"
+def _path(subject: Run | Batch | str) -> str:
+    return f"{'runs' if _is_run(subject) else 'batches'}/{_id(subject)}"
+
+
+def _id(subject: Run | Batch | str) -> str:
+    return quote(subject, safe="") if isinstance(subject, str) else subject.id
+
+
+def _is_run(subject: Run | Batch | str) -> bool:
+    return bool(re.fullmatch(r"run_[0-9a-f]+_[0-9]+", _id(subject)))
+
+
+def _record(subject: Subject | str, found: Any) -> Subject:
+    return cast(Subject, (Run if _is_run(subject) else Batch).model_validate(found))
 
 
 def _submission(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:

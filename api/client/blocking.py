@@ -74,6 +74,9 @@ class Client:
     runs = _iterating(AsyncClient.runs)
     steps = _iterating(AsyncClient.steps)
     export = _blocking(AsyncClient.export)
+    table = _blocking(AsyncClient.table)
+    score = _blocking(AsyncClient.score)
+    compare = _blocking(AsyncClient.compare)
     pause = _blocking(AsyncClient.pause)
     resume = _blocking(AsyncClient.resume)
     prune = _blocking(AsyncClient.prune)
@@ -96,17 +99,17 @@ class Client:
     ) -> Batch | Preview:
         return self._run(self._client.submit_file(path, dry_run=dry_run, **options))
 
-    def redo(self, subject: Subject, **options: Unpack[RedoOptions]) -> Subject:
+    def redo(self, subject: Subject | str, **options: Unpack[RedoOptions]) -> Subject:
         return self._run(self._client.redo(subject, **options))
 
-    def wait(self, subject: Subject, timeout_s: float | None = None) -> Subject:
+    def wait(self, subject: Subject | str, timeout_s: float | None = None) -> Subject:
         return self._run(self._client.wait(subject, timeout_s))
 
-    def cancel(self, subject: Subject) -> Subject:
+    def cancel(self, subject: Subject | str) -> Subject:
         return self._run(self._client.cancel(subject))
 
     def retry(
-        self, subject: Subject, *, reason: str | None = None, **limits: Unpack[Limits]
+        self, subject: Subject | str, *, reason: str | None = None, **limits: Unpack[Limits]
     ) -> Subject:
         return self._run(self._client.retry(subject, reason=reason, **limits))
 

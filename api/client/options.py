@@ -21,10 +21,22 @@ class Limits(TypedDict, total=False):
     dedupe: bool
     tier: Literal["standard", "flex", "batch"]
     deadline: str
+    expected_pattern: str
+    answer_pattern: str
+    judge: str
+
+
+class Scoring(TypedDict, total=False):
+    expected: str
+    expected_pattern: str
+    answer_pattern: str
+    judge: str
 
 
 class Options(Limits, total=False):
     no_tools: bool
+    repeat: int
+    name: str
     cite: bool
     agent: str
     system: str
@@ -44,7 +56,9 @@ class RunOptions(Options, total=False):
 
 class BatchOptions(Options, total=False):
     expected: Sequence[Any]
-    """For each question, the answer to score it against, or None."""
+    """For each question, the answer to score it against, or None. For a frame, a column."""
+    column: str
+    template: str
 
 
 class FileOptions(Options, total=False):

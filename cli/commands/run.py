@@ -5,8 +5,10 @@ from pathlib import Path
 
 from ...actions import estimate, room
 from ...actions.answer_file import write_answers
+from ...actions.carry_over.reuse import Choice
 from ...actions.file_options import FileOptions
-from ...actions.reuse import Choice
+from ...actions.scores.rescore import Scorer, refuse_both, rescore, scorer_from
+from ...agent.settings import Settings
 from ...agent.transcript import dollars
 from ...local.file_batch import batch_for, checked_out
 from ...local.own_worker import OwnWorker
@@ -17,7 +19,7 @@ from .. import option_values, tiers
 from ..exit_codes import Exit
 from ..follow_batch import follow
 from ..notifying import notifying, webhook
-from ..options import Limits, Notify, Place, Recipe, Work
+from ..options import Beside, Limits, Notify, Place, Recipe, Work
 from ..session import command, session
 from ..summary import duplicates, summary
 from ..terminal import count, duration, show, tell
@@ -29,6 +31,7 @@ async def run(
     name: str,
     given_out: Path | None,
     options: FileOptions,
+    beside: Beside,
     recipe: Recipe,
     limits: Limits,
     work: Work,
@@ -37,17 +40,20 @@ async def run(
     keep_days: float | None,
     sample: int | None,
     fresh: bool,
+    scorer_name: str | None,
 ) -> Exit | None:
     hook = webhook(notify)
     submission = option_values.submission(recipe, limits, keep_days)
-    file = option_values.question_file(name, options, submission)
+    file = option_values.question_file(name, options, beside, submission)
+    scorer = scorer_from(scorer_name) if scorer_name else None
+    refuse_both(submission.settings, scorer)
     out = checked_out(None if name == "-" else Path(name), given_out, file.sheet.layout, work.docs)
     if options.dry_run:
         return show(dry_run.described(file.preview()))
     own, basis = option_values.own_worker(work, place, file.submission)
     async with (
         session(place, starts_work=True) as here,
-        batch_for(here, file, own, basis, out, fresh=fresh) as choice,
+        batch_for(here, file, own, basis, out, fresh, scorer) as choice,
         notifying(here, hook, choice.batch.id),
     ):
         _introduce(here, choice, out)
@@ -57,7 +63,7 @@ async def run(
             earlier = await here.store.batches.get(choice.replaced_id)
             if left := tiers.waves_left(here, earlier):
                 tell(left)
-        return await _answer(here, choice, own, out, sample)
+        return await _answer(here, choice, own, out, sample, scorer)
 
 
 def _introduce(here: Session, choice: Choice, out: Path) -> None:
@@ -73,7 +79,9 @@ def _introduce(here: Session, choice: Choice, out: Path) -> None:
     if said:
         tell(" ".join(said))
     kept = f", {batch.done:,} of them already answered" if batch.done else ""
-    tell(f"{batch.id}: {count(batch.total, 'question')}{kept}.{duplicates(batch)}")
+    repeat = batch.settings.get("repeat", 1)
+    asked = count(batch.total // repeat, "question") + f", {repeat} times each" * (repeat > 1)
+    tell(f"{batch.id}: {asked}{kept}.{duplicates(batch)}")
     tell_rescued(choice.rescued, out)
     if tier := tiers.introduction(batch):
         tell(tier)
@@ -85,14 +93,21 @@ def _introduce(here: Session, choice: Choice, out: Path) -> None:
 
 
 async def _answer(
-    here: Session, choice: Choice, own: OwnWorker | None, out: Path, sample: int | None
+    here: Session,
+    choice: Choice,
+    own: OwnWorker | None,
+    out: Path,
+    sample: int | None,
+    scorer: Scorer | None,
 ) -> Exit:
     store, before, started = here.store, choice.batch, time.monotonic()
-    rows = await estimate.start_sample(store, before, sample) if sample else []
-    if not rows:
-        await store.batches.resume(before.id)
+    rows = await estimate.start(store, before, sample)
     batch, code = await follow(here, before.id, own)
-    tell_rescued(await write_answers(store, batch.id, out), out)
+    try:
+        if scorer:
+            await rescore(store, batch.id, Settings(), scorer=scorer)
+    finally:
+        tell_rescued(await write_answers(store, batch.id, out), out)
     runs = await estimate.sampled_runs(store, batch, rows)
     is_sample = bool(runs) and all(run.ended for run in runs)
     if is_sample:

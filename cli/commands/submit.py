@@ -9,7 +9,7 @@ from ...actions.file_options import FileOptions
 from ...actions.metadata import checked
 from ...actions.submit import submit_file
 from .. import option_values
-from ..options import Limits, Place, Recipe
+from ..options import Beside, Limits, Place, Recipe
 from ..session import session
 from ..summary import duplicates, unserved
 from ..terminal import show, tell
@@ -19,6 +19,7 @@ from .dry_run import described
 async def submit(
     name: str,
     options: FileOptions,
+    beside: Beside,
     recipe: Recipe,
     limits: Limits,
     place: Place,
@@ -30,7 +31,7 @@ async def submit(
         submission = replace(submission, metadata=checked(from_json(metadata.encode())))
     except ValueError as error:
         raise Refusal(f"--metadata cannot be used: {error}.") from None
-    file = option_values.question_file(name, options, submission)
+    file = option_values.question_file(name, options, beside, submission)
     if options.dry_run:
         return show(described(file.preview()))
     for note in file.sheet.notes:

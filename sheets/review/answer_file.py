@@ -57,6 +57,10 @@ def _table(file: BinaryIO, wanted: Wanted) -> tuple[Table, Sequence[str]]:
             return read_csv(file, wanted, format), ()
         case "json" | "jsonl":
             return read_json(file, wanted, format), ()
+        case "parquet":
+            from ..frames.parquet import read_parquet
+
+            return read_parquet(file, wanted.name), ()
         case "xlsx":
             from ..workbook.tables import read_workbook
 

@@ -2,10 +2,10 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ...agent.gate import Bid, Receipt, Ticket
+from ...agent.gate import Bid, Gate, Receipt, Ticket
 from ...agent.providers.failures import Failure
 from ...agent.steps import End, Reply, Step
 from .. import marks
@@ -49,7 +49,7 @@ class FleetGate:
     settings_version: int
     capped: bool
     is_new_run: bool
-    grade: Callable[[End], bool | None]
+    grade: Callable[[Gate, End], Awaitable[bool | None]]
 
     key: str = field(init=False)
     _tickets: "itertools.count[int]" = field(default_factory=itertools.count)
@@ -147,7 +147,9 @@ class FleetGate:
 
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:
         if isinstance(step, End):
-            return await self.lease.append(step, marks.ending(step.reason, self.grade(step)))
+            return await self.lease.append(
+                step, marks.ending(step.reason, await self.grade(self, step))
+            )
         if not (receipt and isinstance(step, Reply)):
             return await self.lease.append(step)
         ticket, flight = receipt.ticket, self._flights.pop(receipt.ticket.id)

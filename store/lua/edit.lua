@@ -23,6 +23,7 @@ end
 if read(run.key, 'tool_errors').tool_errors > 0 then set_tool_errors(run, 0) end
 set_needs_review(run, false)
 call('HSET', run.key, 'edit', answer)
+call('HDEL', run.key, 'score', 'judged', 'judge_reason')
 call('HSET', run.batch, 'has_edits', 1)
 move(run, before, mark)
 settle(run.batch)

@@ -30,7 +30,12 @@ for row = b.purged + 1, math.min(b.purged + ROWS, b.total) do
   end
   call('UNLINK', run.key, run.log)
 end
-if call('HINCRBY', batch, 'purged', ROWS) < b.total then return 1 end
+local digests = call('SPOP', batch .. ':attachments', ROWS)
+for _, digest in ipairs(digests) do
+  local key = 'askq:attachment:' .. digest
+  if call('HINCRBY', key, 'batches', -1) <= 0 then call('UNLINK', key) end
+end
+if call('HINCRBY', batch, 'purged', ROWS) < b.total or #digests == ROWS then return 1 end
 call('UNLINK', batch, batch .. ':rows', batch .. ':marks', batch .. ':ends', batch .. ':names',
   batch .. ':tool_errors', batch .. ':twins', batch .. ':spent', batch .. ':files')
 for _, mark in pairs(PARKED) do call('UNLINK', parked_in(batch, mark)) end

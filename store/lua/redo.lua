@@ -14,7 +14,7 @@ if unbundled > 0 then
 end
 need(run.batch, 'redo')
 call('RPUSH', run.log, step)
-call('HDEL', run.key, 'edit', 'bundled')
+call('HDEL', run.key, 'edit', 'bundled', 'score', 'judged', 'judge_reason')
 if r.tool_errors > 0 then set_tool_errors(run, 0) end
 set_needs_review(run, false)
 move(run, mark, 'q')

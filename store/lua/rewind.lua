@@ -10,6 +10,7 @@ for i = 2, #ARGV do
     need(batch, 'rewind')
     call('RPUSH', run.log, STEP:format(r.iterations, r.seconds))
     set_tool_errors(run, 0)
+    call('HDEL', run.key, 'score', 'judged', 'judge_reason')
     set_needs_review(run, false)
     move(run, mark, 'q')
     moved = moved + 1

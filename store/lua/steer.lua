@@ -74,6 +74,12 @@ function actions.configure(before, ...)
   call('HINCRBY', batch, 'version', 1)
 end
 
+-- Workers read how a batch is scored with its settings.
+function actions.rescore(...)
+  call('HSET', batch, ...)
+  call('HINCRBY', batch, 'version', 1)
+end
+
 function actions.annotate(...)
   call('HSET', batch, ...)
 end

@@ -1,6 +1,5 @@
 """Rows that ask the same as an earlier row. With `dedupe`, they wait for it and take its ending."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 
 from ...agent.steps import End, Step
@@ -13,18 +12,21 @@ from ..room.packing import unpack
 class Duplicates:
     """Finds them as a batch is written, so that `dedupe` can be turned on at any time."""
 
-    def __init__(self) -> None:
-        self._first_rows: dict[bytes, int] = {}
+    def __init__(self, repeat: int) -> None:
+        self._repeat = repeat
+        self._first_rows: dict[tuple[bytes, int], int] = {}
         self._unwritten: list[int] = []
 
     def among(self, questions: Iterable[Question]) -> Iterator[Question]:
-        for row, question in enumerate(questions, 1):
-            if question.text.strip():
-                asked = question._replace(cells="", expected=None).dumps()
-                digest = hashlib.blake2b(asked, digest_size=16).digest()
-                if (first := self._first_rows.setdefault(digest, row)) != row:
+        """Each as often as it is to be asked. A row's own repeats are no duplicates."""
+        row = 0
+        for question in questions:
+            digest = question.digest if question.text.strip() else None
+            for turn in range(self._repeat):
+                row += 1
+                if digest and (first := self._first_rows.setdefault((digest, turn), row)) != row:
                     self._unwritten += [row, first]
-            yield question
+                yield question
 
     async def write(self, link: Link, batch_key: str) -> None:
         found, self._unwritten = self._unwritten, []

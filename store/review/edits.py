@@ -1,11 +1,11 @@
 """A person's answers in the place of the model's, and asking a row again."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 from ...agent.steps import Reopened, dump_step
 from .. import marks
 from ..connection.link import Link
+from ..details import Details
 from ..errors import NotFound
 from ..ids import batch_key
 from ..questions import Question
@@ -22,9 +22,9 @@ class Edits:
         """Or have existed."""
         return bool(await self._link.call("HEXISTS", batch_key(batch_id), "has_edits"))
 
-    async def set(self, id: str, question: Question, answer: str, fields: Sequence[str]) -> None:
+    async def set(self, id: str, question: Question, answer: str, details: Details) -> None:
         """The run has then succeeded, whatever it was doing, and is scored by this answer."""
-        mark = marks.ending(None, question.grade(answer, fields))
+        mark = marks.ending(None, details.grade(question, answer))
         if not await self._link.script("edit", id, answer.encode(errors="replace"), mark):
             raise NotFound(id)
 
@@ -50,8 +50,10 @@ class Edits:
         for side, batch_id in enumerate((earlier_id, id)):
             async for page in self._runs.all(batch_id):
                 for run, question in page:
-                    alike[False, hash(question.text)][side].append(run.row)
-                    alike[True, hash((question.text, question.cells))][side].append(run.row)
+                    alike[False, hash((question.text, *question.attachments))][side].append(run.row)
+                    alike[True, hash((question.text, question.cells, *question.attachments))][
+                        side
+                    ].append(run.row)
                     if run.edited and not side:
                         edited[run.row] = run
         return {

@@ -39,7 +39,7 @@ class Parked(NamedTuple):
     steps: list[Step]
 
     def state(self, system: str) -> AgentState:
-        return AgentState(system, self.question.text, self.question.history, self.steps)
+        return self.question.state(system, self.steps)
 
 
 class Answered(NamedTuple):

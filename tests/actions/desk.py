@@ -8,10 +8,10 @@ import openpyxl
 
 from askq.actions import steer
 from askq.actions.answer_file import write_answers
-from askq.actions.basis import Basis, Parts
+from askq.actions.carry_over.basis import Basis, Parts
+from askq.actions.carry_over.reuse import find_or_submit
 from askq.actions.file_options import FileOptions
 from askq.actions.question_file import read_questions
-from askq.actions.reuse import find_or_submit
 from askq.agent.settings import Settings
 from askq.agent.steps import End
 from askq.store import marks

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from askq.actions.basis import Basis, go_on_with
+from askq.actions.carry_over.basis import Basis, go_on_with
 from askq.actions.errors import Refusal
 from askq.agent.documents.results import SEARCH, show
 from askq.agent.documents.tools import index_folder

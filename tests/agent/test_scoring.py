@@ -1,6 +1,6 @@
 import pytest
 
-from askq.agent.scoring import is_correct
+from askq.agent.scoring.rule import Rule, compiled
 
 
 @pytest.mark.parametrize(
@@ -23,10 +23,27 @@ from askq.agent.scoring import is_correct
         ("1500", "1.5e3", True),
         ("12345678901234567891", "12345678901234567890", False),
         ("No idea.", "7", False),
+        ("5 °C", "-5 °C", False),
+        ("\N{MINUS SIGN}5°c.", "-5 °C", True),
+        ("B", "B-", False),
+        ("b-.", "B-", True),
+        ("Well known", "well-known", True),
+        (">5", "<5", False),
+        ("It is < 5.", "<5", True),
+        ("<5", "5", False),
+        ("≥ 5 kg", ">=5 kg", True),
+        ("2 + 3 -> 5", "5", True),
+        ("<answer>5</answer>", "5", True),
+        ("1.5 kg", "1,5 kg", False),
+        ("15%", "15%", True),
+        ("0.15", "15%", True),
+        ("15 %", "0.15", True),
+        ("0.15%", "15%", False),
+        ("1500", "15", False),
     ],
 )
 def test_text_is_normalised_and_numbers_have_a_tolerance(answer, expected, correct):
-    assert is_correct(answer, expected) is correct
+    assert Rule().grade(answer, expected) is correct
 
 
 @pytest.mark.parametrize(
@@ -41,5 +58,27 @@ def test_text_is_normalised_and_numbers_have_a_tolerance(answer, expected, corre
 )
 def test_typed_answer_is_compared_by_field(expected, correct):
     fields = ["category", "urgent"]
-    assert is_correct('{"urgent":true,"category":"bug"}', expected, fields) is correct
-    assert not is_correct("A summary, and not JSON.", expected, fields)
+    assert Rule(fields).grade('{"urgent":true,"category":"bug"}', expected) is correct
+    assert Rule(fields).grade("A summary, and not JSON.", expected) is False
+
+
+@pytest.mark.parametrize(
+    ("column", "correct"), [("Urgent", True), ("gold_urgent", True), ("gold", False)]
+)
+def test_a_column_named_for_a_field_is_compared_with_that_field(column, correct):
+    rule = Rule(["category", "urgent"], column)
+    assert rule.grade('{"urgent":true,"category":"bug"}', "yes") is correct
+
+
+def test_patterns_pick_the_part_to_compare():
+    rule = Rule(expected_pattern=r"#### (.+)", answer_pattern=r"\d+ eggs")
+    assert rule.pairs("3 eggs, no, 72 eggs in 2 days", "48 + 24\n#### 72") == [("72 eggs", "72")]
+    assert rule.grade("72", "#### 72") is False
+    assert rule.grade("72 eggs", "72") is None
+
+
+def test_a_pattern_cannot_keep_a_worker_busy():
+    assert Rule(answer_pattern="(a|aa)+$").grade("a" * 100 + "!", "a") is False
+    for pattern in ("(", "((a{999}){999}){999}"):
+        with pytest.raises(ValueError, match=r"^it"):
+            compiled(pattern)

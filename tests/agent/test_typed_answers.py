@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -124,3 +126,29 @@ def test_any_short_form_is_a_usable_schema_or_a_value_error(text):
         assert AnswerType(text).fields
     except ValueError as error:
         assert str(error).startswith("The ")
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ("n: int, total: float?", [{"n": 1}, {"n": 1, "total": None}], [{"total": 2}]),
+        ("kind: a|b?", [{"kind": None}, {"kind": "b"}], [{"kind": "c"}]),
+        ("due?: date", [{"due": "2026-02-28"}, {}], [{"due": "2026-02-30"}, {"due": "1/2/26"}]),
+        (
+            {"$ref": "#/$defs/A", "$defs": {"A": {"properties": {"n": {"type": "integer"}}}}},
+            [{"n": 1}],
+            [{"n": "one"}],
+        ),
+        (
+            {"properties": {"nullable": {"type": "string", "enum": ["a"], "nullable": True}}},
+            [{"nullable": None}, {"nullable": "a"}],
+            [{"nullable": 1}],
+        ),
+    ],
+)
+def test_what_is_absent_need_not_be_invented(schema, good, bad):
+    typed = AnswerType(schema)
+    assert [json.loads(typed.checked(json.dumps(answer))) for answer in good] == good
+    for answer in bad:
+        with pytest.raises(ValueError, match=r"^\$"):
+            typed.checked(json.dumps(answer))

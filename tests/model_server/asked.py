@@ -1,5 +1,6 @@
 """What a request asks, whichever API it came by, and the checks that both APIs make."""
 
+import base64
 import json
 import re
 from dataclasses import dataclass, field
@@ -78,4 +79,24 @@ class Asked:
 
 
 def text_of(content):
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    return content if isinstance(content, str) else "".join(map(_part_as_text, content))
+
+
+def _part_as_text(part):
+    """An image or a PDF reads as its type and size, once it has proved to be one."""
+    match part:
+        case {"type": "image_url", "image_url": {"url": url}} | {
+            "type": "input_image",
+            "image_url": str(url),
+        }:
+            kinds = "image/(?:png|jpeg|webp|gif)"
+        case {"type": "file", "file": {"filename": str(), "file_data": url}} | {
+            "type": "input_file",
+            "filename": str(),
+            "file_data": url,
+        }:
+            kinds = "application/pdf"
+        case _:
+            return part["text"]
+    require(found := re.fullmatch(f"data:({kinds});base64,(.*)", url), "Invalid data URL.")
+    return f" [{found[1]}, {len(base64.b64decode(found[2], validate=True))} bytes]"

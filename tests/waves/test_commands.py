@@ -36,3 +36,14 @@ def test_one_wave_outlasts_a_kill_a_ctrl_c_and_an_edit_and_is_then_cancelled(ask
     assert [row["answer"] for row in askq.rows()] == [f"Answer to: {each}" for each in "abcdefghi"]
     assert {*Counter((e.question, e.turn) for e in model.ledger()).values()} == {1}
     assert model.batches().files == []
+
+
+def test_a_wave_carries_the_contents_of_attached_files(askq, model):
+    (scans := askq.folder / "scans").mkdir()
+    for size in range(20, 24):
+        (scans / f"{size}.png").write_bytes(b"\x89PNG\r\n\x1a\n".ljust(size))
+    askq("run", "scans", "--template", "Total?", "--tier", "batch", "-o", "out.csv")
+    assert [row["answer"] for row in askq.rows("out.csv")] == [
+        f"Answer to: Total? [image/png, {size} bytes]" for size in range(20, 24)
+    ]
+    assert Counter(entry.tier for entry in model.ledger())["batch"] == 3

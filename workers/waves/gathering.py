@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from ...agent.providers.batch_api import lines
 from ...agent.providers.failures import Failure
 from ...agent.providers.model import Form
+from ...agent.providers.request import Attachment, attachments_in
 from ...store.waves.tending import Parked
 from ...store.waves.wave import WaveRecord
 from .reply_limits import ReplyLimits
@@ -29,6 +30,12 @@ class Line(NamedTuple):
     text: bytes
     tokens: int
     worst_cost_usd: float
+    files: list[Attachment]
+    """Their contents are read only as the line is written."""
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + sum(file.size for file in self.files) * 4 // 3
 
 
 async def send_wave(work: Work) -> None:
@@ -74,7 +81,7 @@ async def _fill(work: Work, wave: WaveRecord, file: IO[bytes]) -> None:
         added = await work.tending.add(wave, [(x.id, x.worst_cost_usd) for x in offered])
         for line in offered:
             if line.id in added:
-                file.write(line.text)
+                file.write(await work.filling.filled(line.text, line.files))
                 wave.calls, wave.tokens = wave.calls + 1, wave.tokens + line.tokens
             else:
                 passed_over.append(line)
@@ -95,7 +102,9 @@ def _line(work: Work, wave: WaveRecord, limits: ReplyLimits, run: Parked) -> Lin
     if plan.settings.max_cost is not None:
         worst_cost_usd = model.worst_cost_usd(request, len(payload), "batch")
     text = lines.write_line(run.line_id, wave.form, payload)
-    return Line(run.line_id, text, len(text) // 4, worst_cost_usd or 0)
+    files = attachments_in(request)
+    tokens = len(text) // 4 + sum(file.most_tokens for file in files)
+    return Line(run.line_id, text, tokens, worst_cost_usd or 0, files)
 
 
 def _within_limits(work: Work, wave: WaveRecord, size: int, page: list[Line]) -> list[Line]:
@@ -103,7 +112,7 @@ def _within_limits(work: Work, wave: WaveRecord, size: int, page: list[Line]) ->
     look = work.look
     room = (look.queue_tokens or math.inf) - sum(each.tokens for each in [*look.waves, wave])
     for count, line in enumerate(page):
-        size, room = size + len(line.text), room - line.tokens
+        size, room = size + line.size, room - line.tokens
         is_first = wave.calls + count == 0
         if wave.calls + count == lines.MOST_LINES or (size > lines.MOST_BYTES and not is_first):
             return page[:count]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ...agent import Agent
+from ...agent.providers.attachments.filling import Filling
 from ...agent.providers.batch_api.routes import BatchApi
 from ...agent.providers.failures import Failure
 from ...agent.settings import Settings
@@ -91,7 +92,8 @@ class Tender:
         except ValueError as error:
             await self._tending.pause("bad_request", str(error))
             plan = self._agents[look.agent].plan()  # Good enough to record a wave.
-        return Work(self._tending, look, plan, BatchApi(plan.model.provider))
+        filling = Filling(self._member.attachment)
+        return Work(self._tending, look, plan, BatchApi(plan.model.provider), filling)
 
 
 def _are_stragglers(look: Look) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...agent.plan import Plan
+from ...agent.providers.attachments.filling import Filling
 from ...agent.providers.batch_api.routes import BatchApi
 from ...agent.providers.failures import Failure
 from ...store.waves.tending import Tending
@@ -16,6 +17,7 @@ class Work(NamedTuple):
     look: Look
     plan: Plan
     api: BatchApi
+    filling: Filling
 
     async def set_back(self, failure: Failure) -> None:
         """Pause the batch if it needs a person, and otherwise let the next wave wait a while."""

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from ..agent.documents.index import Index
-from ..agent.plan import Plan
-from ..agent.tools.digest import digest_of, documents_of
-from ..store.records import AgentInfo, Batch
-from ..store.store import Store
-from ..store.submitting import Submission
+from ...agent.documents.index import Index
+from ...agent.plan import Plan
+from ...agent.tools.digest import digest_of, documents_of
+from ...store.records import AgentInfo, Batch
+from ...store.store import Store
+from ...store.submitting import Submission
 
 _FILE = "basis"
 _IN_THE_RECIPE = ("cite", "no_tools")

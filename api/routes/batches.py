@@ -7,20 +7,20 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BeforeValidator
 
-from ..actions import review, room, steer
-from ..actions.advice import Advice, advise
-from ..actions.export import layout_of
-from ..actions.preview import Preview
-from ..actions.question_file import read_questions
-from ..actions.submit import submit_file, submit_list
-from ..agent.steps import Record
-from ..sheets import Format
-from ..store.records import Batch, Page, Run, RunStatus
-from .bodies import Changes, NewBatch, Reason, RedoRows, Retry, Upload, split
-from .body_reading import is_upload, read_json, upload
-from .download import MEDIA_TYPES, WITH_MACROS, download
-from .openapi import gives, takes
-from .service import Cursor, Here, IdempotencyKey, Limit, Service, Wait, log
+from ...actions import review, room, steer
+from ...actions.advice import Advice, advise
+from ...actions.export import layout_of
+from ...actions.preview import Preview
+from ...actions.question_file import read_questions
+from ...actions.submit import submit_file, submit_list
+from ...agent.steps import Record
+from ...sheets import Format
+from ...store.records import Batch, Page, Run, RunStatus
+from ..bodies import Changes, NewBatch, Reason, RedoRows, Retry, Upload, split
+from ..body_reading import is_upload, read_json, upload
+from ..download import MEDIA_TYPES, WITH_MACROS, download
+from ..openapi import gives, takes
+from ..service import Cursor, Here, IdempotencyKey, Limit, Service, Wait, log
 
 router = APIRouter(prefix="/api/batches", tags=["batches"])
 

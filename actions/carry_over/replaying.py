@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Sequence
 
-from ..agent.documents.index import Index
-from ..agent.documents.replay import Replay, recorded_calls
-from ..agent.documents.results import READ, SEARCH
-from ..agent.steps import Reopened, Step
-from ..store.records import Run
-from ..store.store import Store
+from ...agent.documents.index import Index
+from ...agent.documents.replay import Replay, recorded_calls
+from ...agent.documents.results import READ, SEARCH
+from ...agent.steps import Reopened, Step
+from ...store.records import Run
+from ...store.store import Store
 
 
 class Replaying:

@@ -7,18 +7,18 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from ..agent.steps import Record
-from ..store.records import AgentInfo, Page, Worker
-from .ceilings import Ceilings
-from .metrics import exposition
-from .openapi import gives
-from .page_declarations import declarations
-from .problems import Problem
-from .service import Here
+from ...agent.steps import Record
+from ...store.records import AgentInfo, Page, Worker
+from ..ceilings import Ceilings
+from ..metrics import exposition
+from ..openapi import gives
+from ..page_declarations import declarations
+from ..problems import Problem
+from ..service import Here
 
 VERSION = version("askq")
 
-_PAGE = Path(__file__).with_name("page")
+_PAGE = Path(__file__).parents[1] / "page"
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}  # The system's list may be wrong.
 
 router = APIRouter(tags=["service"])

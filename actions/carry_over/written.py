@@ -10,12 +10,12 @@ from typing import Any, Self
 
 from pydantic_core import from_json, to_json
 
-from ..agent.steps import Record
-from ..sheets.cells import cell_of, text_of
-from ..sheets.columns import unclashed
-from ..store.records import Run
-from ..store.store import Store
-from .export import Columns
+from ...agent.steps import Record
+from ...sheets.cells import cell_of, text_of
+from ...sheets.columns import unclashed
+from ...store.records import Run
+from ...store.store import Store
+from ..export import Columns
 
 Values = dict[str, Any]
 """A row's cells, by the names that `Seen.texts` has."""

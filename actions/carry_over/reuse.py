@@ -12,18 +12,17 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from ..agent.settings import Settings
-from ..sheets import Sheet
-from ..store.records import Batch
-from ..store.store import Store
-from .answer_file import Rescued, last_written_to, out_name, take_edits
+from ...agent.settings import Settings
+from ...store.records import Batch
+from ...store.store import Store
+from ..answer_file import Rescued, last_written_to, out_name, take_edits
+from ..errors import Refusal
+from ..question_file import QuestionFile
+from ..review import carry_edits, rows_answered
+from ..steer import landed
+from ..submit import submit_file
 from .basis import Basis, Change
-from .errors import Refusal
-from .question_file import QuestionFile
 from .replaying import Replaying
-from .review import carry_edits, rows_answered
-from .steer import landed
-from .submit import submit_file
 
 
 class Choice(NamedTuple):
@@ -52,7 +51,7 @@ async def find_or_submit(
 
     `take_over` is called before an earlier batch is changed, and raises if someone attends it.
     """
-    names, in_out = _names(file.sheet, basis, out), await last_written_to(store, out)
+    names, in_out = _names(file, basis, out), await last_written_to(store, out)
     named = [None if fresh else await store.batches.named(name) for name in names]
     changes = {id: await basis.since(store, await store.batches.get(id)) for id in named if id}
     exact, same, asked, written = [id if id and not changes[id].bar else None for id in named]
@@ -71,6 +70,8 @@ async def find_or_submit(
     else:
         id = await _submit_after(store, file, earlier, replaying)
     edits = await carry_edits(store, in_out, id) if in_out and in_out != id and not fresh else 0
+    if file.submission.label:
+        await store.batches.label(id, file.submission.label)
     await basis.keep_with(store, id)
     await store.batches.name(id, *names, out_name(out))
 
@@ -169,13 +170,15 @@ class _Names(NamedTuple):
     answers_in_out: str
 
 
-def _names(sheet: Sheet, basis: Basis, out: Path) -> _Names:
-    questions, cells = hashlib.sha256(), hashlib.sha256(sheet.layout.dumps().encode())
-    for row in sheet.rows():
+def _names(file: QuestionFile, basis: Basis, out: Path) -> _Names:
+    questions, cells = hashlib.sha256(), hashlib.sha256(file.sheet.layout.dumps().encode())
+    for row in file.sheet.rows():
         questions.update(to_json(row.question))
         cells.update(to_json(row[1:]))
+        cells.update(to_json(file.attachments.of(row)) if file.attachments else b"")
+    cells.update(b"again" * (file.submission.settings.repeat - 1))
     made, parts = hashlib.sha256(to_json(basis.recipe)).hexdigest(), basis.parts
     asked = f"{made} {questions.hexdigest()}"
-    file = f"file {asked} {cells.hexdigest()}"
-    setup = f"{file} {parts.agent} {parts.tools} {parts.params}"
-    return _Names(setup, file, f"questions {asked}", f"{made} {out_name(out)}")
+    rows = f"file {asked} {cells.hexdigest()}"
+    setup = f"{rows} {parts.agent} {parts.tools} {parts.params}"
+    return _Names(setup, rows, f"questions {asked}", f"{made} {out_name(out)}")

@@ -4,11 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..sheets import Review, Row, RowRanges, Seen, format_of, read_back
-from ..store.records import Run
-from ..store.store import Store
-from .export import WORKBOOK, Columns, fields_in
-from .review import Kinds, with_changes
+from ...sheets import Review, Row, RowRanges, Seen, format_of, read_back
+from ...store.records import Run
+from ...store.store import Store
+from ..export import WORKBOOK, Columns, fields_in
+from ..repeats import rows_of
+from ..review import Kinds, with_changes
 from .written import Values, Writing, Written, outdated, rows_written, stamps_written
 
 _NOT_AN_ANSWER = "a cell of askq's own was changed, and not only an answer"
@@ -29,7 +30,7 @@ async def read_edits(
 ) -> Reading:
     """`written` is kept under `name`. An earlier askq kept none: it wrote the runs as they were."""
     columns = await Columns.of(store, batch_id, format_of(out.name))
-    found = [pair async for page in store.runs.all(batch_id) for pair in page]
+    found = [pair async for page in rows_of(store, batch_id) for pair in page]
     about = (written or Written.describing(columns)).model_copy(update={"edited": []})
     rows = {run.id: Row(question.text, question.cells) for run, question in found}
     original = await store.files.get(batch_id, WORKBOOK)
@@ -37,13 +38,14 @@ async def read_edits(
         review = read_back(file, out.name, columns.layout, about.added, rows, original=original)
     then = await rows_written(store, batch_id, name, written) if written else []
     earlier = outdated(await stamps_written(store, batch_id, name), len(found))
+    details = await store.batches.details(batch_id)
     judge = _Judge(review, about, columns.fields, await Kinds.of(store, batch_id), earlier)
     writing, edited = Writing(columns, about), set[str]()
     for run, question in found:
         now = {key: value for key, value in writing.values(run).items() if key in about.names}
         wrote = then[run.row - 1] if then else now
         if edit := judge.edit_of(run, wrote, now):
-            await store.edits.set(run.id, question, edit.answer, columns.fields)
+            await store.edits.set(run.id, question, edit.answer, details)
             edited.add(run.id)
         writing.add(run.question, wrote | edit.cells if edit else wrote, is_edited=bool(edit))
     about.edited += written.edited_but_for(about) if written else []

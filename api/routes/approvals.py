@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from ..actions import approvals
-from ..store.parking.approvals import Verdict
-from ..store.records import Approval, Page, Run
-from .bodies import Decision, Denial
-from .body_reading import read_json
-from .openapi import takes
-from .service import Here, IdempotencyKey, Limit, Service, log
+from ...actions import approvals
+from ...store.parking.approvals import Verdict
+from ...store.records import Approval, Page, Run
+from ..bodies import Decision, Denial
+from ..body_reading import read_json
+from ..openapi import takes
+from ..service import Here, IdempotencyKey, Limit, Service, log
 
 router = APIRouter(prefix="/api", tags=["approvals"])
 

@@ -9,18 +9,18 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
-from ..actions import review, steer
-from ..actions.submit import submit_question
-from ..agent.steps import Record
-from ..store.connection.link import RECONNECT_S
-from ..store.errors import NotFound, Unavailable
-from ..store.ids import run_id
-from ..store.records import Run, Steps
-from ..store.runs import Runs
-from .bodies import Edit, NewRun, Redo, Retry
-from .body_reading import read_json
-from .openapi import gives, takes
-from .service import Cursor, Here, IdempotencyKey, Limit, Wait, log
+from ...actions import review, steer
+from ...actions.submit import submit_question
+from ...agent.steps import Record
+from ...store.connection.link import RECONNECT_S
+from ...store.errors import NotFound, Unavailable
+from ...store.ids import run_id
+from ...store.records import Run, Steps
+from ...store.runs import Runs
+from ..bodies import Edit, NewRun, Redo, Retry
+from ..body_reading import read_json
+from ..openapi import gives, takes
+from ..service import Cursor, Here, IdempotencyKey, Limit, Wait, log
 
 KEEP_ALIVE_S = 15
 

@@ -1,0 +1,1 @@
+"""Scoring a batch again, reporting on its scores, and comparing two batches."""

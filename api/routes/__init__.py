@@ -1,0 +1,1 @@
+"""The routes. Each parses a request, calls one action, and renders what it returns."""

@@ -1,0 +1,33 @@
+"""A batch's score, and two batches compared."""
+
+from fastapi import APIRouter, Request
+
+from ...actions.scores.compare import compare
+from ...actions.scores.records import Comparison, Report
+from ...actions.scores.report import report
+from ...actions.scores.rescore import score_again
+from ..bodies import Scoring
+from ..body_reading import read_json
+from ..openapi import takes
+from ..service import Here
+
+router = APIRouter(prefix="/api/batches", tags=["scores"])
+
+
+@router.get("/{id}/score")
+async def get_score(here: Here, id: str) -> Report:
+    """Of the runs that have ended."""
+    return await report(here.store, id)
+
+
+@router.post("/{id}/score", openapi_extra=takes(Scoring, required=False))
+async def score_batch(here: Here, id: str, request: Request) -> Report:
+    """Score again, and ask no question again. With a `judge`, the batch runs until that is done."""
+    given = await read_json(request, Scoring)
+    await score_again(here.store, id, await here.changes(id, given), given.expected)
+    return await report(here.store, id)
+
+
+@router.get("/{id}/compare/{other}")
+async def compare_batches(here: Here, id: str, other: str) -> Comparison:
+    return await compare(here.store, id, await here.store.batches.resolve(other))

@@ -1,0 +1,96 @@
+"""`askq score` and `askq compare`."""
+
+from ...actions import steer
+from ...actions.scores.compare import compare as compared
+from ...actions.scores.records import Comparison, Side
+from ...actions.scores.report import report
+from ...actions.scores.rescore import score_again, scorer_from
+from ...agent.settings import Settings
+from ...agent.transcript import dollars
+from ...local.own_worker import revived
+from .. import option_values
+from ..exit_codes import Exit
+from ..options import Place, Scoring
+from ..session import command, session
+from ..terminal import clip, count, duration, show, table, tell
+from .score_lines import accuracy, score_lines
+from .steering import answer, read_out, update_out
+
+CHANGES_SHOWN = 20
+
+
+async def score(
+    id: str, scoring: Scoring, scorer: str | None, as_json: bool, place: Place
+) -> Exit | None:
+    changes, own_scorer = option_values.checked(scoring.declared), scorer and scorer_from(scorer)
+    async with session(place) as here:
+        store, id = here.store, steer.whole_batch(id, "scored")
+        await read_out(here, id)
+        if queued := await score_again(store, id, changes, scoring.expected, own_scorer or None):
+            tell(f"The judge is asked about {count(queued, 'answer')}.")
+            batch = await store.batches.get(id)
+            async with revived(here, batch, {}, Settings()) as own:
+                if own and batch.status == "running":
+                    return await answer(here, id, own)
+            if batch.status == "paused":
+                tell(f"The batch is paused. To go on: {command(here, f'resume {id}')}")
+            return tell(f"For the score, when that is done: {command(here, f'score {id}')}")
+        found = await report(store, id)
+        if as_json:
+            return show(found.model_dump_json())
+        show("\n".join(score_lines(found, in_full=True)) or "No run has ended yet.")
+        return await update_out(here, id)
+
+
+async def compare(a: str, b: str, as_json: bool, place: Place) -> None:
+    async with session(place) as here:
+        ids = [steer.whole_batch(each, "compared") for each in (a, b)]
+        found = await compared(here.store, *ids)
+        show(found.model_dump_json() if as_json else _described(found))
+
+
+def _described(found: Comparison) -> str:
+    names = ["", "batch", "model", "runs done", "accuracy", "cost", "time", "time a run"]
+    columns = [names, ["A", *_figures(found.a)], ["B", *_figures(found.b)]]
+    lines = [table([[*row] for row in zip(*columns, strict=True)]), "", _verdict(found)]
+    rows = [
+        [
+            str(each.a.row),
+            clip(each.a.question, 40),
+            clip(each.expected or "", 20),
+            *(clip(run.answer or f"[{run.reason}]", 25) for run in (each.a, each.b)),
+            "" if each.difference is None else "B" if each.difference > 0 else "A",
+        ]
+        for each in found.changes[:CHANGES_SHOWN]
+    ]
+    if rows:
+        lines.append(table([["row", "question", "expected", "A", "B", "better"], *rows]))
+    if more := found.changed - len(rows):
+        lines.append(f"and {more:,} more. --json gives the first {len(found.changes):,}.")
+    return "\n".join(lines)
+
+
+def _figures(side: Side) -> list[str]:
+    batch = side.batch
+    return [
+        f"{batch.id} {clip(batch.name, 20)}",
+        batch.settings.get("model", f"that of the agent {batch.agent}"),
+        f"{batch.done:,} of {batch.total:,}",
+        accuracy(side.score),
+        dollars(batch.cost_usd and batch.cost_usd - batch.removed_usd),
+        duration((batch.ended_at - batch.created_at).total_seconds()) if batch.ended_at else "",
+        duration(side.seconds_per_run),
+    ]
+
+
+def _verdict(found: Comparison) -> str:
+    if found.difference is None:
+        return f"Of {count(found.paired, 'row')} in common, {found.changed:,} have another answer."
+    said = (
+        f"B less A, on {count(found.scored, 'row')} in common: {found.difference * 100:+.1f} points"
+    )
+    if found.interval:
+        low, high = found.interval
+        said += f" (95% interval {low * 100:+.1f} to {high * 100:+.1f})"
+        said += ", which could be chance" * (low <= 0 <= high)
+    return f"{said}. B is better on {found.better:,}, and worse on {found.worse:,}."

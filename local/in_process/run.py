@@ -1,0 +1,194 @@
+"""`run`: a frame, a list or a file in, and the same out, with answers."""
+
+import asyncio
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable, Collection, Coroutine
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from dotenv import load_dotenv
+from pydantic_core import to_json
+from tqdm import tqdm
+
+from ...actions import estimate, steer
+from ...actions.answer_file import write_answers
+from ...actions.carry_over.basis import Basis
+from ...actions.carry_over.reuse import Choice
+from ...actions.errors import Refusal
+from ...actions.scores.rescore import rescore
+from ...agent.settings import Settings
+from ...agent.transcript import printable
+from ...sheets import SheetError
+from ...store.errors import Conflict
+from ...store.records import Batch
+from ...workers.notify.delivery import delivering
+from ..awake_loop import AwakeLoop
+from ..file_batch import batch_for, checked_out
+from ..own_worker import OwnWorker, new_own_worker
+from ..session import Session, open_session
+from ..stay_with_batch import stay_with
+from ..supervisor import Stop
+from .options import Options
+from .rows import Rows
+from .words import forecast_line, outcome_lines, why_paused
+from .worker import WorkerInProcess
+
+
+class Paused(Exception):
+    """The batch cannot go on as it is. The same call goes on with it, once that is mended."""
+
+    def __init__(self, message: str, batch: Batch, rows: Any) -> None:
+        super().__init__(message)
+        self.batch = batch
+        self.rows = rows
+        """What `run` would have returned, as far as it got."""
+
+
+def run(
+    data: Any,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    sample: int | None = None,
+    fresh: bool = False,
+    retry: bool | Collection[str] = False,
+    **options: Any,
+) -> Any:
+    """Answer each row of a pandas or polars frame, a list, or a file or folder.
+
+    Returns a frame of the same kind or a list of dicts, with askq's columns added, or the path of
+    the answer file. The keywords are the options of `askq run`, and `tools`, `schema`, `agent` and
+    `scorer` take Python objects too. The same call again resumes, and pays for nothing twice.
+    With `retry`, it also goes on with the rows that did not succeed, or have these reasons.
+    Raises Paused, or ValueError for a mistake.
+    """
+    load_dotenv(Path(".env"), encoding="utf-8-sig")
+    try:
+        if sample is not None and not 1 <= sample <= 5000:
+            raise Refusal("--sample must be from 1 to 5000.")
+        given = Options(options)
+        rows = Rows(data, given)
+        if given.file.dry_run:
+            return rows.file.preview()
+        return _in_a_thread(_Job(rows, given, out, sample, fresh, retry).finish)
+    except (Refusal, SheetError, Conflict) as error:
+        raise ValueError(_as_keywords(str(error))) from None
+
+
+def _in_a_thread(work: Callable[[Stop], Coroutine[Any, Any, Any]]) -> Any:
+    """So that the caller may have an event loop running. An interrupt is an orderly stop."""
+    stop, runner = Stop(), asyncio.Runner(loop_factory=AwakeLoop)
+    with ThreadPoolExecutor(1, "askq") as thread:
+        loop = thread.submit(runner.get_loop).result()
+        done = thread.submit(runner.run, work(stop))
+        while not done.done():
+            try:
+                wait([done], timeout=0.2)
+            except KeyboardInterrupt:
+                loop.call_soon_threadsafe(stop.signal)
+                _tell("Letting the calls in flight land. The same call resumes.")
+        thread.submit(runner.close)
+    if stop.signals:
+        raise KeyboardInterrupt
+    error: Any = done.exception()
+    while hasattr(error, "exceptions"):  # A task group's.
+        error = error.exceptions[0]
+    if error:
+        raise error
+    return done.result()
+
+
+class _Job:
+    def __init__(
+        self,
+        rows: Rows,
+        given: Options,
+        out: str | os.PathLike[str] | None,
+        sample: int | None,
+        fresh: bool,
+        retry: bool | Collection[str],
+    ) -> None:
+        self._rows, self._given, self._sample, self._fresh = rows, given, sample, fresh
+        self._retry = [retry] if isinstance(retry, str) else retry
+        layout, docs = rows.file.sheet.layout, given.worker.get("docs")
+        wanted = None if out is None else Path(out)
+        self._out = checked_out(rows.path, wanted, layout, docs) if rows.path or wanted else None
+        self._own, self._basis = self._worker()
+
+    def _worker(self) -> tuple[OwnWorker | None, Basis | None]:
+        given, submission = self._given, self._rows.file.submission
+        if given.redis and not (given.worker or given.agents):
+            return None, None
+        if given.redis:
+            raise Refusal(
+                "With --redis the fleet's workers answer, with tools and limits of their own."
+            )
+        agent, settings = submission.agent, submission.settings
+        own, basis = new_own_worker(given.home, given.worker, agent, settings, _tell, given.agents)
+        return WorkerInProcess(worker=own.worker, folder=own.folder, agents=given.agents), basis
+
+    async def finish(self, stop: Stop) -> Any:
+        given, file, out = self._given, self._rows.file, self._out or self._unwritten_out()
+        async with (
+            open_session(given.redis, given.home, _tell, starts_work=True) as here,
+            batch_for(here, file, self._own, self._basis, out, self._fresh, given.scorer) as choice,
+        ):
+            id, hook = choice.batch.id, given.hook
+            async with delivering(here.store, hook, id, _tell) if hook else nullcontext():
+                return await self._answer(here, choice, stop)
+
+    def _unwritten_out(self) -> Path:
+        """Frames with the same columns, asked in the same way, share answers as one OUT's do."""
+        options, made_of = self._given.file, self._basis and self._basis.recipe
+        kind = [self._rows.file.sheet.layout.columns, options.column, options.template, made_of]
+        return self._given.home / "frames" / hashlib.sha256(to_json(kind)).hexdigest()[:16]
+
+    async def _answer(self, here: Session, choice: Choice, stop: Stop) -> Any:
+        store, id, scorer = here.store, choice.batch.id, self._given.scorer
+        for note in [*choice.notes, *self._rows.file.sheet.notes]:
+            _tell(
+                _as_keywords(
+                    re.sub(r", whose answers will replace those in .*/frames/\w+", "", note)
+                )
+            )
+        if self._retry:
+            await steer.retry(store, id, [] if self._retry is True else self._retry, Settings())
+        tried = await estimate.start(store, choice.batch, self._sample)
+        if (batch := await store.batches.get(id)).status == "running":
+            with tqdm(total=batch.total, initial=batch.done, unit="run") as bar:
+                batch = await stay_with(here, batch, self._own, stop, lambda now: _draw(bar, now))
+                _draw(bar, batch)
+        if scorer:
+            await rescore(store, id, Settings(), scorer=scorer)
+        if self._out:
+            for copy, why in (await write_answers(store, id, self._out)).copies.items():
+                _tell(f"The file that was there is kept as {copy}. {' '.join(why)}")
+        answered = self._out if self._rows.path else await self._rows.answered(store, id)
+        runs = await estimate.sampled_runs(store, batch, tried)
+        for line in await outcome_lines(store, batch):
+            _tell(_as_keywords(line))
+        if runs and all(each.ended for each in runs):
+            capacity = self._own and self._own.capacity
+            _tell(forecast_line(await estimate.forecast(store, batch, runs, capacity)))
+        elif not batch.ended:
+            raise Paused(_as_keywords(await why_paused(store, batch)), batch, answered)
+        return answered
+
+
+def _draw(bar: "tqdm[Any]", batch: Batch) -> None:
+    spent = "" if batch.cost_usd is None else f"${batch.cost_usd:,.2f}"
+    bar.set_postfix_str(printable(f"{spent} {(batch.message or '')[:100]}".strip()), refresh=False)
+    bar.update(batch.done - bar.n)
+
+
+def _tell(text: str) -> None:
+    tqdm.write(printable(text), file=sys.stderr)
+
+
+def _as_keywords(text: str) -> str:
+    """Messages name the command's options, and here those are keywords."""
+    return re.sub(r"(?<!\S)--([a-z][a-z-]*)", lambda m: f"{m[1].replace('-', '_')}=", text)

@@ -1,0 +1,1 @@
+"""DataFrames, and Parquet files. Their rows are read as JSON values are."""

@@ -1,0 +1,84 @@
+"""Parquet, in and out. Given the original, its columns are written back with their own types."""
+
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from typing import Any, BinaryIO, cast
+
+from ..cells import Cell, Json, cell_of, value_of
+from ..layout import Layout
+from ..limits import MAX_COLUMNS, MAX_ROWS, MAX_TOTAL_BYTES, SheetError
+from ..table import Record, Table
+from ..write_json import keys_for
+from .frames import json_rows, new_frame, with_columns
+
+
+def library() -> Any:
+    try:
+        import pyarrow.parquet  # pyright: ignore[reportMissingTypeStubs]
+    except ImportError:
+        raise SheetError(
+            "Parquet needs an extra.\nIn askq's folder: pip install '.[parquet]'"
+        ) from None
+    return pyarrow.parquet
+
+
+def read_parquet(file: BinaryIO, name: str) -> Table:
+    table = _read(file, name)
+
+    def records() -> Iterator[Record]:
+        for index, row in enumerate(json_rows(table)):
+            first, *others = row.values()
+            yield index + 1, [{"v": first, "n": index}, *map(cell_of, others)]
+
+    return Table(Layout("parquet", tuple(table.column_names)), records(), "row")
+
+
+def _read(file: BinaryIO, name: str) -> Any:
+    parquet = library()
+    try:
+        about = (opened := parquet.ParquetFile(file)).metadata
+        size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+        if (
+            about.num_rows <= MAX_ROWS
+            and about.num_columns <= MAX_COLUMNS
+            and size <= MAX_TOTAL_BYTES
+        ):
+            return opened.read()
+    except (ValueError, OSError, NotImplementedError) as error:
+        raise SheetError(
+            f"{name} is no Parquet file, or is damaged: {error}\nSave it again."
+        ) from None
+    raise SheetError(
+        f"{name} is over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or"
+        f" {MAX_TOTAL_BYTES:,} bytes.\nSplit the file."
+    )
+
+
+class ParquetSink:
+    def __init__(
+        self, file: BinaryIO, layout: Layout, added: Sequence[str], original: bytes | None
+    ) -> None:
+        self._file, self._original = file, original
+        names = keys_for([*layout.columns, *added])[len(layout.columns) if original else 0 :]
+        self._columns: dict[str, list[Json]] = {name: [] for name in names}
+        self._rows: list[int] = []
+        library()
+
+    def write(self, own: list[Cell], added: list[Cell]) -> None:
+        if self._original:
+            self._rows.append(cast(dict[str, int], own[0])["n"])
+        cells = added if self._original else own + added
+        for column, cell in zip(self._columns.values(), cells, strict=True):
+            column.append(value_of(cell))
+
+    def close(self) -> None:
+        if self._original:
+            asked = _read(BytesIO(self._original), "The input").take(self._rows)
+            table = with_columns(asked, self._columns)
+        else:
+            table = new_frame(self._columns, "pyarrow")
+        whole = (
+            BytesIO()
+        )  # A download empties the file as it goes, which the library cannot follow.
+        library().write_table(table, whole)
+        self._file.write(whole.getbuffer())

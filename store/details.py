@@ -1,0 +1,84 @@
+"""What a batch holds for askq's own use."""
+
+from typing import NamedTuple
+
+from pydantic_core import from_json
+
+from ..agent.scoring.rule import Rule
+from ..agent.settings import Settings
+from .connection.link import Link, pairs
+from .errors import NotFound
+from .ids import batch_key
+from .questions import Question
+
+
+class Details(NamedTuple):
+    layout: str
+    """How the file of questions was laid out, if there was one."""
+    owner: str | None
+    origin: str
+    """For a batch with an owner, how to start its worker again."""
+    graded: bool
+    rule: Rule
+    judge: str
+    """The rubric, if a model scores the answers."""
+    scorer: str
+    """The name of the user's function, if that does."""
+    repeat: int
+    """How many runs each row has, one after the other."""
+    cites: bool
+    gate: str
+    has_tool_errors: bool
+    """Or has had."""
+    features: list[str]
+    """What a worker must know to take its runs."""
+    checks_quotations: bool
+    """It has the setting `cite`."""
+
+    @property
+    def fields(self) -> list[str]:
+        """Those of a typed answer."""
+        return [*self.rule.fields]
+
+    def is_scored(self, question: Question) -> bool:
+        """A judge or a scorer can do without expected answers, if no row has one."""
+        if (self.judge or self.scorer) and not self.rule.column:
+            return bool(question.text.strip())
+        return bool(self.rule.expected_part(question.expected))
+
+    def grade(self, question: Question, answer: str | None) -> bool | None:
+        """By the rule, unless that is for a judge or a scorer to say."""
+        return None if self.judge or self.scorer else self.rule.grade(answer, question.expected)
+
+
+async def read_details(link: Link, id: str) -> Details:
+    stored = pairs(await link.call("HGETALL", batch_key(id)))
+
+    def text(name: str) -> str:
+        return stored.get(name, b"").decode()
+
+    if text("state") in ("", "draft", "deleting"):
+        raise NotFound(id)
+    settings = from_json(stored["settings"])
+    if shape := text("shape"):
+        fields, cites, gate = from_json(shape)
+    else:  # No worker has seen it yet.
+        answer_type = Settings.model_validate(settings).answer_type()
+        fields, cites, gate = answer_type.fields if answer_type else [], False, ""
+    patterns = map(settings.get, ("expected_pattern", "answer_pattern"))
+    return Details(
+        layout=text("layout"),
+        owner=text("owner") or None,
+        origin=text("origin"),
+        graded=text("graded") == "1"
+        or any([text("expected"), text("scorer"), settings.get("judge")]),
+        rule=Rule(fields, text("expected"), *patterns),
+        judge=settings.get("judge", ""),
+        scorer=text("scorer"),
+        repeat=settings.get("repeat", 1),
+        cites=cites,
+        gate=gate,
+        has_tool_errors="tool_errors" in stored,
+        features=text("features").split(),
+        checks_quotations=settings.get("cite", False),
+    )

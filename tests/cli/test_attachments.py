@@ -1,0 +1,115 @@
+"""Rows that are more than a line of text: files, and conversations."""
+
+import json
+
+import pytest
+
+from askq.actions.errors import Refusal
+from askq.actions.file_options import FileOptions
+from askq.actions.question_file import read_path
+from askq.sheets import SheetError
+from askq.store.submitting import Submission
+from tests.agent.documents.pdf import write_pdf
+
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4000
+
+
+def test_each_file_of_a_folder_is_a_row_and_only_a_changed_one_is_asked_again(fleet, crew, model):
+    (scans := fleet.folder / "scans" / "old").mkdir(parents=True)
+    write_pdf(fleet.folder / "b.pdf", ["Total 5"])
+    files = {
+        "a.jpg": PNG,
+        "b.pdf": (fleet.folder / "b.pdf").read_bytes(),
+        "old/a.png": PNG,
+        "z.txt": 'Größe "1"'.encode(),
+    }
+    for name, content in (files | {".DS_Store": b"\0"}).items():
+        (scans.parent / name).write_bytes(content)
+    crew.worker()
+    run = ("run", "scans", "--template", "Total?", "--max-cost", 2)
+    fleet(*run)
+    assert {row["file"]: row["answer"] for row in fleet.rows("scans.answers.csv")} == {
+        "a.jpg": f"Answer to: Total? [image/png, {len(PNG)} bytes]",
+        "b.pdf": f"Answer to: Total? [application/pdf, {len(files['b.pdf'])} bytes]",
+        "z.txt": 'Answer to: Total?\n\n<file name="z.txt">\nGröße "1"\n</file>',
+        "old/a.png": f"Answer to: Total? [image/png, {len(PNG)} bytes]",
+    }
+    assert len(crew.redis.client.keys("askq:attachment:*")) == 3
+
+    (scans.parent / "a.jpg").write_bytes(PNG[:99])
+    fleet(*run, "--api", "responses")
+    assert fleet.rows("scans.answers.csv")[0]["answer"].endswith("[image/png, 99 bytes]")
+    assert model.stats().calls == 5
+    for batch in fleet.json("status")["items"]:
+        crew.do(crew.store.batches.delete(batch["id"]))
+    assert crew.redis.client.keys("askq:*attachment*") == []
+
+
+def read(path, attach=(), **options):
+    return read_path(str(path), FileOptions(**options), Submission(), attach, None)
+
+
+def test_every_file_that_cannot_be_sent_is_listed(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for name, content in {
+        "../secret.txt": b"x",
+        ".env": b"x",
+        "a.zip": b"PK\0",
+        "b.pdf": b"%PDF-",
+    }.items():
+        (folder / name).write_bytes(content)
+    (folder / "link.txt").symlink_to(tmp_path / "secret.txt")
+    names = [
+        "gone.png",
+        "../secret.txt",
+        "link.txt",
+        ".env",
+        "a.zip",
+        "b.pdf",
+        str(tmp_path / "secret.txt"),
+    ]
+    (folder / "q.csv").write_text("question,scan\n" + "".join(f"Why?,{name}\n" for name in names))
+    with pytest.raises(Refusal, match="7 attachments cannot be sent") as caught:
+        read(folder / "q.csv", ["scan"])
+    assert str(caught.value).count("outside that folder") == 3
+
+
+def said(role, content):
+    return {"role": role, "content": content}
+
+
+TALK = [
+    said("system", "Be brief."),
+    said("user", "Hi"),
+    said("assistant", "Yes?"),
+    said("user", "Why?"),
+]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"id": 1, "messages": TALK},
+        {
+            "messages": [
+                *TALK[:3],
+                said("user", [{"type": "text", "text": "Why?"}]),
+                said("assistant", "So."),
+            ]
+        },
+        {"custom_id": "a", "url": "/v1/chat/completions", "body": {"model": "m", "messages": TALK}},
+        {"custom_id": "a", "body": {"model": "m", "instructions": "Be brief.", "input": TALK[1:]}},
+    ],
+)
+def test_a_conversation_is_asked_as_one(tmp_path, row):
+    (path := tmp_path / "q.jsonl").write_text(json.dumps(row))
+    file = read(path)
+    [question] = file.questions()
+    assert type(question).loads(question.dumps()).state("", []).messages == TALK
+    assert any("model is not used" in note for note in file.sheet.notes) == ("body" in row)
+
+
+def test_a_conversation_that_cannot_be_asked_as_it_stands_is_refused(tmp_path):
+    (path := tmp_path / "q.jsonl").write_text(json.dumps({"messages": [*TALK, said("tool", "42")]}))
+    with pytest.raises(SheetError, match="line 1: Its message 5 is no system, user or assistant"):
+        read(path)

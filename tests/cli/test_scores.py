@@ -1,0 +1,78 @@
+"""Scoring, scoring again, repeats and comparing, from the command line."""
+
+import json
+import re
+
+from tests.model_server import say
+
+SUMS = "question,gold,other\n" + "".join(
+    f'q{i},"{i} + 0 = {i}\n#### {i}",{i % 2}\n' for i in range(4)
+)
+SCORER = "def half(answer, expected, row):\n    return 0.5 if row['other'] == '1' else 0\n"
+
+
+def column(askq, name):
+    return [row[name].lower() for row in askq.rows()]
+
+
+def test_a_score_of_zero_is_explained_and_no_way_of_scoring_asks_again(askq, model):
+    for number in range(3):
+        model.script(f"q{number}", f"It is {number}.")
+    model.script("q3", say("Three", finish="length"))
+    run = ("run", askq.write("q.csv", SUMS), "--expected", "gold", "--name", "first try")
+    said = askq(*run, code=1).stdout
+    assert 'compared "It is 0." with "0 + 0 = 0 #### 0"' in said
+
+    said = askq(*run, "--expected-pattern", "#### (.*)", code=1).stdout
+    assert re.search(r"Accuracy: 75.0% \(95% .*\), 3 correct of 4. Of the 3 .* 100.0%", said)
+    assert column(askq, "correct") == ["true"] * 3 + [""]
+
+    report = askq.json("score", "first try", "--expected", "other", "--expected-pattern", "")
+    assert (report["correct"], report["expected"]) == (2, 4)
+    askq("score", "first try", "--scorer", f"{askq.write('s.py', SCORER)}:half")
+    assert column(askq, "score") == ["0.0", "0.5", "0.0", ""]
+    assert model.stats().calls == 4
+
+    model.script(
+        re.compile(r'(?s)You are a grader.*"It is 1'), '{"reason": "Off.", "correct": false}'
+    )
+    model.script(re.compile("You are a grader"), 'So: {"reason": "Right.", "correct": true}')
+    for _ in range(2):
+        askq(*run, "--judge", "The number must agree.", "--max-cost", 1, code=1)
+        assert column(askq, "judge_reason") == ["right.", "off.", "right.", ""]
+        assert column(askq, "correct") == ["true", "false", "true", ""]
+    assert askq.rows()[1]["answer"] == "It is 1."
+    assert model.stats().calls == 7
+    assert "#### 2" in json.dumps(model.requests()[4:])
+    assert askq.json("status", "first try")["tokens"] == sum(model.stats()[-2:])
+
+
+def test_repeats_vote_and_two_batches_are_compared_row_by_row(askq, model):
+    labels = ["bug", "bug", "billing", "billing"]
+    askq.write("q.csv", "text,gold\n" + "".join(f"t{i},{x}\n" for i, x in enumerate(labels)))
+    model.script("t0", "Bug.", "billing", "bug")
+    model.script(re.compile(r"^t"), "bug")
+    model.script(re.compile(r"Label t[01]"), "bug")
+    model.script(re.compile(r"Label"), "billing")
+    said = askq("run", "q.csv", "--expected", "gold", "--repeat", 3, "--name", "a").stdout
+    assert column(askq, "agreement") == ["0.667", "1.0", "1.0", "1.0"]
+    assert column(askq, "correct") == ["true", "true", "false", "false"]
+    assert "5 correct of 12" in said
+    assert "6 billing taken for bug" in said
+
+    askq(
+        "run",
+        "q.csv",
+        "--expected",
+        "gold",
+        "--template",
+        "Label {text}",
+        "--name",
+        "b",
+        "-o",
+        "b.csv",
+    )
+    found = askq.json("compare", "a", "b")
+    assert (found["paired"], found["better"], found["worse"]) == (4, 3, 0)
+    assert round(found["difference"], 3) == 0.583
+    assert "+58.3 points" in askq("compare", "a", "b").stdout

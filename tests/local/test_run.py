@@ -1,0 +1,70 @@
+"""`askq.local.run` gives back the kind of thing that it was given."""
+
+import datetime
+import subprocess
+import sys
+
+import pandas as pd
+import polars as pl
+import pytest
+
+from askq.local import run
+from askq.sheets.frames import frames
+
+PROGRAM = """
+import pandas as pd, polars as pl
+from askq.local import Paused, run
+
+df = pd.DataFrame({"text": ["a", None, "c"], "n": pd.array([1, None, 3], "Int32")}, list("zzx"))
+try:
+    run(df, price=(1, 1000), max_output_tokens=10, max_cost=0.015, concurrency=1)
+except Paused as pause:
+    assert "max_cost=" in str(pause), pause
+    assert pause.rows["status"].dropna().tolist() == ["succeeded", "queued"]
+else:
+    raise AssertionError("it did not pause")
+done = run(df, max_cost=1)
+pd.testing.assert_frame_equal(done[["text", "n"]], df)
+assert done["answer"].fillna("").tolist() == ["Answer to: a", "", "Answer to: c"]
+assert str(done["tokens"].dtype) == "Int64"
+
+scored = run(pl.DataFrame({"text": ["c", "a"], "n": [3, 1]}), scorer=lambda a, e, row: row["n"] / 4)
+assert scored.select("answer", "score").rows() == [("Answer to: c", 0.75), ("Answer to: a", 0.25)]
+assert [row["answer"] for row in run(["a", "c"])] == ["Answer to: a", "Answer to: c"]
+"""
+
+
+def test_frames_and_lists_come_back_with_answers_and_share_them(askq, model):
+    options = {"cwd": askq.folder, "env": askq.env, "capture_output": True, "text": True}
+    done = subprocess.run([sys.executable, "-c", PROGRAM], timeout=120, **options)
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
+    assert model.stats().calls == 2
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "said"),
+    [
+        (pd.DataFrame({"a": [1], "b": [2]}), {}, "Name one with column="),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "two columns of one name"),
+        (["q"], {"timeout": 0}, "timeout"),
+        (["q"], {"max_costs": 1}, "no keyword 'max_costs'"),
+        (["q"], {"scorer": len}, "must be a function like"),
+        ([], {}, "no questions"),
+        (pl.LazyFrame({"q": [1]}), {}, "no LazyFrame"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_starts(data, options, said, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises((ValueError, TypeError), match=said):
+        run(data, **options)
+    assert [*tmp_path.iterdir()] == []
+
+
+def test_a_frames_values_are_asked_as_a_person_reads_them():
+    when = datetime.datetime(2026, 1, 2, 3, 4)
+    frame = pd.DataFrame({7: [when, pd.NaT], "f": [0.5, float("nan")], "tags": [["a"], None]})
+    assert [*frames.json_rows(frame)] == [
+        {"7": "2026-01-02T03:04:00", "f": 0.5, "tags": ["a"]},
+        {"7": None, "f": None, "tags": None},
+    ]
