@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from .call_limits.output_room import CUT
 from .steps import (
     Citation,
     Critique,
@@ -63,6 +64,8 @@ class Transcript:
             case Reply():
                 tokens = f"{'about ' * step.estimated}{step.tokens:,} tokens"
                 used = f"({step.model}, {tokens}, {dollars(step.cost_usd)}, {step.seconds:.1f} s)"
+                if step.key == CUT:
+                    return [f"  reply cut off at askq's own output limit, and asked again {used}"]
                 if step.purpose != "turn":
                     return [f"  {step.purpose} model call {used}"]
                 said = [f"  says: {self._clip(step.content)}"] if step.content.strip() else []

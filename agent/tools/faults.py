@@ -17,6 +17,8 @@ _OF_OUTAGE = re.compile(
     r"(?i)connect|time[d ]* ?out|unavailable|operational|refused|locked|too many|\b(429|50[0234])\b"
     r"|mcp_(lost|not_started|failed)"
 )
+MOST_CHARS = 2000
+"""Of an error, only so much is looked at."""
 _NEVER_RAN = ("mcp_not_started", "not_loaded")
 _SLOW = ("timeout", "process_died")
 
@@ -35,7 +37,7 @@ class Fault(NamedTuple):
 
 def assess(tool: Tool, call: str, arguments: str, error: ToolFault) -> Fault | None:
     """None if it is plainly the input's, as `KeyError: 'A17'` is for the order A17."""
-    message = bare = str(error)
+    message = bare = str(error)[:MOST_CHARS]
     for value in _values(from_json(arguments)):
         bare = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "", bare)
     quotes_input, is_lookup = bare != message, _OF_INPUT.fullmatch(error.kind)

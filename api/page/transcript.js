@@ -5,6 +5,7 @@ import { capitalized, count, dollars, duration } from "./format.js";
 import { structured } from "./structured.js";
 import { whyEnded, whyLeft } from "./words.js";
 
+const aside = ({ key, purpose }) => (key === "cut" ? "Cut off, and asked again" : PURPOSES[purpose]);
 const PURPOSES = { summary: "Summary", tool: "A tool's own model call", probe: "Test call" };
 // Some templates supply the opening tag. A closing one within a line is then only being mentioned.
 const THINKING = /^(?:(?:<think>|(?=.*\n<\/think>))(.*?)<\/think>)?(.*)$/s;
@@ -58,7 +59,7 @@ function reply(step) {
     cost_usd === null ? "cost unknown" : dollars(cost_usd),
     duration(step.seconds),
   ].join(" · ");
-  if (!results) return entry("aside", PURPOSES[step.purpose], facts, folded("Reply", step.content));
+  if (!results) return entry("aside", aside(step), facts, folded("Reply", step.content));
   const [, thinking, said] = step.content.trim().match(THINKING);
   return entry(
     "iteration",

@@ -28,9 +28,10 @@ function flower(href) {
   return href && h("a.button", { href, target: "_blank", rel: "noreferrer" }, "Open Flower ↗");
 }
 
-function row({ name, owner, agents, running, concurrency, rpm, tpm }) {
+function row({ name, owner, agents, running, concurrency, rpm, tpm, problem }) {
   const load = `${number(running)} of ${number(concurrency)} slots in use`;
   const notes = [
+    problem,
     owner && "Serves one command only",
     rpm && `${compact(rpm)} requests a minute`,
     tpm && `${compact(tpm)} tokens a minute`,

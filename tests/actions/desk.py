@@ -68,7 +68,8 @@ class Desk:
             *steps, end = _steps(answer(run.question))
             for step in steps:
                 await lease.append(step)
-            await lease.append(end, marks.ending(end.reason, question.grade(end.answer, [])))
+            correct = (await self.store.batches.details(self.id)).grade(question, end.answer)
+            await lease.append(end, marks.ending(end.reason, correct))
         await self.store.fleet.evict(worker.worker.name)
 
     async def write(self):

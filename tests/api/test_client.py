@@ -116,7 +116,7 @@ def test_submission_whose_reply_is_lost_is_made_once(crew, redis):
 @pytest.mark.parametrize("page", ["README.md", "docs/service.md"])
 def test_the_manuals_client_code_runs_and_imports_no_server(service, tmp_path, page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    code = "".join(block for block in blocks if "askq.agent" not in block)
+    code = "".join(block for block in blocks if "askq.api" in block)
     code += "import sys; assert not {'fastapi', 'redis', 'celery'} & {*sys.modules}"
     (tmp_path / "questions.csv").write_text("question\nWhy?\n")
     env = {"ASKQ_URL": service.url, "ASKQ_TOKEN": service.token}

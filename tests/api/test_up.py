@@ -51,7 +51,8 @@ def test_flower_shows_each_attempt_and_terminating_one_cancels_its_run(askq, mod
         assert flower.post(f"/api/task/revoke/{held.id}-1?terminate=true").is_success
         assert client.wait(held).status == "cancelled"
         until(lambda: tasks()[f"{held.id}-1"][0] == "REVOKED")
-        until(lambda: not model.stats().in_flight)
+        model.configure(hold=False)
+        until(lambda: client.get_run(held.id).cost_usd)  # The call in flight has landed.
         until(lambda: [worker["active"] for worker in workers()] == [0])
 
 

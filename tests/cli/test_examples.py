@@ -61,9 +61,9 @@ def test_tickets_become_typed_columns(askq, model):
 def test_answers_are_scored(askq, model):
     model.script(re.compile("grow to"), "After 10 years it is $1,967.1514.")
     model.script(re.compile("prime"), "Yes.")
-    done = askq(*command_in("docs/answers.md", "scoring", askq))
+    done = askq(*command_in("docs/scores.md", "scoring", askq))
     assert [row["correct"].lower() for row in askq.rows("scores.csv")] == ["true"] * 3 + ["false"]
-    assert "Accuracy: 75.0%, 3 correct of 4 scored." in done.stdout
+    assert "Accuracy: 75.0% (95% interval 30.1% to 95.4%), 3 correct of 4." in done.stdout
 
 
 @pytest.mark.model

@@ -146,6 +146,9 @@ class Provider:
         """As many bytes as the prompt has, which is all that the gate looks at."""
         return Payload(request)
 
+    def room_for(self, _request):
+        return nullcontext()
+
     def worst_cost_usd(self, request, size):
         return request.max_output_tokens and _cost(size, request.max_output_tokens)
 

@@ -168,7 +168,9 @@ class Machine(RuleBasedStateMachine):
         is_sent_here = row.worker == member.worker.name and not row.holder
         assert bool(claim) == (is_sent_here and row.status == row.batch.status == "running")
         if claim:
-            gate = FleetGate(member, lease, Impatient(), 0, True, False, lambda _: None)
+            gate = FleetGate(
+                member, lease, Impatient(), 0, True, False, lambda *_: asyncio.sleep(0)
+            )
             row.holder = Attempt(row, gate)
             self.attempts.append(row.holder)
             if row.has_end:

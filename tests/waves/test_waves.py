@@ -198,7 +198,7 @@ async def test_a_rows_own_choices_go_in_its_line(rig, model):
 async def test_a_sample_forecasts_each_tier_that_has_a_price(rig, model, monkeypatch, name, share):
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     id = await rig.submit(4, paused=True, tier="standard", model=name)
-    rows = await estimate.start_sample(rig.store, await rig.get(id), 2)
+    rows = await estimate.start(rig.store, await rig.get(id), 2)
     runs = await estimate.sampled_runs(rig.store, batch := await rig.stopped(id), rows)
     forecast = await estimate.forecast(rig.store, batch, runs)
     costs = forecast.tier_costs_usd
