@@ -51,6 +51,7 @@ class Batch:
     id: str
     status: str = "running"
     rows: list = field(default_factory=list)
+    was_cancelled: bool = False
 
     @property
     def committed(self):
@@ -60,7 +61,9 @@ class Batch:
     def settle(self):
         statuses = {row.status for row in self.rows}
         if self.status in ("running", "paused") and statuses <= set(ENDED):
-            self.status = "cancelled" if statuses == {"cancelled"} else "finished"
+            self.was_cancelled &= "cancelled" in statuses
+            is_cancelled = self.was_cancelled or statuses == {"cancelled"}
+            self.status = "cancelled" if is_cancelled else "finished"
 
 
 @dataclass(eq=False)
@@ -271,6 +274,7 @@ class Machine(RuleBasedStateMachine):
         if moved and action == "cancel" and whole:
             batch.status = "cancelled"
         elif moved and batch.status != "paused":
+            batch.was_cancelled |= batch.status == "cancelled"
             batch.status = "running"
         batch.settle()
 
