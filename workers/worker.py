@@ -10,6 +10,7 @@ from typing import Any
 from ..agent import Agent
 from ..agent.tools.digest import digest_of, documents_of, prompt_digest
 from ..store import features
+from ..store.connection.gathering import Gathering
 from ..store.connection.link import FORMAT, Link
 from ..store.errors import NotFound
 from ..store.fleet import mixed_tools
@@ -62,6 +63,7 @@ class Worker:
             tpm=config.tpm,
         )
         self._store = Store(redis_url, patience_s=math.inf, reply_s=30)
+        self._store.link.gathering = Gathering()
         self._beat_link = Link(redis_url, patience_s=math.inf, reply_s=LEASE_S / 2, quiet=True)
         self._member = Membership(about, self._store.link, self._beat_link)
         self._plans = BatchPlans(self._member, agents, config.keep_days)

@@ -19,6 +19,7 @@ from redis.asyncio.connection import AbstractConnection, ConnectionPool
 
 from ..errors import Full, StoreError, Unavailable
 from . import suitability
+from .gathering import Gathering
 
 FORMAT = 2
 RECONNECT_S = 0.2
@@ -72,6 +73,7 @@ class Link:
         self._connection = connection_to(url)
         self._waiting: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
         self._sender: asyncio.Task[None] | None = None
+        self.gathering: Gathering | None = None
 
     def call(self, *command: Argument) -> asyncio.Future[Any]:
         """The command is sent even if its caller is cancelled."""
@@ -94,6 +96,8 @@ class Link:
         away_since: float | None = None
         clock = asyncio.get_running_loop().time
         while self._waiting:
+            if self.gathering:
+                await self.gathering.wait()
             was_connected = self._connection.is_connected
             try:
                 if not was_connected:
@@ -145,6 +149,8 @@ class Link:
 
     async def _exchange(self) -> None:
         count = len(self._waiting)
+        if self.gathering:
+            self.gathering.sent += count
         loop = asyncio.get_running_loop()
         async with asyncio.timeout(self._reply_s) as deadline:
             await self._connection.send_packed_command(b"".join(c for c, _ in self._waiting))
