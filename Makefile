@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Every process that a test starts would compile askq again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-model lint chaos bench
 
@@ -8,7 +10,7 @@ demo: .venv/local
 
 # The tests mostly wait for processes, so there are more at once than a small machine has cores.
 test: .venv/dev
-	$(BIN)/pytest -q -n 3 --dist worksteal
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 test-model: .venv/dev
 	$(BIN)/pytest -q -m model

@@ -87,9 +87,9 @@ async def find_or_submit(
         notes.append(f"{bar}, so this is a new batch, and every row is paid for.")
     elif earlier and not (is_resumed or change.documents):
         left = batch.total - batch.done
-        notes.append(
-            f"The file has changed, and {_rows(left) if left else 'no row'} will be asked."
-        )
+        before = {(await store.batches.details(each)).repeat for each in earlier}
+        what = "The file" if before == {batch.settings.get("repeat", 1)} else "--repeat"
+        notes.append(f"{what} has changed, and {_rows(left) if left else 'no row'} will be asked.")
     if edits:
         notes.append(f"What you edited in {_rows(edits)} is kept.")
     doubted_rows = None

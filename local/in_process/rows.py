@@ -14,6 +14,8 @@ from ...sheets.frames import frames
 from ...store.store import Store
 from .options import Options, is_path
 
+NAME = "rows.jsonl"
+
 
 class Rows:
     def __init__(self, data: Any, options: Options) -> None:
@@ -31,7 +33,7 @@ class Rows:
                     self._asked.append(place)
                     lines.write(frames.json_line(row))
             lines.seek(0)
-            self.file = read_questions(lines, "rows.jsonl", *given, options.attach_root or Path())
+            self.file = read_questions(lines, NAME, *given, options.attach_root or Path())
 
     async def answered(self, store: Store, batch_id: str) -> Any:
         """A row that was not asked, being blank or not chosen, gets no values."""

@@ -34,7 +34,7 @@ from ..session import Session, open_session
 from ..stay_with_batch import stay_with
 from ..supervisor import Stop
 from .options import Options
-from .rows import Rows
+from .rows import NAME, Rows
 from .words import forecast_line, outcome_lines, why_paused
 from .worker import WorkerInProcess
 
@@ -191,4 +191,5 @@ def _tell(text: str) -> None:
 
 def _as_keywords(text: str) -> str:
     """Messages name the command's options, and here those are keywords."""
+    text = text.replace(NAME, "The data")
     return re.sub(r"(?<!\S)--([a-z][a-z-]*)", lambda m: f"{m[1].replace('-', '_')}=", text)

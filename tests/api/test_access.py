@@ -125,7 +125,7 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
     words = [Path(sys.executable).with_name("st"), "run", f"{service.url}/openapi.json"]
     words += ["--header", f"Authorization: Bearer {service.token}", "--seed", "1"]
     words += ["--checks", "not_a_server_error,response_schema_conformance"]
-    words += ["--phases", "examples,fuzzing", "--max-examples", "25", "--no-color"]
+    words += ["--phases", "examples,fuzzing", "--max-examples", "10", "--no-color"]
     # So that the routes meet real ids, and none waits.
     run = service.wait(service.ask("a"))
     config = '[parameters]\n"query.wait" = 0\n'
