@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
-from ..agent.scoring.rule import meaning
+from ..agent.scoring.rule import Rule
 from ..store.questions import Question
 from ..store.records import Run
 from ..store.store import Store
@@ -35,15 +35,17 @@ async def rows_of(store: Store, batch_id: str) -> AsyncGenerator[list[tuple[Run,
     """Every row in input order, some at a time."""
     rule = (await store.batches.details(batch_id)).rule
     async for page in runs_by_row(store, batch_id):
-        yield [(majority(runs, rule.answer_pattern), question) for runs, question in page]
+        yield [(majority(runs, rule, question.expected), question) for runs, question in page]
 
 
-def majority(runs: Sequence[Run], pattern: str | None) -> Run:
+def majority(runs: Sequence[Run], rule: Rule, expected: str | None) -> Run:
     """A person's edit outweighs every vote, and of tied answers the first wins."""
     if len(runs) == 1:
         return runs[0]
     votes = {
-        run.row: meaning(run.answer or "", pattern) for run in runs if run.status == "succeeded"
+        run.row: rule.meaning(run.answer or "", expected)
+        for run in runs
+        if run.status == "succeeded"
     }
     counts = Counter(votes.values())
     chosen = max(runs, key=lambda run: (run.edited, counts[votes.get(run.row)], not run.ended))

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...agent.scoring.rule import meaning
+from ...agent.scoring.rule import Rule
 from ...sheets import Row
 from ...sheets.cells import text_of
 from ...store.store import Store
@@ -82,7 +82,7 @@ async def _rows(store: Store, id: str) -> list[_Row]:
     async for page in runs_by_row(store, id):
         for runs, question in page:
             if ended := [run for run in runs if run.ended and run.status != "cancelled"]:
-                shown = majority(ended, details.rule.answer_pattern)
+                shown = majority(ended, details.rule, question.expected)
                 is_scored = details.graded and details.is_scored(question)
                 cells = layout.unpack(Row(question.text, question.cells))
                 row = _Row(
@@ -90,7 +90,7 @@ async def _rows(store: Store, id: str) -> list[_Row]:
                     asked=hash(question.digest),
                     cells=hash(tuple(map(text_of, cells))),
                     score=statistics.fmean(run.points for run in ended) if is_scored else None,
-                    answer=hash(meaning(shown.answer or "")),
+                    answer=hash(Rule(details.fields).meaning(shown.answer or "", None)),
                     seconds=statistics.fmean(run.seconds for run in ended),
                     expected=question.expected and question.expected[:200],
                 )

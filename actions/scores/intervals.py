@@ -10,12 +10,11 @@ Interval = tuple[float, float]
 
 
 def of_share(clusters: Sequence[Sequence[float]]) -> Interval:
-    """Wilson's interval for the mean of scores from 0 to 1, at the sample's effective size."""
-    size = count = sum(map(len, clusters))
-    share = sum(map(sum, clusters)) / count
-    if any(len(scores) > 1 or scores[0] not in (0, 1) for scores in clusters):
-        spread = sum((sum(scores) - share * len(scores)) ** 2 for scores in clusters) / count**2
-        size = min(share * (1 - share) / spread, count) if spread > 1e-15 else len(clusters)
+    """Wilson's interval for the mean of scores from 0 to 1, with each cluster counted once.
+
+    A size that is estimated from the clusters' spread is far too large when few are wrong.
+    """
+    size, share = len(clusters), sum(map(sum, clusters)) / sum(map(len, clusters))
     centre, scale = share + Z**2 / (2 * size), 1 + Z**2 / size
     margin = Z * math.sqrt(max(share * (1 - share), 0) / size + Z**2 / (4 * size**2))
     return max((centre - margin) / scale, 0), min((centre + margin) / scale, 1)

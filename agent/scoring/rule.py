@@ -10,6 +10,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 TOLERANCE = 1e-6
+LABEL_WORDS = 5
+"""A longer field is prose, such as a reason, which no two answers word alike."""
 PATTERN_S = 0.05
 """A pattern may come over HTTP, and must not keep a shared worker busy."""
 
@@ -18,7 +20,9 @@ _QUANTITY = re.compile(
     rf"(?:(?P<bound>(?<![-=<>])[<>]=?|[≤≥≠])\s?)?[$€£]?(?P<number>{_NUMBER})(?P<percent>\s?%)?"
 )
 # Signs that change a meaning: of a number (-5), of a grade (B-, C++), and of a comparison.
-_WORD = re.compile(r"(?:(?<!\w)-(?=\.?\d))?(?:\d+\.\d+|[\w+#]+)(?:-(?!\S?\w))?|[<>]=?|[≤≥≠%]")
+_WORD = re.compile(
+    r"(?:(?<!\w)-(?=\.?\d))?(?:\d+\.\d+|(?<![\w.])\.\d+|[\w+#]+)(?:-(?!\S?\w))?|[<>]=?|[≤≥≠%]"
+)
 _SAME = {"yes": "true", "no": "false", "≤": "<=", "≥": ">="}
 
 
@@ -56,6 +60,20 @@ class Rule(NamedTuple):
             Pair(picked(self.answer_pattern, _text(given.get(name))), _text(value))
             for name, value in wanted.items()
         ]
+
+    def meaning(self, answer: str, expected: str | None) -> object:
+        """The same for two answers that say the same, in the part that would be compared."""
+        if pairs := self.pairs(answer, expected):
+            parts = [(got or "", wanted) for got, wanted in pairs]
+        elif self.fields and (given := _object_in(answer)):
+            values = [_text(given.get(name)) for name in self.fields]
+            short = [value for value in values if len(value.split()) <= LABEL_WORDS]
+            parts = [(value, value) for value in short or values]
+        else:
+            parts = [(part := picked(self.answer_pattern, answer) or answer, part)]
+        return tuple(
+            (_as_quantity(like) and _quantity_in(got)) or words_in(got) for got, like in parts
+        )
 
     def expected_part(self, expected: str | None) -> str | None:
         return (picked(self.expected_pattern, expected or "") or "").strip() or None
@@ -106,17 +124,27 @@ def matches(answer: str, expected: str) -> bool:
     return any(_is_close(got["number"], places, wanted) for places in {0, shift})
 
 
-def meaning(answer: str, pattern: str | None = None) -> object:
-    """The same for two answers that say the same."""
-    if fields := _object_in(answer):
-        return tuple(sorted((name, words_in(_text(value))) for name, value in fields.items()))
-    return words_in(picked(pattern, answer) or answer)
+def _quantity_in(text: str) -> object:
+    """Its last number, however that is written."""
+    for got in [*_QUANTITY.finditer(_normal(text))][-1:]:
+        return _bound(got), Decimal(got["number"].replace(",", ""))
+    return None
+
+
+def _as_quantity(text: str) -> re.Match[str] | None:
+    return _QUANTITY.fullmatch(_normal(text).rstrip("$€£. "))
 
 
 def words_in(text: str) -> tuple[str, ...]:
     """The same for texts that differ only in case, spacing, punctuation or Unicode form."""
-    found: list[str] = _WORD.findall(text := _normal(text))
+    # To `re`, a vowel sign or a tone mark is no letter.
+    text = "".join(f"_{ord(c)}_" if _is_mark(c) else c for c in _normal(text))
+    found: list[str] = _WORD.findall(text)
     return tuple(_SAME.get(word, word) for word in found) or (text,)
+
+
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character)[0] == "M" and character < "\N{VARIATION SELECTOR-1}"
 
 
 def _is_close(given: str, places: int, wanted: re.Match[str]) -> bool:
@@ -136,8 +164,10 @@ def _bound(quantity: re.Match[str]) -> str | None:
 
 
 def _normal(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
-    text = re.sub(r"</?[a-z][a-z_0-9]*>", " ", text)  # The signs of a tag compare nothing.
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = re.sub("[\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}]", "-", text)
+    # The signs of a tag compare nothing.
+    text = re.sub(r"</?[a-z][a-z_0-9]*>", " ", text).strip() or text
     return re.sub(r"-[$€£]", "-", text).strip()
 
 

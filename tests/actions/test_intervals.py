@@ -4,7 +4,6 @@ import random
 
 import pytest
 from scipy import stats
-from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.proportion import proportion_confint
 
 from askq.actions.scores import intervals
@@ -18,18 +17,13 @@ def test_single_answers_get_wilsons_interval(right, total):
     )
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_repeats_count_as_much_as_their_clustered_error_says(seed):
-    dice = random.Random(seed)
-    chances = [dice.betavariate(1, 0.5) for _ in range(60)]
-    rows = [[dice.random() < chance for _ in range(dice.randint(3, 5))] for chance in chances]
-    groups, scores = zip(*((i, float(x)) for i, row in enumerate(rows) for x in row), strict=True)
-    options = {"groups": groups, "use_correction": False}
-    fit = OLS(scores, [1] * len(scores)).fit(cov_type="cluster", cov_kwds=options)
-    share, size = fit.params[0], fit.params[0] * (1 - fit.params[0]) / fit.bse[0] ** 2
-    assert 60 < size < len(scores)
-    expected = proportion_confint(share * size, size, method="wilson")
-    assert intervals.of_share(rows) == pytest.approx(expected)
+def test_with_repeats_the_interval_holds_the_truth_though_few_rows_are_hard():
+    dice, truth, held = random.Random(1), 0.95 * 0.97, 0
+    for _ in range(500):
+        chances = [0.97 * (dice.random() < 0.95) for _ in range(20)]
+        low, high = intervals.of_share([[dice.random() < p for _ in range(10)] for p in chances])
+        held += low <= truth <= high
+    assert held >= 0.95 * 500
 
 
 def test_repeats_that_always_agree_add_nothing():

@@ -26,6 +26,11 @@ from askq.agent.scoring.rule import Rule, compiled
         ("5 °C", "-5 °C", False),
         ("\N{MINUS SIGN}5°c.", "-5 °C", True),
         ("B", "B-", False),
+        ("5 °C", "\N{EN DASH}5 °C", False),
+        ("3\N{EN DASH}5 days", "3-5 days", True),
+        ("दिन", "दान", False),
+        ("<positive>", "<negative>", False),
+        (".5 mg", "5 mg", False),
         ("b-.", "B-", True),
         ("Well known", "well-known", True),
         (">5", "<5", False),
@@ -82,3 +87,30 @@ def test_a_pattern_cannot_keep_a_worker_busy():
     for pattern in ("(", "((a{999}){999}){999}"):
         with pytest.raises(ValueError, match=r"^it"):
             compiled(pattern)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected", "same", "other"),
+    [
+        ((), "18", ["The answer is 18.", "She makes $18.00", "18"], "It is 17."),
+        ((), None, ["3,000", "3000."], "2999"),
+        (
+            ("label", "why"),
+            "ham",
+            ['{"label":"ham","why":"a"}', '{"label":"ham"}'],
+            '{"label":"x"}',
+        ),
+        (
+            ("label", "why"),
+            None,
+            [
+                f'{{"label":"ham","why":"{word} of one who is a friend"}}'
+                for word in ("Note", "Mail")
+            ],
+            '{"label":"spam","why":"Note of one who is a friend"}',
+        ),
+    ],
+)
+def test_answers_vote_on_the_part_that_is_compared(fields, expected, same, other):
+    (meaning,) = {Rule(fields).meaning(answer, expected) for answer in same}
+    assert Rule(fields).meaning(other, expected) != meaning
