@@ -14,13 +14,14 @@ parser.add_argument("--questions", type=int, default=10_000)
 parser.add_argument("--concurrency", type=int, default=50, help="of each worker")
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--binding-caps", type=int, default=4, help="how often the cap is met")
+parser.add_argument("--rounds", type=int, help="of faults. By default, until the batch ends")
 parser.add_argument("--break-fence", action="store_true", help="to see the audit fail")
 options, started = parser.parse_args(), time.monotonic()
 
 folder = Path(tempfile.mkdtemp(prefix="askq-chaos-"))
 print(f"The workers' logs are in {folder}, and stay there if this fails.", flush=True)
-rounds = 1 if options.break_fence else None
-dealt, wrong, figures = storm(folder, kinds=KINDS, rounds=rounds, **vars(options))
+options.rounds = 1 if options.break_fence else options.rounds
+dealt, wrong, figures = storm(folder, kinds=KINDS, **vars(options))
 print(f"{options.questions:,} questions, seed {options.seed}, {time.monotonic() - started:.0f} s")
 print(f"{dealt.total()} faults:", ", ".join(f"{n} {kind}" for kind, n in sorted(dealt.items())))
 for name, value in (wrong | figures).items():

@@ -126,7 +126,8 @@ class Faults:
         """Or has no more to take. A fault that met a worker still starting would test nothing."""
         client = self._redis.client
         claimed = client.zcount(f"askq:worker:{name}:held", "inf", "inf")
-        return claimed > self._concurrency / 2 or not int(client.hget(f"askq:{self.batch}", "q"))
+        enough = min(self._concurrency / 2, 10)  # The gate may leave most of many slots empty.
+        return claimed > enough or not int(client.hget(f"askq:{self.batch}", "q"))
 
     def _held(self, name):
         return self._redis.client.zrange(f"askq:worker:{name}:held", 0, -1)
