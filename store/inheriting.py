@@ -22,8 +22,8 @@ async def inherit(
 
     The earlier batch keeps its answers, and the logs that a retry could need. The others move.
     """
-    details, fields = await batches.details(id), (await batches.details(earlier_id)).fields
-    details = details._replace(rule=details.rule._replace(fields=fields))
+    details, before = await batches.details(id), await batches.details(earlier_id)
+    details = details._replace(rule=details.rule._replace(fields=before.fields))
     has_waves = await link.script("adopt_waves", batch_key(id), batch_key(earlier_id))
     started: defaultdict[bytes, list[tuple[int, str]]] = defaultdict(list)
     edited = await Edits(link, runs).heirs(earlier_id, id)
@@ -32,6 +32,8 @@ async def inherit(
             (run, question)
             for run, question in page
             if not run.edited and (_mark(run) or has_waves)
+            # An answer that was copied from an equal row is no vote of its own.
+            if run.iterations or not run.ended or details.repeat == before.repeat
         ]
         kept = await vouch([run for run, _ in found]) if vouch else None
         for run, question in found:
@@ -43,7 +45,8 @@ async def inherit(
     async for page in runs.all(id):
         copies: list[Argument] = []
         for run, question in page:
-            own = [(edited[run.row].row, marks.UNGRADED)] if run.row in edited else None
+            old = edited.get(run.row)  # It has not ended if it waits for the judge.
+            own = old and [(old.row, marks.UNGRADED if old.ended else marks.QUEUED)]
             if rows := own or started.get(question.digest):
                 row, mark = rows.pop()
                 if mark == marks.UNGRADED and question.expected:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 from pydantic_core import from_json, to_json
 
 from ..agent.providers.request import Attachment
+from ..agent.scoring.judge import Case
 from ..agent.state import AgentState, Turn
 from ..agent.steps import Step
 from ..agent.typed_answers import Choices
@@ -51,6 +52,9 @@ class Question(NamedTuple):
         """The same for rows that ask the same."""
         asked = self._replace(cells="", expected=None).dumps()
         return hashlib.blake2b(asked, digest_size=16).digest()
+
+    def case(self, rubric: str, answer: str) -> Case:
+        return Case(rubric, self.text, self.expected, answer, self.messages, self.attachments)
 
     def state(self, system: str, steps: Iterable[Step]) -> AgentState:
         more: dict[str, Any] = {"messages": self.messages, "attachments": self.attachments}

@@ -58,7 +58,7 @@ def _check_batch(client, key):
         sums.update({name: run[name] for name in ("saved_tier", "saved_cache")})
         sums["reserved"] += run["wave_reserve"]
         holders |= {id: run["worker"]} if run["worker"] else {}
-    sums.update({name: batch[f"removed_{name}"] for name in ("cost", "lost")})
+    sums.update({name: batch[f"removed_{name}"] for name in ("cost", "lost", "reserved")})
     assert sums == Counter({name: batch[name] for name in sums})
     return holders
 

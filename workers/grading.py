@@ -33,7 +33,7 @@ class Grading:
             return None
         if not (details.judge and details.is_scored(question)):
             return details.grade(question, answer)
-        case = Case(details.judge, question.text, question.expected, answer or "")
+        case = question.case(details.judge, answer or "")
         verdict = await self._verdict(gate, end, case)
         score = None if verdict.correct is None else float(verdict.correct)
         scored = Scored(locate_run(self._lease.run_id)[1], score, case.key, verdict.reason[:2000])
@@ -46,7 +46,8 @@ class Grading:
                 return verdict
         state = AgentState("", case.prompt)
         state.iterations, state.elapsed_s = end.iteration, end.elapsed_s
-        request = self._plan.request_without_tools([Said("user", case.prompt)])
+        said = Said("user", case.prompt, attachments=case.attachments)
+        request = self._plan.request_without_tools([said])
         try:
             reply = await Journal(self._plan, state, gate, Alone()).ask(
                 request, JUDGE_S, "tool", case.key

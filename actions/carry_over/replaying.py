@@ -26,7 +26,7 @@ class Replaying:
             steps = None if run.pruned else await self._steps(run.id)
             if steps and steps[-1].kind == "end" and steps[-1].same_as:
                 continue  # It has no searches of its own, and will take its twin's ending again.
-            is_same = await asyncio.to_thread(self._sees_the_same, steps) if steps else None
+            is_same = None if steps is None else await asyncio.to_thread(self._sees_the_same, steps)
             kept |= {run.row} if is_same else set()
             self.differing += is_same is False
             self.unknown += is_same is None

@@ -175,7 +175,8 @@ def _names(file: QuestionFile, basis: Basis, out: Path) -> _Names:
     for row in file.sheet.rows():
         questions.update(to_json(row.question))
         cells.update(to_json(row[1:]))
-        cells.update(to_json(file.attachments.of(row)) if file.attachments else b"")
+        for more in (file.sheet.layout.earlier(row), file.attachments and file.attachments.of(row)):
+            questions.update(to_json(more) if more else b"")
     cells.update(b"again" * (file.submission.settings.repeat - 1))
     made, parts = hashlib.sha256(to_json(basis.recipe)).hexdigest(), basis.parts
     asked = f"{made} {questions.hexdigest()}"

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...agent.scoring.judge import Case
 from ...agent.scoring.rule import picked
 from ...agent.settings import Settings
 from ...agent.tools.loading import LoadError, load_file
@@ -94,7 +93,9 @@ async def score_again(
     details = await store.batches.details(batch_id)
     if not (details.graded or column or scorer or changes.judge):
         raise Refusal(f"{batch_id} has nothing to be scored by. Name a column with --expected.")
-    if details.scorer and not (scorer or column or changes.given().keys() & {*SCORING}):
+    if details.scorer and not (scorer or changes.judge):
+        if column or changes.given().keys() & {*SCORING}:
+            raise Refusal(f"{batch_id} was scored by {details.scorer}. Give --scorer again too.")
         return 0
     return await rescore(store, batch_id, changes, column, scorer)
 
@@ -130,7 +131,7 @@ async def _send_to_judge(
     due: list[Run] = []
     judged = await store.scores.judged([run for run, _ in answered])
     for (run, question), key in zip(answered, judged, strict=True):
-        case = Case(details.judge, question.text, question.expected, run.answer or "")
+        case = question.case(details.judge, run.answer or "")
         if not details.is_scored(question):
             known.append(Scored(run.row, None))
         elif key == case.key and run.score is not None:

@@ -1,11 +1,13 @@
 """A model's verdict on an answer, by the user's rubric."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from ..providers.request import Attachment
 from ..steps import Record
 
 _PROMPT = """\
@@ -30,15 +32,19 @@ class Case(NamedTuple):
     question: str
     expected: str | None
     answer: str
+    earlier: Sequence[tuple[str, str]] = ()
+    """Each role and text before the question."""
+    attachments: Sequence[Attachment] = ()
 
     @property
     def key(self) -> str:
-        """The same case is never judged twice."""
+        """A run is never judged twice on the same case."""
         return f"judge-{hashlib.sha256(to_json(self)).hexdigest()[:16]}"
 
     @property
     def prompt(self) -> str:
-        case = {"question": self.question, "expected": self.expected, "answer": self.answer}
+        case: dict[str, object] = {"earlier_messages": self.earlier or None}
+        case |= {"question": self.question, "expected": self.expected, "answer": self.answer}
         shown = to_json({k: v for k, v in case.items() if v is not None}, indent=1).decode()
         return _PROMPT.format(rubric=self.rubric, case=shown)
 

@@ -22,6 +22,10 @@ local waves = call('HGETALL', waves_of(home))
 if #waves > 0 and home ~= batch then
   call('HSET', waves_of(batch), unpack(waves))
   call('DEL', waves_of(home))
+  -- Lines that no row here takes over will be billed too, so their reservations come along.
+  local held = read(home, 'reserved').reserved
+  hold_for_removed(home, -math.huge)
+  hold_for_removed(batch, held)
   stop_tending(home)
   have_tended(batch)
   call('HSET', earlier, 'heir', batch)

@@ -49,6 +49,7 @@ local function take_line(run, old)
   call('HSET', lines_of(wave), line, run.id)
   call('HSET', run.key, 'wave_reserve', reserve)
   call('HINCRBY', batch, 'reserved', reserve)
+  hold_for_removed(batch, 0 - reserve)
 end
 
 local function can_hand_on_line(old)

@@ -334,6 +334,14 @@ local function heir_of_line(run)
   return wave and call('HGET', lines_of(wave), line)
 end
 
+-- Changes what a batch holds back for lines of rows that its file no longer has.
+local function hold_for_removed(batch, amount)
+  amount = math.max(amount, 0 - read(batch, 'removed_reserved').removed_reserved)
+  if amount == 0 then return end
+  call('HINCRBY', batch, 'reserved', amount)
+  call('HINCRBY', batch, 'removed_reserved', amount)
+end
+
 local function has_line(run) return heir_of_line(run) == run.id end
 
 -- Places a parked run: those that have come furthest are gathered first, and one in a wave never.

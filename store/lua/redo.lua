@@ -1,20 +1,15 @@
 -- Queues an ended run to be answered from the start, and drops a person's edit of it. Takes the
--- step that says so and, if the log is bundled, the bundle's steps: a worker reads no bundle.
--- Returns 1, or 0 if the run has not ended, or -1 if those steps are needed.
-local run, step, unbundled = run_named(ARGV[1]), ARGV[2], #ARGV - 2
+-- step that says so. Returns 1, or 0 if the run has not ended, or -1 if its log is bundled.
+local run, step = run_named(ARGV[1]), ARGV[2]
 local mark = is_sealed(run.batch) and mark_of(run) or ''
 if mark == '' or mark:find('[' .. UNFINISHED .. ']') then return 0 end
 local r = read(run.key, 'bundled', 'tool_errors', 'worker')
 if r.worker ~= 0 then return 0 end -- It was cancelled, and its calls are still landing.
-if r.bundled ~= unbundled then return -1 end
+if r.bundled > 0 then return -1 end
 
-if unbundled > 0 then
-  call('LPOP', run.log)
-  for i = #ARGV, 3, -1 do call('LPUSH', run.log, ARGV[i]) end
-end
 need(run.batch, 'redo')
 call('RPUSH', run.log, step)
-call('HDEL', run.key, 'edit', 'bundled', 'score', 'judged', 'judge_reason')
+call('HDEL', run.key, 'edit', 'score', 'judged', 'judge_reason')
 if r.tool_errors > 0 then set_tool_errors(run, 0) end
 set_needs_review(run, false)
 move(run, mark, 'q')

@@ -45,4 +45,12 @@ function actions.bundle(row, count, bundle)
   end
 end
 
+function actions.unbundle(row, ...)
+  local run, steps = run_at(batch, tonumber(row)), {...}
+  if read(run.key, 'bundled').bundled ~= #steps then return end
+  call('LPOP', run.log)
+  for i = #steps, 1, -1 do call('LPUSH', run.log, steps[i]) end
+  call('HDEL', run.key, 'bundled')
+end
+
 return actions[ARGV[2]](unpack(ARGV, 3))

@@ -93,6 +93,7 @@ end
 
 function actions.forget(wave)
   call('HDEL', waves_of(batch), wave)
+  if call('EXISTS', waves_of(batch)) == 0 then hold_for_removed(batch, -math.huge) end
 end
 
 function actions.waiting(offset)

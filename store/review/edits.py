@@ -5,12 +5,12 @@ from collections import defaultdict
 from ...agent.steps import Reopened, dump_step
 from .. import marks
 from ..connection.link import Link
-from ..details import Details
+from ..details import Details, read_details
 from ..errors import NotFound
 from ..ids import batch_key
 from ..questions import Question
 from ..records import Run
-from ..room import packing
+from ..room.bundles import unbundle
 from ..runs import Runs
 
 
@@ -31,11 +31,8 @@ class Edits:
     async def redo(self, run: Run, note: str) -> bool:
         """False if the run has not ended."""
         step = Reopened(afresh=True, note=note, iteration=run.iterations, elapsed_s=run.seconds)
-        unbundled: list[bytes] = []
-        while (done := await self._link.script("redo", run.id, dump_step(step), *unbundled)) < 0:
-            log = await self._link.call("LRANGE", f"askq:{run.id}:log", 0, -2)
-            lines = (line for entry in log for line in packing.unpack(entry).split(b"\n"))
-            unbundled = [*map(packing.pack, lines)] if len(log) == 1 else []
+        while (done := await self._link.script("redo", run.id, dump_step(step))) < 0:
+            await unbundle(self._link, run.id)
         return bool(done)
 
     async def heirs(self, earlier_id: str, id: str) -> dict[int, Run]:
@@ -46,18 +43,24 @@ class Edits:
         if not await self.exist(earlier_id):
             return {}
         edited: dict[int, Run] = {}
+        repeats = [(await read_details(self._link, each)).repeat for each in (earlier_id, id)]
         alike = defaultdict[tuple[bool, int], tuple[list[int], list[int]]](lambda: ([], []))
         for side, batch_id in enumerate((earlier_id, id)):
             async for page in self._runs.all(batch_id):
                 for run, question in page:
-                    alike[False, hash((question.text, *question.attachments))][side].append(run.row)
-                    alike[True, hash((question.text, question.cells, *question.attachments))][
-                        side
-                    ].append(run.row)
+                    row, place = divmod(run.row - 1, repeats[side])
                     if run.edited and not side:
-                        edited[run.row] = run
+                        edited[row] = run
+                    if not place:
+                        asked = (
+                            question.text,
+                            *map(tuple, question.messages),
+                            *question.attachments,
+                        )
+                        alike[False, hash(asked)][side].append(row)
+                        alike[True, hash((question.cells, *asked))][side].append(row)
         return {
-            new: edited[old]
+            new * repeats[1] + 1: edited[old]
             for (is_whole_row, _), (before, now) in alike.items()
             if len(before) == len(now) and (is_whole_row or len(now) == 1)
             for old, new in zip(before, now, strict=True)

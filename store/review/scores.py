@@ -9,6 +9,7 @@ from ..connection.link import Argument, Link
 from ..ids import batch_key
 from ..questions import Question
 from ..records import Run
+from ..room.bundles import unbundle
 from ..room.packing import pack
 
 PASSING = 0.5
@@ -58,6 +59,7 @@ class Scores:
         """Queue these succeeded runs for the judge alone. Returns how many that was."""
         flat: list[Argument] = []
         for run in runs:
+            await unbundle(self._link, run.id)
             step = Reopened(to_judge=run.answer, iteration=run.iterations, elapsed_s=run.seconds)
             flat += [run.row, dump_step(step)]
         return await self._link.script("rejudge", batch_key(batch_id), *flat)

@@ -1,6 +1,7 @@
 """Rows that are more than a line of text: files, and conversations."""
 
 import json
+import re
 
 import pytest
 
@@ -10,6 +11,7 @@ from askq.actions.question_file import read_path
 from askq.sheets import SheetError
 from askq.store.submitting import Submission
 from tests.agent.documents.pdf import write_pdf
+from tests.stack import until
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4000
 
@@ -113,3 +115,16 @@ def test_a_conversation_that_cannot_be_asked_as_it_stands_is_refused(tmp_path):
     (path := tmp_path / "q.jsonl").write_text(json.dumps({"messages": [*TALK, said("tool", "42")]}))
     with pytest.raises(SheetError, match="line 1: Its message 5 is no system, user or assistant"):
         read(path)
+
+
+def test_a_judge_sees_the_file_and_a_long_answer_can_be_judged_later_and_redone(fleet, crew, model):
+    (scans := fleet.folder / "scans").mkdir()
+    (scans / "a.txt").write_text("Total: 7731. " * 500)
+    crew.worker()
+    fleet("run", "scans", "--template", "Total?", "--name", "b")
+    model.script(re.compile("You are a grader"), '{"reason": "Seen.", "correct": true}')
+    fleet("score", "b", "--judge", "It is faithful.")
+    until(lambda: fleet.json("status", "b")["correct"] == 1)
+    assert model.requests()[-1]["messages"][-1]["content"].endswith("7731. \n</file>")
+    fleet("redo", "b", "--rows", 1)
+    until(lambda: model.stats().calls == 3 and fleet.json("status", "b")["correct"] == 1)

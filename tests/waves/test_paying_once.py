@@ -215,3 +215,17 @@ async def test_a_wave_that_cannot_be_found_is_given_up_only_by_a_person(rig, mod
     assert batch.lost_usd > 0
     assert "may still be billed" in " ".join(batch.notes)
     assert len(rig.jobs()) == 1
+
+
+async def test_the_cap_holds_back_for_the_lines_of_rows_that_were_removed(rig, model):
+    model.configure(batch_share=0)
+    await rig.in_wave(old := await rig.submit(6, max_cost=1))
+    await rig.batches.pause(old)
+    held = rig.bench.redis.hget(f"askq:{old}", "reserved")
+    id = await rig.submit(map(standard_question, [3, 9]), paused=True, max_cost=1)
+    await rig.store.inherit(id, old)
+    await rig.batches.cancel(old)
+    assert int(rig.bench.redis.hget(f"askq:{id}", "reserved")) == int(held) > 0
+    model.configure(batch_share=1)
+    await rig.batches.resume(id)
+    await rig.check_answered(id, [3, 9])

@@ -1,0 +1,13 @@
+"""A worker reads no bundle, so a log is unbundled before its run is queued again."""
+
+from ..connection.link import Link
+from ..ids import batch_key, locate_run
+from . import packing
+
+
+async def unbundle(link: Link, run_id: str) -> None:
+    if await link.call("HEXISTS", f"askq:{run_id}", "bundled"):
+        bundle = await link.call("LINDEX", f"askq:{run_id}:log", 0)
+        steps = map(packing.pack, packing.unpack(bundle).split(b"\n"))
+        batch_id, row = locate_run(run_id)
+        await link.script("shrink", batch_key(batch_id), "unbundle", row, *steps)
