@@ -17,8 +17,8 @@ NOTEBOOK = nbformat.read(Path(__file__).parents[2] / "examples/tickets/label.ipy
 
 
 @contextmanager
-def kernel(askq):
-    manager = KernelManager(transport="ipc", ip=str(askq.folder / "kernel"))
+def kernel(askq, name):
+    manager = KernelManager(transport="ipc", ip=str(askq.folder / name))
     manager.kernel_spec.argv[0] = sys.executable
     manager.start_kernel(cwd=askq.folder, env=askq.env)
     client = manager.client()
@@ -26,8 +26,8 @@ def kernel(askq):
         client.start_channels()
         client.wait_for_ready(60)
         for cell in SETUP:
-            client.execute(cell)
-            assert "Error" not in output(client)
+            # Only the reply is sure to come: a new kernel's first broadcasts can be missed.
+            assert client.execute(cell, reply=True, timeout=90)["content"]["status"] == "ok"
         yield manager, client
     finally:
         client.stop_channels()
@@ -54,7 +54,7 @@ def test_a_cell_is_interrupted_run_again_and_run_after_a_restart(askq, model):
         answer = call("final_answer", {"category": category, "urgent": number == 1})
         model.script(re.compile(f"C-{number}"), call("lookup", {"customer": f"C-{number}"}), answer)
     model.configure(hold=True)
-    with kernel(askq) as (manager, client):
+    with kernel(askq, "first") as (manager, client):
         client.execute(LABEL)
         until(lambda: model.stats().in_flight == 3)
         started = psutil.Process(manager.provisioner.pid).children(recursive=True)
@@ -72,7 +72,7 @@ def test_a_cell_is_interrupted_run_again_and_run_after_a_restart(askq, model):
         assert "Accuracy: 66.7%" in shown
         assert re.search(r"30 +I was charged twice. +billing +True +True", shown)
         assert "enterprise" in str(model.requests()[3:])
-    with kernel(askq) as (_, client):
+    with kernel(askq, "second") as (_, client):
         client.execute(LABEL)
         assert re.search(r"20 +Do you have a dark mode\? +bug +False +False", output(client))
     assert model.stats().calls == 6
