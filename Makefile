@@ -10,7 +10,7 @@ demo: .venv/local
 
 # The tests mostly wait for processes, so there are more at once than a small machine has cores.
 test: .venv/dev
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/pytest -q -n 6 --dist worksteal
 
 test-model: .venv/dev
 	$(BIN)/pytest -q -m model

@@ -92,6 +92,8 @@ services:
     environment:
       <<: *environment
       ASKQ_TOKEN: ${ASKQ_TOKEN:?Set it in .env}
+      ASKQ_PAGE_URL: ${ASKQ_PAGE_URL:-http://127.0.0.1:8000}
+      FLOWER_BASIC_AUTH:
     ports:
       - 127.0.0.1:5555:5555
     healthcheck:

@@ -1,8 +1,13 @@
 """What stands between a batch and its answers, and what to change. Front ends word the remedy."""
 
 import math
+import re
+from collections import ChainMap
+from collections.abc import Mapping
+from typing import Any
 
 from ..agent.reasons import PAUSES, REASONS, Pause
+from ..agent.setting_list import SETTINGS
 from ..agent.steps import Record
 from ..store.fleet import mixed_tools
 from ..store.records import Batch, Run
@@ -13,6 +18,8 @@ class Remedy(Record):
     setting: str
     value: float | None = None
     """A value that is likely to be enough, for a limit."""
+    above: float | None = None
+    """The value that was not enough."""
 
 
 class Failures(Record):
@@ -40,20 +47,26 @@ class Advice(Record):
 
 async def advise(store: Store, batch: Batch) -> Advice:
     counts = batch.reasons | {"cancelled": batch.counts["cancelled"]}
+    workers = await store.workers_for(batch)
+    own = [agent.settings for w in workers for agent in w.agents if agent.name == batch.agent]
+    limits = ChainMap(batch.settings, *own)
     failures = [
-        _failures(batch, reason, count, example)
+        _failures(limits, reason, count, example)
         for reason, count in sorted(counts.items(), key=lambda pair: -pair[1])
         if count
         for example in (await store.runs.page(batch.id, limit=1, reasons=[reason])).items
     ]
-    projected = batch.cost_usd * batch.total / batch.done if batch.cost_usd and batch.done else None
+    known = batch.known_usd if batch.done else None  # What lost calls may have cost does not recur.
+    projected = known * batch.total / batch.done + batch.lost_usd if known else None
     pause = PAUSES.get(batch.reason or "", Pause("")) if batch.status == "paused" else None
     remedy = Remedy(setting=pause.change_setting) if pause and pause.change_setting else None
     if remedy and remedy.setting == "max_cost":
         remedy.value = round(max((projected or 0) * 1.2, (batch.max_cost or 0) * 2) + 0.05, 2)
-    workers = [] if batch.ended else await store.workers_for(batch)
+        remedy.above = batch.max_cost
+    elif remedy:
+        remedy.setting = _setting_named(batch.message or "") or remedy.setting
     return Advice(
-        warnings=[*filter(None, [mixed_tools(batch.agent, workers)])],
+        warnings=[] if batch.ended else [*filter(None, [mixed_tools(batch.agent, workers)])],
         failures=failures,
         pause=pause and pause.words,
         remedy=remedy,
@@ -61,7 +74,13 @@ async def advise(store: Store, batch: Batch) -> Advice:
     )
 
 
-def _failures(batch: Batch, reason: str, count: int, run: Run) -> Failures:
+def _setting_named(message: str) -> str | None:
+    """A message about a setting ends with the option that mends it."""
+    names = [name.replace("-", "_") for name in re.findall(r"--([a-z-]+)", message)]
+    return next((n for n in reversed(names) if n in SETTINGS and not SETTINGS[n].about.fixed), None)
+
+
+def _failures(limits: Mapping[str, Any], reason: str, count: int, run: Run) -> Failures:
     declared = REASONS.get(reason)
     setting = declared and declared.raise_setting
     return Failures(
@@ -69,12 +88,14 @@ def _failures(batch: Batch, reason: str, count: int, run: Run) -> Failures:
         count=count,
         example=run,
         retryable=not declared or declared.retryable,
-        remedy=Remedy(setting=setting, value=_higher(batch, run, setting)) if setting else None,
+        remedy=_raising(setting, limits.get(setting), run) if setting else None,
     )
 
 
-def _higher(batch: Batch, run: Run, setting: str) -> int:
-    """The limit may be the agent's own, which a batch does not know: what the run used shows it."""
-    limit = batch.settings.get(setting, 0)
+def _raising(setting: str, limit: float | None, run: Run) -> Remedy:
+    """The limit is not always known, and may have been raised since: what the run used shows it."""
     used = {"timeout": run.seconds, "max_iterations": run.iterations, "token_budget": run.tokens}
-    return math.ceil(3 * max(limit, used[setting]) if setting in used else max(4 * limit, 16_384))
+    if setting not in used:
+        return Remedy(setting=setting, value=max(4 * (limit or 0), 16_384), above=limit)
+    above = min(limit or SETTINGS[setting].default, math.ceil(used[setting]))
+    return Remedy(setting=setting, value=math.ceil(3 * max(limit or 0, used[setting])), above=above)

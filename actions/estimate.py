@@ -6,47 +6,21 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 from ..agent.call_limits.output_room import Kind, Length, best_limit, counted_tokens, kind_of
 from ..agent.providers.connection import provider_for
-from ..agent.providers.price_list import listed_price
+from ..agent.providers.price_list import market_at, price_in
 from ..agent.steps import Reply
+from ..store.errors import Conflict
 from ..store.ids import run_id
-from ..store.records import Batch, Run
+from ..store.records import AgentInfo, Batch, Run
 from ..store.store import Store
+from .forecast import Bottleneck, Capacity, Forecast, Pricing, Range
 
 USABLE_SHARE = 0.95
 """The gate stays this far under a limit."""
 MOST_STEPS = 10_000
 TIERS = ("standard", "flex", "batch")
-
-Bottleneck = Literal["concurrency", "rpm", "tpm"]
-
-
-class Range(NamedTuple):
-    low: float
-    high: float
-
-
-class Capacity(NamedTuple):
-    """Runs at once, and requests and tokens a minute or 0."""
-
-    concurrency: int
-    rpm: int = 0
-    tpm: int = 0
-
-
-class Forecast(NamedTuple):
-    """For the whole batch."""
-
-    tokens: Range
-    cost_usd: Range | None
-    seconds: Range
-    bottleneck: Bottleneck
-    capacity: Capacity
-    tier_costs_usd: dict[str, Range | None]
-    """At each tier: None where it has no listed price. Empty if no tier's is known."""
 
 
 async def start(store: Store, batch: Batch, size: int | None) -> list[int]:
@@ -54,9 +28,36 @@ async def start(store: Store, batch: Batch, size: int | None) -> list[int]:
     if not size:
         await store.batches.resume(batch.id)
         return []
-    rows = sorted({int((place + 0.5) * batch.total / size) + 1 for place in range(size)})
-    await store.batches.sample(batch.id, rows)
+    await store.batches.sample(batch.id, rows := sample_rows(batch.total, size))
     return rows
+
+
+def sample_rows(total: int, size: int) -> list[int]:
+    size = min(size, total)
+    return [int((place + 0.5) * total / size) + 1 for place in range(size)]
+
+
+async def forecast_from_sample(store: Store, batch: Batch) -> Forecast:
+    runs = await sampled_runs(store, batch, sample_rows(batch.total, batch.sample))
+    if not runs:
+        raise Conflict(f"No sample of {batch.id} has been tried.")
+    if not all(run.ended for run in runs):
+        raise Conflict("The sample is not done yet.")
+    if not (
+        paid := [run for run in runs if run.status != "cancelled" and (run.tokens or run.answer)]
+    ):
+        raise Conflict("The model answered none of the sample, so there is nothing to go by.")
+    return await forecast(store, batch, paid)
+
+
+def pricing(agent: AgentInfo | None, model: str | None) -> Pricing:
+    """As the agent's worker will find it, before anything is submitted."""
+    if not agent or agent.market is None:
+        return Pricing(known=None)
+    if "price" in agent.settings:
+        return Pricing(known=True, source="Costs are at the price that the agent was given.")
+    price = price_in(agent.market, model or agent.model)
+    return Pricing(known=bool(price), source=price.source if price else "")
 
 
 async def sampled_runs(store: Store, batch: Batch, rows: Sequence[int]) -> list[Run]:
@@ -67,13 +68,17 @@ async def forecast(
     store: Store, batch: Batch, runs: Sequence[Run], own: Capacity | None = None
 ) -> Forecast:
     """`own` stands for workers that are not running now. Without it, the fleet's are counted."""
+    total = batch.total
+    if batch.settings.get("dedupe"):  # A copy costs nothing, and its twin may be any row.
+        ended = await store.runs.page(batch.id, 1, 2 * len(runs), ("succeeded", "stopped"))
+        runs, total = [run for run in ended.items if run.tokens] or runs, total - batch.duplicates
 
     def whole(values: Sequence[float]) -> Range:
         """The mean, give or take two standard errors and at least a tenth."""
         mean = statistics.fmean(values)
         spread = statistics.stdev(values) if len(values) > 1 else mean
         margin = max(2 * spread / math.sqrt(len(values)), mean / 10)
-        return Range(max(mean - margin, 0) * batch.total, (mean + margin) * batch.total)
+        return Range(max(mean - margin, 0) * total, (mean + margin) * total)
 
     capacity = await _capacity(store, batch, own)
     needs: dict[Bottleneck, tuple[Range, float]] = {}
@@ -96,6 +101,7 @@ async def forecast(
         seconds=Range(*(max(each / per_s, longest) for each in need)),
         bottleneck=bottleneck,
         capacity=capacity,
+        waves=max(run.iterations for run in runs),
     )
 
 
@@ -111,8 +117,7 @@ async def _calls_of(store: Store, run: Run) -> list[tuple[Kind, Length]]:
 
 async def _output_limit(store: Store, batch: Batch) -> int:
     """The one that somebody set, for the batch or for its agent, or 0."""
-    agents = [a for w in await store.workers_for(batch) for a in w.agents if a.name == batch.agent]
-    given = [batch.settings, *(agent.settings for agent in agents)]
+    given = [batch.settings, *(agent.settings for agent in await store.agents_for(batch))]
     return next(filter(None, (each.get("max_output_tokens") for each in given)), 0)
 
 
@@ -148,26 +153,26 @@ async def _tier_costs(store: Store, batch: Batch, runs: Sequence[Run]) -> dict[s
     """Each run's cost, or none for a tier with no listed price.
 
     Empty unless the price list explains the sample's own cost: it may be at a price of the
-    user's or the provider's own, or from another provider than this machine's.
+    user's or the provider's own.
     """
     logs = [(await store.runs.steps(run.id, limit=MOST_STEPS)).items for run in runs]
     calls = [[step for step in log if isinstance(step, Reply)] for log in logs]
     replies = [reply for each in calls for reply in each]
     if not all(calls) or "price" in batch.settings:
         return {}
-    if any(r.cost_usd is None or r.cost_usd != _cost(r, r.tier or "standard") for r in replies):
+    told = [agent.market for agent in await store.agents_for(batch) if agent.market is not None]
+    market = told[0] if told else market_at(provider_for().address)
+
+    def cost(reply: Reply, tier: str) -> float | None:
+        price = price_in(market, reply.model, tier)
+        cached = reply.cached_tokens, reply.cache_write_tokens
+        return price.of(reply.input_tokens, reply.output_tokens, *cached) if price else None
+
+    def run_cost(replies: Sequence[Reply], tier: str) -> float:
+        """Only turns go at a cheaper tier."""
+        return sum(cost(r, tier if r.purpose == "turn" else "standard") or 0 for r in replies)
+
+    if any(r.cost_usd is None or r.cost_usd != cost(r, r.tier or "standard") for r in replies):
         return {}
-    costs = {tier: [_run_cost(each, tier) for each in calls] for tier in TIERS}
+    costs = {tier: [run_cost(each, tier) for each in calls] for tier in TIERS}
     return {t: [] if t != "standard" and c == costs["standard"] else c for t, c in costs.items()}
-
-
-def _run_cost(replies: Sequence[Reply], tier: str) -> float:
-    """Only turns go at a cheaper tier."""
-    return sum(_cost(r, tier if r.purpose == "turn" else "standard") or 0 for r in replies)
-
-
-def _cost(reply: Reply, tier: str) -> float | None:
-    if not (price := listed_price(reply.model, provider_for().address, tier)):
-        return None
-    cached = reply.cached_tokens, reply.cache_write_tokens
-    return price.of(reply.input_tokens, reply.output_tokens, *cached)

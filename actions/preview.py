@@ -29,4 +29,4 @@ class Preview(Record):
     fields: Sequence[str]
     """Of a typed answer, unless only the worker's agent knows them."""
     questions: Sequence[Shown]
-    """The first three."""
+    """The first three, and the first of each further sheet."""

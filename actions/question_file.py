@@ -3,13 +3,13 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
 
 from pydantic_core import to_json
 
+from ..agent.field_list import slip_in
 from ..agent.settings import Settings
 from ..sheets import Sheet, read_sheet
 from ..store.questions import Question
@@ -38,12 +38,13 @@ class QuestionFile(NamedTuple):
 
     def preview(self) -> Preview:
         sheet, typed = self.sheet, self.submission.settings.answer_type()
-        rows = zip(sheet.rows(), sheet.places(), strict=True)
-        shown = (
-            Shown(sheet=at.sheet, row=at.row, question=row.question, targets=at.targets)
-            for row, at in rows
-            if row.question
-        )
+        shown, unseen = list[Shown](), {found.sheet for found in sheet.found if found.count}
+        for row, at in zip(sheet.rows(), sheet.places(), strict=True):
+            if row.question and (len(shown) < QUESTIONS_SHOWN or at.sheet in unseen):
+                shown.append(Shown(question=row.question, **at._asdict()))
+                unseen.discard(at.sheet)
+            if len(shown) >= QUESTIONS_SHOWN and not unseen:
+                break
         return Preview(
             name=self.submission.name,
             count=sheet.count,
@@ -51,7 +52,7 @@ class QuestionFile(NamedTuple):
             left_out=sheet.left_out,
             notes=sheet.notes,
             fields=typed.fields if typed else [],
-            questions=[*islice(shown, QUESTIONS_SHOWN)],
+            questions=shown,
         )
 
 
@@ -64,6 +65,7 @@ def read_questions(
     attach_root: Path = Path(),
 ) -> QuestionFile:
     """`file` must be seekable. Raises SheetError or Refusal."""
+    check_fields(submission.settings)
     if not options.into and (options.overwrite or options.no_report):
         raise Refusal(
             f"--{'overwrite' if options.overwrite else 'no-report'} is for filling in a workbook."
@@ -94,6 +96,8 @@ def read_questions(
         layout=sheet.layout.dumps(),
         graded=bool(options.expected),
         expected_column=sheet.expected,
+        file_name="" if name == "-" else PurePath(name).name,
+        file_notes=sheet.notes,
         files=files,
     )
     submission = replace(submission, settings=_with_fields(sheet, submission))
@@ -105,6 +109,11 @@ def read_questions(
             f"{name}: No file is named in {count:,} of the rows, which are asked without one."
         )
     return QuestionFile(sheet, replace(submission, attachments=found.contents), found)
+
+
+def check_fields(settings: Settings) -> None:
+    if slip := slip_in(settings.fields or ""):
+        raise Refusal(f"In --fields, {slip}")
 
 
 def read_path(

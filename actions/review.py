@@ -1,8 +1,10 @@
 """A person's say over the answers: giving one's own, and asking a row again."""
 
 import asyncio
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
+from uuid import uuid4
 
 from pydantic_core import from_json, to_json
 
@@ -14,6 +16,8 @@ from ..store.records import Run
 from ..store.store import Store
 from .errors import Refusal
 from .export import PLACES, fields_in, layout_of
+from .typed import spelled_json
+from .typed.kinds import Kinds
 
 MAX_NOTE_CHARACTERS = 10_000
 
@@ -27,28 +31,36 @@ async def edit(store: Store, id: str, text: str) -> Run:
     run, question = await store.runs.with_question(id)
     details = await store.batches.details(run.batch_id)
     if fields := details.fields:
-        kinds = await Kinds.of(store, run.batch_id)
-        changes = fields_in(text) or {_main_field(fields): text}
-        changes = {name: kinds.value(name, value, run) for name, value in changes.items()}
+        kinds = await Kinds.of(store, run.batch_id, details)
+        changes = fields_in(text)
+        if not changes and text.strip() != "{}":  # With no change, a person vouches for it.
+            changes = {_main_field(fields): text}
+        # A cell's dropdown takes the place of its field's type.
+        typed = {n: kinds.value(n, v, run) for n, v in changes.items() if n not in question.choices}
+        changes |= typed
         _check(changes, fields, {**kinds.choices, **question.choices})
+        if misfit := kinds.misfit({n: v for n, v in typed.items() if v not in (None, "")}):
+            raise Refusal(f"That does not fit the answer's type: {misfit}")
         text = with_changes(run, fields, changes)
     await store.edits.set(id, question, text, details)
     return await store.runs.get(id)
 
 
-async def redo(store: Store, ids: Sequence[str], note: str = "") -> int:
+async def redo(store: Store, ids: Sequence[str], note: str = "", key: str | None = None) -> int:
     """Ask ended runs again from the start, and drop their edits. Returns how many that was.
 
     The model is shown the note, with the answer that it speaks of. A paused batch stays paused.
+    The same `key` and note again ask nothing.
     """
     if len(note) > MAX_NOTE_CHARACTERS:
         raise Refusal(f"The note is longer than {MAX_NOTE_CHARACTERS:,} characters.")
+    request = hashlib.sha256(ascii((key or uuid4(), note)).encode()).hexdigest()[:16]
 
     async def one(id: str) -> bool:
         run = await store.runs.get(id)
         earlier = f"An earlier answer was: {run.answer}\n" if run.answer else ""
         said = f"{earlier}A reviewer's note: {note}" if note.strip() else ""
-        return await store.edits.redo(run, said.encode(errors="replace").decode())
+        return await store.edits.redo(run, said.encode(errors="replace").decode(), request)
 
     count = 0
     for start in range(0, len(ids), 100):
@@ -93,11 +105,16 @@ async def rows_answered(store: Store, batch_id: str) -> tuple[int, str]:
     return len(numbers), "" if "more" in str(rows) else str(rows).replace(" ", "")
 
 
+async def places_of(store: Store, batch_id: str) -> list[tuple[str, int]]:
+    """Each row's sheet and number. Empty if those are simply 1, 2, 3, or were not kept."""
+    return from_json(await store.files.get(batch_id, PLACES) or b"[]")
+
+
 async def _places(store: Store, batch_id: str) -> list[tuple[str, int]] | None:
     """One for each run."""
     details = await store.batches.details(batch_id)
-    if stored := await store.files.get(batch_id, PLACES):
-        return [place for place in from_json(stored) for _ in range(details.repeat)]
+    if stored := await places_of(store, batch_id):
+        return [place for place in stored for _ in range(details.repeat)]
     if layout_of(details).format == "xlsx":
         return None
     total = (await store.batches.get(batch_id)).total
@@ -112,7 +129,8 @@ async def carry_edits(
         return 0
     details = await store.batches.details(id)
     before, now = (await store.batches.details(earlier_id)).fields, details.fields
-    if not now and not (await Kinds.of(store, earlier_id)).properties:
+    earlier = Settings.model_validate((await store.batches.get(earlier_id)).settings)
+    if not now and not earlier.answer_type():
         now = before  # The type is the agent's own, which no worker has told the new batch yet.
     count = 0
     for row, old in heirs.items():
@@ -131,38 +149,10 @@ async def carry_edits(
 
 def with_changes(run: Run, fields: Sequence[str], changes: Mapping[str, Any]) -> str:
     """Its typed answer, with some fields changed."""
-    answer = fields_in(run.answer if run.status == "succeeded" else None) | {**changes}
-    return to_json({name: answer.get(name) for name in fields}).decode()
-
-
-class Kinds:
-    """What the fields of a batch's answers hold, as far as its settings say."""
-
-    def __init__(self, properties: Mapping[str, Any]) -> None:
-        self.properties: dict[str, dict[str, Any]] = {
-            name: each for name, each in properties.items() if isinstance(each, dict)
-        }
-        self.choices = {n: each["enum"] for n, each in self.properties.items() if "enum" in each}
-
-    @classmethod
-    async def of(cls, store: Store, batch_id: str) -> "Kinds":
-        typed = Settings.model_validate((await store.batches.get(batch_id)).settings).answer_type()
-        return cls(typed.schema["properties"] if typed else {})
-
-    def value(self, name: str, typed: Any, run: Run) -> Any:
-        """A cell holds only text, so "TRUE" is true and "7" is 7, unless the field is text too."""
-        is_text = self.properties.get(name, {}).get("type") == "string"
-        if (
-            is_text
-            or not isinstance(typed, str)
-            or isinstance(fields_in(run.answer).get(name), str)
-        ):
-            return typed
-        try:
-            is_word = typed.strip().isalpha()
-            return from_json(typed.lower() if is_word else typed, allow_inf_nan=False)
-        except ValueError:
-            return typed or None
+    is_typed = run.status == "succeeded" and fields_in(run.answer)
+    answer: dict[str, Any] = spelled_json.loads(run.answer or "") if is_typed else {}
+    answer |= changes
+    return spelled_json.dumps({name: answer.get(name) for name in fields})
 
 
 def _main_field(fields: Sequence[str]) -> str:

@@ -21,7 +21,7 @@ async def pause(store: Store, batch_id: str) -> Batch:
 
 
 async def resume(store: Store, batch_id: str, changes: Settings) -> Batch:
-    await _change(store, whole_batch(batch_id, "resumed"), changes)
+    await change(store, whole_batch(batch_id, "resumed"), changes)
     await store.batches.resume(batch_id)
     return await store.batches.get(batch_id)
 
@@ -31,7 +31,7 @@ async def retry(store: Store, id: str, reasons: Collection[str], changes: Settin
 
     The changes hold for the whole batch, and a paused batch stays paused.
     """
-    await _change(store, locate(id)[0], changes)
+    await change(store, locate(id)[0], changes)
     return await store.batches.retry(id, reasons)
 
 
@@ -44,7 +44,8 @@ async def delete(store: Store, id: str) -> None:
     await store.batches.delete(id)
 
 
-async def _change(store: Store, batch_id: str, changes: Settings) -> None:
+async def change(store: Store, batch_id: str, changes: Settings) -> None:
+    """Give a batch new limits, and leave it running or paused as it is."""
     before, given = (await store.batches.get(batch_id)).settings, changes.given()
     if any(given[name] != before.get(name) for name in SCORING if name in given):
         await rescore(store, batch_id, changes)

@@ -57,6 +57,7 @@ class Pause(NamedTuple):
 PAUSES = {
     "user": Pause("Someone paused it."),
     "spend_cap": Pause("It has reached its spend cap.", "max_cost"),
+    "cap_raised": Pause("Its spend cap has been raised, and it goes on when it is resumed."),
     "quota": Pause("The provider account is out of credit, or has used up a quota."),
     "auth": Pause("The provider does not accept the key."),
     "bad_request": Pause("No run can work with these settings.", "model"),

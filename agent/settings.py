@@ -88,11 +88,17 @@ class Settings(SettingList, Record):
         due_at(text, time.time())
         return text
 
+    @field_validator("fields", "answer_schema")
+    @classmethod
+    def _check_answer_type(cls, given: Any) -> Any:
+        if given is not None:
+            AnswerType(given)
+        return given
+
     @model_validator(mode="after")
-    def _check_answer_type(self) -> Self:
+    def _check_only_one_type(self) -> Self:
         if self.answer_schema is not None and self.fields is not None:
             raise ValueError("give either a schema or fields, not both")
-        self.answer_type()
         return self
 
     def answer_type(self) -> AnswerType | None:

@@ -12,6 +12,9 @@ StopReason = Literal["max_iterations", "token_budget", "timeout", "repeating", "
 Purpose = Literal["turn", "summary", "tool", "probe"]
 Finish = Literal["stop", "length", "refused"]
 
+ITEMS = "output"
+"""Where `Reply.extra` keeps a response's items."""
+
 
 class Record(BaseModel):
     # Building validators on first use keeps them out of the start-up of short commands.
@@ -70,7 +73,11 @@ class Reply(BaseStep):
     @property
     def text(self) -> str:
         """The content without the model's thinking."""
-        apart = "reasoning_content" in self.extra or "reasoning" in self.extra
+        match self.extra.get(ITEMS):
+            case [{"type": "reasoning"}, *_]:
+                apart = True
+            case _:
+                apart = "reasoning_content" in self.extra or "reasoning" in self.extra
         return without_thinking(self.content, thought_apart=apart)
 
 

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 from collections.abc import Generator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 from .journal import Journal, out_of_time
@@ -41,8 +40,7 @@ class ToolCaller:
         self._journal, self._position = journal, position
         state = journal.state
         iteration = state.exchange.reply.iteration if state.exchange else state.iterations
-        key = f"{journal.gate.key}-{iteration}-{position}"
-        self._context = Context(key, state.question, self._ask)
+        self._key = f"{journal.gate.key}-{iteration}-{position}"
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.Timeout | None = None
         self._allowed_s = self._left_s = journal.seconds_left
@@ -69,8 +67,10 @@ class ToolCaller:
     async def result_of(self, call: ToolCall) -> ToolResult:
         """Whatever goes wrong with the tool becomes a result that the model can act on."""
         journal, started_s, failed = self._journal, self._journal.state.elapsed_s, False
+        # Kept on `self`, it would make a cycle, and hold the whole run long after its end.
+        context = Context(self._key, journal.state.question, self._ask)
         try:
-            content = await self._call_watched(self._tool_for(call), call)
+            content = await self._call_watched(self._tool_for(call), call, context)
         except ToolError as error:
             content, failed = shorten(f"Error: {error}"), True
         return ToolResult(
@@ -78,7 +78,7 @@ class ToolCaller:
             name=call.name,
             content=journal.plan.model.provider.redact(content),
             failed=failed,
-            sources=[shorten(str(source)) for source in self._context.sources],
+            sources=[shorten(str(source)) for source in context.sources],
             elapsed_s=started_s + self._allowed_s - self._left_s,
         )
 
@@ -86,7 +86,9 @@ class ToolCaller:
         """Score a draft, once, whether the model asks for it or the loop does."""
         if draft not in self._journal.state.critiques:
             # The score comes first, so a review that was cut off will do.
-            context = replace(self._context, ask=partial(self._ask, whole=False))
+            context = Context(
+                self._key, self._journal.state.question, partial(self._ask, whole=False)
+            )
             await self._journal.record(await critique.review(context, draft))
         return self._journal.state.critiques[draft]
 
@@ -109,22 +111,22 @@ class ToolCaller:
             raise ToolError(f"{call.name} needs approval, so only the model may ask for it.")
         return tools[call.name]
 
-    async def _call_watched(self, tool: Tool, call: ToolCall) -> str:
+    async def _call_watched(self, tool: Tool, call: ToolCall, context: Context) -> str:
         """If the tool may be down, the run leaves here, and the model hears nothing of it."""
         if tool.name == FINAL_ANSWER or tool in (calculate, get_current_date):
-            return await self._call(tool, call)
+            return await self._call(tool, call, context)
         outside, began = self._journal.outside, self._loop.time()
         try:
-            content = await self._call(tool, call)
+            content = await self._call(tool, call, context)
         except ToolFault as error:
-            if fault := assess(tool, self._context.key, call.arguments, error):
+            if fault := assess(tool, context.key, call.arguments, error):
                 said = self._journal.plan.model.provider.redact(shorten(fault.message))
                 await outside.tool_failed(fault._replace(message=said))
             raise
         outside.tool_worked(tool.name, self._loop.time() - began)
         return content
 
-    async def _call(self, tool: Tool, call: ToolCall) -> str:
+    async def _call(self, tool: Tool, call: ToolCall, context: Context) -> str:
         if (run_left_s := self._allowed_s) <= 0:
             raise out_of_time()
         if tool.once:
@@ -134,7 +136,7 @@ class ToolCaller:
         try:
             async with asyncio.timeout(self._left_s) as self._timer:
                 try:
-                    return await self._dispatch(tool, call.arguments)
+                    return await self._dispatch(tool, call.arguments, context)
                 finally:
                     if (deadline := self._timer.when()) is not None:
                         self._left_s = deadline - self._loop.time()
@@ -148,13 +150,13 @@ class ToolCaller:
         except Failure as failure:
             raise ToolError(f"{tool.name}'s model call failed. {failure.message}") from None
 
-    async def _dispatch(self, tool: Tool, arguments: str) -> str:
+    async def _dispatch(self, tool: Tool, arguments: str, context: Context) -> str:
         if tool is critique.self_critique:
             return critique.verdict(await self.review(tool.arguments(arguments)["draft"]))
         suspect = self._journal.state.deaths >= DEATHS_BEFORE_ISOLATION and not tool.builtin
         if tool.isolate or suspect:
-            return await call_isolated(tool, arguments, self._context, self._waiting)
-        return await tool.call(arguments, self._context, self._waiting)
+            return await call_isolated(tool, arguments, context, self._waiting)
+        return await tool.call(arguments, context, self._waiting)
 
     async def _ask(self, prompt: str, whole: bool = True) -> str:
         journal = self._journal

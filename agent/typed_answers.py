@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 
+from .field_list import Schema, or_null, parse_fields
 from .tools.tool import Tool, Untitled
 
 FINAL_ANSWER = "final_answer"
@@ -21,15 +22,9 @@ INSTRUCTIONS = f"Give your answer by calling {FINAL_ANSWER}, and in no other way
 MAX_INVALID = 3
 MAX_SCHEMA_BYTES = 100_000
 
-Schema = dict[str, Any]
 Choices = Mapping[str, Sequence[str]]
 
-_TYPES = {
-    **dict.fromkeys(("str", "string", "text"), "string"),
-    **dict.fromkeys(("int", "integer"), "integer"),
-    **dict.fromkeys(("float", "number"), "number"),
-    **dict.fromkeys(("bool", "boolean"), "boolean"),
-}
+_STRING_OR_SPACE = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|\s+')
 
 
 class AnswerType:
@@ -103,60 +98,13 @@ def _require_columns(schema: Schema) -> None:
         raise ValueError('The schema must be an object with "properties": they become columns.')
 
 
-def parse_fields(text: str) -> Schema:
-    """From the short form, such as "category: billing|bug|other, urgent: bool, tags: list[str]"."""
-    properties: Schema = {}
-    required: list[str] = []
-    for part in filter(str.strip, re.split(r"[,;\n]", text)):
-        name, _, kind = (word.strip() for word in part.partition(":"))
-        if name.endswith("?"):  # As TypeScript writes it.
-            name, kind = name.removesuffix("?"), kind.removesuffix("?") + "?"
-        if not name or name in properties or "|" in name:
-            raise ValueError(f'The field "{part.strip()}" needs a name of its own, as in "n: int".')
-        properties[name] = _field_type(name, kind.removesuffix("?").strip() or "str")
-        if kind.endswith("?"):
-            properties[name] = _or_null(properties[name])
-        else:
-            required.append(name)
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": False,
-    }
-
-
-def _field_type(name: str, kind: str) -> Schema:
-    if listed := re.fullmatch(r"list(?:\[([^\[]*)\])?", kind, re.IGNORECASE):
-        return {"type": "array", "items": _field_type(name, (listed[1] or "str").strip())}
-    if kind.lower() in _TYPES:
-        return {"type": _TYPES[kind.lower()]}
-    if kind.lower() == "date":
-        return {"type": "string", "format": "date", "description": "As YYYY-MM-DD."}
-    choices = [choice.strip() for choice in kind.split("|")]
-    if len(choices) > 1 and all(choices):
-        return {"type": "string", "enum": list(dict.fromkeys(choices))}
-    raise ValueError(
-        f'The field "{name}" has the unknown type "{kind}".'
-        " Use str, int, float, bool, date, list[…], or choices such as low|medium|high."
-        " A ? after the type makes the field optional."
-    )
-
-
-def _or_null(schema: Schema) -> Schema:
-    if isinstance(kind := schema.get("type"), str):
-        choices = {"enum": list(dict.fromkeys([*schema["enum"], None]))} if "enum" in schema else {}
-        return schema | {"type": [kind, "null"]} | choices
-    return {"anyOf": [schema, {"type": "null"}]}
-
-
 def _plain(schema: Schema) -> Schema:
     """With OpenAPI's `nullable` as JSON Schema says it, and a root's `$ref` written out."""
 
     def without_nullable(node: Schema) -> Schema:
         if not isinstance(node.get("nullable"), bool):  # Or else it is the name of a field.
             return node
-        return _or_null(node) if node.pop("nullable") else node
+        return or_null(node) if node.pop("nullable") else node
 
     schema = json.loads(to_json(schema), object_hook=without_nullable)
     for _ in range(0 if "properties" in schema else 10):  # A definition may be a reference too.
@@ -195,16 +143,22 @@ def _checker(schema: Schema) -> Callable[[str], str]:
     )
 
     def check(arguments_json: str) -> str:
-        answer = from_json(arguments_json)
+        answer = from_json(arguments_json, allow_inf_nan=False)
         try:
             errors = [f"{e.json_path}: {e.message[:300]}" for e in validator.iter_errors(answer)]
         except RecursionError:
             errors = ["the schema refers to itself without end"]
         if errors:
             raise ValueError("; ".join(errors[:10]))
-        return json.dumps(answer, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        json.dumps(answer, allow_nan=False)  # 1e999 is read as infinity.
+        return _compact(arguments_json)
 
     return check
+
+
+def _compact(text: str) -> str:
+    """Numbers stay as they are written, since version 1.10 is not 1.1."""
+    return _STRING_OR_SPACE.sub(lambda m: to_json(from_json(m[1])).decode() if m[1] else "", text)
 
 
 def _references(node: object) -> Iterator[str]:

@@ -1,23 +1,24 @@
 """Who gets in: whoever has the token, and the page, with the cookie that the token bought."""
 
 import hmac
-import time
+import secrets
 
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..store.sessions import Sessions
 from .problems import Problem
 
 SESSION_S = 30 * 86_400
 
 
 class Access:
-    def __init__(self, token: str) -> None:
-        self._token = token.encode()
+    def __init__(self, token: str, sessions: Sessions) -> None:
+        self._token, self._sessions = token.encode(), sessions
         # A browser shares a host's cookies among its ports, so each service needs its own name.
         self._cookie = f"askq_{self._sign('name')[:8]}"
 
-    def check(self, request: Request) -> None:
+    async def check(self, request: Request) -> None:
         path, method = request.scope["path"], request.method
         if path in ("/", "/healthz") or path.startswith("/page/"):
             return
@@ -27,27 +28,27 @@ class Access:
                 if not hmac.compare_digest(token.strip().encode(), self._token):
                     raise Problem(401, "That is not this service's token.")
                 return
-        if (method, path) == ("POST", "/api/session") or not self._has_session(request):
+        if (method, path) == ("POST", "/api/session") or not await self._has_session(request):
             raise Problem(401, "Send the service's token, as `Authorization: Bearer TOKEN`.")
         is_marked = method in ("GET", "HEAD") or request.headers.get("x-askq-page") == "1"
         if not (is_marked and _is_same_origin(request)):
             raise Problem(403, "A session serves askq's own page alone. Send the token instead.")
 
-    def sign_in(self, request: Request, response: Response) -> None:
-        until = str(int(time.time()) + SESSION_S)
+    async def sign_in(self, request: Request, response: Response) -> None:
+        await self._sessions.begin(self._sign(value := secrets.token_hex(32)), SESSION_S)
         secure = request.headers.get("origin", request.scope["scheme"]).startswith("https")
-        value = f"{until}.{self._sign(until)}"
         response.set_cookie(
             self._cookie, value, SESSION_S, secure=secure, httponly=True, samesite="strict"
         )
 
-    def sign_out(self, response: Response) -> None:
+    async def sign_out(self, request: Request, response: Response) -> None:
+        await self._sessions.end(self._sign(request.cookies.get(self._cookie, "")))
         response.delete_cookie(self._cookie, httponly=True, samesite="strict")
 
-    def _has_session(self, request: Request) -> bool:
-        until, _, signature = request.cookies.get(self._cookie, "").partition(".")
-        is_ours = hmac.compare_digest(signature.encode(), self._sign(until).encode())
-        return is_ours and int(until) > time.time()
+    async def _has_session(self, request: Request) -> bool:
+        """The digest is made with the token, so a new token ends every session."""
+        value = request.cookies.get(self._cookie)
+        return bool(value) and await self._sessions.is_open(self._sign(value))
 
     def _sign(self, text: str) -> str:
         return hmac.new(self._token, text.encode(), "sha256").hexdigest()

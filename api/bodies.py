@@ -30,6 +30,7 @@ PARAMS = (
     *("reasoning_effort", "reasoning", "verbosity", "tool_choice", "parallel_tool_calls"),
 )
 MAX_PARAMS_BYTES = 10_000
+MAX_SAMPLE = 1000
 REASONS = (*RETRY_REASONS, *PARKED_REASONS)
 
 
@@ -143,6 +144,13 @@ class Scoring(Changes):
     expected: Text | None = None
 
 
+class Sampling(Changes):
+    sample: Annotated[
+        int | None,
+        Field(ge=1, le=MAX_SAMPLE, description="Try so many rows, and hold back the others."),
+    ] = None
+
+
 class New(Changes):
     agent: Annotated[str, Field(min_length=1, max_length=200)] = "default"
     metadata: Metadata | None = None
@@ -156,7 +164,7 @@ class NewRun(New):
     previous_run_id: Annotated[str, Field(max_length=100)] | None = None
 
 
-class NewBatch(New):
+class NewBatch(New, Sampling):
     """Questions and, to score the answers, the one that is expected for each."""
 
     questions: Annotated[
@@ -178,7 +186,7 @@ class NewBatch(New):
         return self
 
 
-class Upload(New, FileOptions):
+class Upload(New, Sampling, FileOptions):
     """A file in any format that `askq run` reads. tools, params, schema and metadata are JSON."""
 
     file: Annotated[str, Field(json_schema_extra={"format": "binary"})]

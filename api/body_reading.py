@@ -81,7 +81,11 @@ async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO]]:
     async with request.form(max_files=1, max_fields=MAX_FIELDS, max_part_size=4 * 10**6) as form:
         if not isinstance(file := form.get("file"), UploadFile):
             raise Problem(422, "file: the form must have a file under this name.")
-        fields: dict[str, Any] = {name: value for name, value in form.items() if value}
+        fields: dict[str, Any] = {  # A browser sends each line break as two characters.
+            name: value.replace("\r\n", "\n") if isinstance(value, str) else value
+            for name, value in form.items()
+            if value
+        }
         fields["sheet"] = [*filter(None, form.getlist("sheet"))]
         fields["file"] = PureWindowsPath(file.filename or "").name[-200:] or "upload"
 

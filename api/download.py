@@ -2,10 +2,12 @@
 
 import asyncio
 import copy
+import re
 from collections.abc import AsyncGenerator
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryFile
 from typing import Any
+from urllib.parse import quote
 
 from ..actions.export import export
 from ..sheets import Format
@@ -26,6 +28,13 @@ MEDIA_TYPES: dict[Format, str] = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.12"
+
+
+def attachment(name: str) -> str:
+    """The header that names a download. Not all clients read its Unicode form."""
+    plain = re.sub(r"[^\w .,+=@()-]", "_", name, flags=re.ASCII)
+    exact = "" if plain == name else f"; filename*=UTF-8''{quote(name, safe='')}"
+    return f'attachment; filename="{plain}"{exact}'
 
 
 async def download(store: Store, batch_id: str, format: Format) -> AsyncGenerator[bytes]:

@@ -49,7 +49,7 @@ class Guard:
             await send(message)
 
         try:
-            self._access.check(request)
+            await self._access.check(request)
             self._check_size(int(request.headers.get("content-length", 0)))
             return await self._app(scope, receive_some, send_with_headers)
         except ClientDisconnect:

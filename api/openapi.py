@@ -16,6 +16,7 @@ from .bodies import (
     Redo,
     RedoRows,
     Retry,
+    Sampling,
     Scoring,
     Upload,
 )
@@ -25,7 +26,7 @@ Responses = dict[int | str, dict[str, Any]]
 
 _REF = "#/components/schemas/{model}"
 _MODELS = (
-    *(Changes, Retry, Scoring, Edit, Redo, RedoRows, Decision, Denial),
+    *(Changes, Retry, Sampling, Scoring, Edit, Redo, RedoRows, Decision, Denial),
     *(NewRun, NewBatch, Upload, ProblemDocument),
 )
 
@@ -41,7 +42,7 @@ PROBLEMS: Responses = {
 
 
 def takes(
-    json: type[BaseModel], *, form: type[BaseModel] | None = None, required: bool = True
+    json: type[BaseModel] | None, *, form: type[BaseModel] | None = None, required: bool = True
 ) -> dict[str, Any]:
     kinds = {"application/json": json, "multipart/form-data": form}
     content = {kind: _schema(model) for kind, model in kinds.items() if model}

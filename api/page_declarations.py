@@ -1,14 +1,16 @@
-"""The settings and reasons as a JavaScript module, so that the page declares none of its own."""
+"""The options and reasons as a JavaScript module, so that the page declares none of its own."""
 
 import json
+from dataclasses import fields
 from functools import cache
 from typing import Any, get_args, get_origin
 
+from ..actions.file_options import FileOptions
 from ..agent.reasons import PAUSES, REASONS
 from ..agent.setting_list import SETTINGS, Setting
 from ..agent.settings import Settings
 
-LONG_TEXT = 1_000_000
+LONG_TEXT = 100_000
 
 
 @cache
@@ -18,6 +20,7 @@ def declarations() -> str:
         "SETTINGS": {
             name: _box(each, schemas[name]["anyOf"][0]) for name, each in SETTINGS.items()
         },
+        "FILE_LABELS": {each.name: get_args(each.type)[-1].label for each in fields(FileOptions)},
         "REASONS": {name: reason._asdict() for name, reason in REASONS.items()},
         "PAUSES": {name: pause.words for name, pause in PAUSES.items()},
     }
@@ -25,14 +28,16 @@ def declarations() -> str:
 
 
 def _box(setting: Setting, schema: dict[str, Any]) -> dict[str, Any]:
-    box = {"label": setting.about.label, "help": setting.about.help}
+    about = setting.about
+    box = {"label": about.label, "hint": about.help, "placeholder": setting.shown_default}
     if "enum" in schema:
-        return box | {"choices": get_args(setting.type)}
+        return box | {"kind": "choice", "choices": get_args(setting.type)}
     if setting.type is bool:
-        return box | {"control": "checkbox"}
+        return box | {"kind": "checkbox"}
     if setting.type in (int, float):
-        bounds = {"min": schema.get("minimum", 0), "max": schema["maximum"]}
-        return box | bounds | {"control": "number", "step": 1 if setting.type is int else "any"}
+        bounds = {"least": schema.get("minimum"), "above": schema.get("exclusiveMinimum")}
+        kind = "whole" if setting.type is int else "number"
+        return box | bounds | {"kind": kind, "most": schema["maximum"]}
     if get_origin(setting.type) in (list, dict):
-        return box | {"control": "json"}
-    return box | {"control": "textarea" if schema.get("maxLength", 0) >= LONG_TEXT else "text"}
+        return box | {"kind": "json"}
+    return box | {"kind": "lines" if schema.get("maxLength", 0) >= LONG_TEXT else "text"}

@@ -31,21 +31,28 @@ class ProblemDocument(Record):
     title: str
     status: int
     detail: str
+    fields: dict[str, str] | None = None
+    """What is wrong with each of the request's fields, if their values were refused."""
 
 
 class Problem(HTTPException):
     """The detail says what happened, where, and what to do next."""
 
+    fields: dict[str, str] | None = None
+
 
 def invalid(errors: Sequence[Any]) -> Problem:
     """For pydantic's errors, whose own text would repeat the input."""
-    said: list[str] = []
+    said, fields = list[str](), dict[str, str]()
     for error in errors[:5]:
         place = ".".join(str(part)[:100] for part in error["loc"])
         message = error["msg"].removeprefix("Value error, ")[:1000]
         message = "there is no such field" if error["type"] == "extra_forbidden" else message
         said.append(f"{place}: {message}" if place else message)
-    return Problem(422, "; ".join(said))
+        fields |= {place: message} if place else {}
+    problem = Problem(422, "; ".join(said))
+    problem.fields = fields or None
+    return problem
 
 
 def response_to(error: Exception) -> Response:
@@ -56,4 +63,6 @@ def response_to(error: Exception) -> Response:
         detail = "The service cannot reach Redis. Try again in a moment."
     detail = detail.encode(errors="replace").decode()
     document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    return Response(document.model_dump_json(), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+    document.fields = error.fields if isinstance(error, Problem) else None
+    text = document.model_dump_json(exclude_none=True)
+    return Response(text, status, headers or _HEADERS.get(status), MEDIA_TYPE)

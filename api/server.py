@@ -1,4 +1,4 @@
-"""The service, put together and served. The manual is docs/service.md."""
+"""The service, put together and served. The manual is docs/service.md and docs/api.md."""
 
 import gc
 import socket
@@ -17,7 +17,7 @@ from .config import ServiceConfig
 from .middleware import Guard
 from .openapi import PROBLEMS, Documented
 from .problems import invalid, response_to
-from .routes import about, approvals, batches, runs, scores
+from .routes import about, approvals, batches, review, runs, samples, scores
 from .service import Service, resolve_name
 
 REPLY_S = 2
@@ -38,8 +38,8 @@ def create_app(store: Store, config: ServiceConfig) -> FastAPI:
         generate_unique_id_function=_name,
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
-    app.state.service = service = Service(store, config, Access(config.token))
-    for routes in (runs, batches, scores, approvals, about):
+    app.state.service = service = Service(store, config, Access(config.token, store.sessions))
+    for routes in (runs, batches, samples, review, scores, approvals, about):
         app.include_router(routes.router, dependencies=[Depends(resolve_name)])
     app.add_middleware(Guard, service.access, config.max_body_mb)
     return app

@@ -6,19 +6,25 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Request
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from ..agent.settings import Settings
-from ..store.records import AgentInfo
+from ..store.records import AgentInfo, Batch, RunStatus
 from ..store.store import Store
 from ..store.submitting import Submission
 from .access import Access
-from .bodies import Changes, New
+from .bodies import Changes, New, Reason, Sampling, split
 from .config import ServiceConfig
 
 log = logging.getLogger("askq.service")
 
 MAX_WAIT_S = 300
+
+
+class ServedBatch(Batch):
+    """A batch, and whether a living worker would take its runs."""
+
+    served: bool
 
 
 @dataclass
@@ -35,6 +41,7 @@ class Service:
             idempotency_key=key,
             metadata=given.metadata,
             label=given.name,
+            sample=given.sample if isinstance(given, Sampling) else None,
         )
 
     async def changes(self, batch_id: str, given: Changes) -> Settings:
@@ -45,6 +52,13 @@ class Service:
         """Those that a submission can reach: a command's own worker serves that command alone."""
         workers = await self.store.fleet.workers()
         return {agent.name: agent for w in workers if not w.owner for agent in w.agents}
+
+    async def served(self, batch: Batch) -> ServedBatch:
+        return ServedBatch(**dict(batch), served=bool(await self.store.workers_for(batch)))
+
+    async def steered(self, batch_id: str, how: str) -> ServedBatch:
+        log.info(how, extra={"batch": batch_id})
+        return await self.served(await self.store.batches.get(batch_id))
 
     async def _held(self, given: Changes, agent: str, batch: Mapping[str, Any]) -> Settings:
         if not self.config.ceilings.any:
@@ -73,6 +87,8 @@ Wait = Annotated[
     AfterValidator(_shortened),
 ]
 Cursor = Annotated[str, Query(pattern="^[0-9]{0,9}$", description="The last page's `next`.")]
+Statuses = Annotated[tuple[RunStatus, ...], Query(), BeforeValidator(split)]
+Reasons = Annotated[tuple[Reason, ...], Query(), BeforeValidator(split)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 IdempotencyKey = Annotated[
     str | None,

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import openai
 
-from askq.actions.estimate import forecast, sampled_runs, start_sample
+from askq.actions.estimate import forecast, sampled_runs, start
 from askq.agent import calculate
 from askq.agent.setting_list import SettingList
 from askq.workers.config import DEFAULT_CONCURRENCY
@@ -140,7 +140,7 @@ def capped(scale: float, rounds: int) -> Iterator[Row]:
 def _forecast_over_time(size: int, server: dict) -> float:
     with _fleet(hold=True, **server) as (crew, model):
         batch, store = crew.batch(crew.submit(size, max_cost=5)), crew.store
-        rows = crew.do(start_sample(store, batch, 20))
+        rows = crew.do(start(store, batch, 20))
         model.configure(hold=False)
         batch = crew.wait(batch.id)
         said = crew.do(forecast(store, batch, crew.do(sampled_runs(store, batch, rows))))

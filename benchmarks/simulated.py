@@ -93,6 +93,7 @@ def limits(scale: float, rounds: int) -> Iterator[Row]:
             {"rpm": 6000, "limit_headers": False, "refuse_rate": 0.1},
             40,
         ),
+        ("1,500,000 tpm, 429s alone", {"tpm": 1_500_000, "limit_headers": False}, 40),
         ("600 rpm, 429s alone", {"rpm": 600, "limit_headers": False}, 120),
         ("3,000 rpm in a bucket", {"bucket_rpm": 3000}, 60),
         ("20 rpm in a bucket", {"bucket_rpm": 20}, 600),
@@ -103,13 +104,11 @@ def limits(scale: float, rounds: int) -> Iterator[Row]:
         ),
     ]:
         seconds *= scale
-        allowed = (
-            provider.get("rpm", provider.get("bucket_rpm"))
-            / 60
-            * (seconds + 10 * ("bucket_rpm" in provider))
-        )
+        limit = provider.get("rpm") or provider.get("tpm") or provider["bucket_rpm"]
+        allowed = limit / 60 * (seconds + 10 * ("bucket_rpm" in provider))
         found = _rounds(rounds, 5000, provider, seconds)
-        used = spread((len(server.calls) / allowed for server, *_ in found), ".0%")
+        taken = (sum(c.charged if s.tpm else 1 for c in s.calls) for s, *_ in found)
+        used = spread((each / allowed for each in taken), ".0%")
         refused = spread(
             (s.failed.total() / (s.failed.total() + len(s.calls)) for s, *_ in found), ".1%"
         )

@@ -25,7 +25,7 @@ def progress_line(batch: Batch) -> str:
     parts.append(spend(batch))
     if batch.saved_by_tier_usd > 0:
         parts.append(f"{dollars(batch.saved_by_tier_usd)} saved")
-    if batch.seconds_left and not wave and not batch.message:
+    if batch.seconds_left and not wave:
         parts.append(f"{duration(batch.seconds_left)} left")
     return ", ".join(parts)
 

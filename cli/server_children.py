@@ -18,12 +18,12 @@ def _serve(fd: int, url: str, config: dict[str, Any], log_json: bool) -> None:
     uvloop.run(server.serve(socket.socket(fileno=fd), url, ServiceConfig.model_validate(config)))
 
 
-def _flower(fd: int, url: str, password: str, log_json: bool) -> None:
-    from ..workers import flower
+def _flower(fd: int, url: str, password: str, page_url: str | None, log_json: bool) -> None:
+    from ..workers.flower import server
 
     start_logging("flower", log_json)
     try:
-        flower.serve(socket.socket(fileno=fd), url, password)
+        server.serve(socket.socket(fileno=fd), url, password, page_url)
     except ValueError as error:
         raise Refusal(error) from None
 

@@ -22,7 +22,7 @@ class Serving:
 
     port: Annotated[int, flag("Default: 8000", "PORT", min=0, max=65_535)] = 8000
     allow_models: Annotated[
-        str | None, flag("The only models that a request may use.", "NAME,NAME")
+        list[str] | None, flag("The only models that a request may use.", "NAME,NAME")
     ] = None
     ceiling: Annotated[
         list[str] | None,
@@ -34,4 +34,11 @@ class Serving:
     flower_url: Annotated[str | None, flag("Where the page's link to Flower leads.", "URL")] = None
 
 
-FlowerPort = Annotated[int, flag("Flower's port. Default: 5555", "PORT", min=0, max=65_535)]
+@dataclass
+class Watching:
+    """Flower"""
+
+    flower_port: Annotated[int, flag("Default: 5555", "PORT", min=0, max=65_535)] = 5555
+    page_url: Annotated[
+        str | None, flag("The address of askq's page, for Flower's links to runs.", "URL")
+    ] = None

@@ -2,6 +2,7 @@
 
 from ..actions.advice import Failures, Remedy, advise
 from ..actions.scores.report import report
+from ..agent.setting_list import SETTINGS
 from ..agent.transcript import dollars
 from ..local.session import Session
 from ..store.fleet import mixed_tools
@@ -92,6 +93,9 @@ def _failure_lines(here: Session, batch: Batch, failures: Failures) -> list[str]
 
 
 def _option(remedy: Remedy | None) -> str:
-    if not (remedy and remedy.value):
+    if not remedy or remedy.setting == "model":  # That one is only a guess.
         return ""
-    return f" --{remedy.setting.replace('_', '-')} {f'{remedy.value:.2f}'.removesuffix('.00')}"
+    if remedy.setting == "api":  # Only Chat Completions is ever refused for the other.
+        return " --api responses"
+    value = f"{remedy.value:.2f}" if remedy.value else SETTINGS[remedy.setting].about.value
+    return f" --{remedy.setting.replace('_', '-')} {value.removesuffix('.00').split('|')[0]}"

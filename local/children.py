@@ -51,7 +51,9 @@ def _work(name: str, url: str, config: dict[str, Any], log_json: bool, pulse_fd:
 
     async def work(worker: Worker) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, worker.stop)
-        import_module("..agent.providers.session", __package__)  # The SDK is frozen too.
+        # Later, these would hold up the first replies, and would not be frozen.
+        import_module("..agent.providers.session", __package__)
+        import_module("genai_prices.data_snapshot").get_snapshot()
         # A run leaves almost no cycles, and by default each collection walks every waiting run.
         gc.freeze()
         gc.set_threshold(50_000)

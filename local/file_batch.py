@@ -5,14 +5,16 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from ..actions.answer_file import last_written_to
 from ..actions.carry_over.basis import Basis
 from ..actions.carry_over.reuse import Choice, find_or_submit
 from ..actions.errors import Busy, Refusal
 from ..actions.question_file import QuestionFile
-from ..actions.scores.rescore import Scorer, score_as_asked
+from ..actions.scores.rescore import score_as_asked
+from ..actions.scores.scorer import Scorer
 from ..sheets import Layout, check_output
 from .locks import locked
-from .own_worker import OwnWorker, owning
+from .own_worker import OwnWorker, keep_approvals, owning, refuse_to_drop_approvals
 from .session import Session
 
 
@@ -60,10 +62,14 @@ async def batch_for(
                 owning(here, (await batches.details(id)).owner, 2)
             ):
                 raise Busy(id)
+            if own:
+                await refuse_to_drop_approvals(here.store, id, own.worker)
 
         await stack.enter_async_context(owning(here, owner, 0))
         # Or two commands started together would each make a batch.
         async with locked(here.home, "choosing", 600) if own else nullcontext():
+            if own and (last_id := await last_written_to(here.store, out)):
+                await refuse_to_drop_approvals(here.store, last_id, own.worker)
             file = file._replace(submission=replace(file.submission, owner=owner))
             choice = await find_or_submit(
                 here.store, file, basis, out, fresh=fresh, take_over=take_over
@@ -71,6 +77,7 @@ async def batch_for(
         if own:
             own.worker.owner = (await batches.details(choice.batch.id)).owner
             own.out = out.absolute()
+            await keep_approvals(here.store, choice.batch.id, own.worker)
             await own.keep_with(here, choice.batch.id)
         await score_as_asked(here.store, choice.batch.id, file.submission, scorer)
         yield choice

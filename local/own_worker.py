@@ -5,18 +5,20 @@ import os
 import secrets
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager, nullcontext
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from ..actions.answer_file import last_written_to
 from ..actions.carry_over.basis import Basis, go_on_with
 from ..actions.errors import Refusal
-from ..actions.estimate import Capacity
+from ..actions.forecast import Capacity
 from ..actions.steer import LANDING_S
 from ..agent.plan import Plan
 from ..agent.settings import Settings
 from ..agent.steps import Record
 from ..store.records import Batch
+from ..store.store import Store
 from ..workers.config import WorkerConfig
 from ..workers.served_agents import NO_AGENTS, Agents
 from .locks import locked
@@ -24,6 +26,8 @@ from .preflight import check_own_worker
 from .session import Session, Tell
 from .supervisor import Stop
 from .worker_processes import run_workers
+
+_APPROVALS = "to approve"
 
 
 class OwnWorker(Record):
@@ -93,11 +97,33 @@ async def revived(
             os.chdir(own.folder)
             settings = Settings.model_validate(batch.settings).overlaid(changes)
             config = own.worker.model_copy(update=options)
+            await refuse_to_drop_approvals(here.store, batch.id, config)
             own.worker, plan = check_own_worker(config, batch.agent, settings, here.tell)
             for note in await go_on_with(here.store, batch, _basis(own.worker, batch.agent, plan)):
                 here.tell(note)
+            await keep_approvals(here.store, batch.id, config)
             await own.keep_with(here, batch.id)
         yield own
+
+
+async def keep_approvals(store: Store, batch_id: str, config: WorkerConfig) -> None:
+    """Not in its origin, which a worker inside the user's process leaves empty."""
+    if (now := {*config.tools_to_approve}) != await _approvals_of(store, batch_id):
+        await store.files.put(batch_id, _APPROVALS, BytesIO(" ".join(now).encode()))
+
+
+async def refuse_to_drop_approvals(store: Store, batch_id: str, config: WorkerConfig) -> None:
+    """A forgotten option must let no call through. An empty --approve says that it is meant."""
+    dropped = sorted(await _approvals_of(store, batch_id) - {*config.tools_to_approve})
+    if dropped and "" not in config.approve:
+        raise Refusal(
+            f"In {batch_id}, each call of {' and '.join(dropped)} waited for a person's yes."
+            f" Give --approve {','.join(dropped)} again, or --approve '' to go on without that."
+        )
+
+
+async def _approvals_of(store: Store, batch_id: str) -> set[str]:
+    return {*(await store.files.get(batch_id, _APPROVALS) or b"").decode().split()}
 
 
 async def out_of(here: Session, batch_id: str) -> Path | None:

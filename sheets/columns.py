@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 from .cells import Cell, index_of, letter_of, shown, text_of
@@ -16,8 +17,8 @@ SURE_NAMES = ("question", "questions", "question text", "prompt", "prompts", "qu
 USUAL_NAMES = (*SURE_NAMES, "q", "instruction", "problem", "task", "input", "text")
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}\n]+)\}\}|\{([^{}\n]+)\}")
-# A comma ends a target only if a name follows, since a header may hold commas too.
-_NEXT_TARGET = re.compile(r",(?=[^,=]*=)")
+# A comma ends a target only if a name follows, and not in "Score (1=low, 5=high)".
+_NEXT_TARGET = re.compile(r",(?=[^,=]*=)(?![^()]*\))")
 _SPARE_COLUMNS = 26  # A target may lie past the table, but "ANS" is a mistyped header.
 
 
@@ -60,6 +61,20 @@ def _letter(name: str | None) -> int | None:
         return None
 
 
+def _half_placeholder(template: str, columns: Sequence[str]) -> str | None:
+    """A column that has a brace on one side only."""
+    outside = fold(_PLACEHOLDER.sub("\0", template).replace("\n", "\0"))
+    depths = [0, *accumulate(1 if brace == "{" else -1 for brace in re.findall("[{}]", outside))]
+    # Where all braces pair up, a name before or after a colon is part of an object that is shown.
+    key, value = ("(?! ?:)", "(?<!:)(?<!: )") if min(depths) == depths[-1] == 0 else ("", "")
+    for column in columns:
+        if (name := fold(column)) and name in outside:
+            word = re.escape(name)
+            if re.search(rf"\{{ ?{word}(?!\w){key}|(?<!\w){value}{word} ?\}}", outside):
+                return column
+    return None
+
+
 class Picked(NamedTuple):
     question: int | None
     asked: tuple[int, ...]
@@ -70,6 +85,8 @@ class Picked(NamedTuple):
     notes: Sequence[str]
     attached: tuple[int, ...] = ()
     """The columns that name files to send."""
+    rival: int | None = None
+    """A column of `messages` that was passed over in guessing the question's."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +126,13 @@ class Wanted:
         )
         if self.template is not None:
             asked, fill = self._filler(self.template, columns, attached)
-            return Picked(None, asked, expected, self._targets(columns, asked), fill, [], attached)
+            notes = [
+                f"{{{{{name}}}}} is sent as {{{name}}}. For the column's value, use single braces."
+                for name, _ in _PLACEHOLDER.findall(self.template)
+                if name and fold(name) in map(fold, columns)
+            ]
+            targets = self._targets(columns, asked)
+            return Picked(None, asked, expected, targets, fill, notes, attached)
         advice = "Name one with --column, or combine them with --template."
         if self.column is None:
             index = self._guess(columns, (expected, *attached), advice + hint)
@@ -127,9 +150,10 @@ class Wanted:
             notes.append(f'The questions are under "{columns[index]}".')
         elif self.letter not in (None, index) and len(self.column or "") == 1:
             notes.append(f'"{self.column}" is taken as the name of column {letter_of(index)}.')
-        return Picked(
-            index, (index,), expected, self._targets(columns, [index]), ask, notes, attached
-        )
+        rivals = (at for at, name in enumerate(columns) if fold(name) == "messages" and at != index)
+        rival = next(rivals, None) if self.column is None else None
+        targets = self._targets(columns, [index])
+        return Picked(index, (index,), expected, targets, ask, notes, attached, rival)
 
     def expected_in(self, columns: Sequence[str]) -> int | None:
         if self.expected is None:
@@ -197,7 +221,7 @@ class Wanted:
     def _filler(
         self, template: str, columns: Sequence[str], attached: tuple[int, ...]
     ) -> tuple[tuple[int, ...], Callable[[Sequence[Cell]], str]]:
-        advice = "Use those in the template, and write {{word}} where {word} itself is meant."
+        advice = "Use those in --template, and write {{word}} where {word} itself is meant."
         names = set(map(fold, columns))
 
         def is_json(inside: str) -> bool:
@@ -209,9 +233,14 @@ class Wanted:
             for name in self._named()
             if not is_json(name)
         }
+        if half := _half_placeholder(template, columns):
+            raise SheetError(
+                f'--template has only one brace beside "{half}".\n'
+                "Put a column's name between two, as in {text}."
+            )
         if not (indexes or attached):
             raise SheetError(
-                "The template names no column, so every row would ask the same.\n"
+                "--template names no column, so every row would ask the same.\n"
                 'Put a column\'s name in single braces, as in "Summarise: {text}".'
             )
 

@@ -33,6 +33,15 @@ def conversation_in(cell: Cell) -> list[Message] | None:
     return messages
 
 
+def says_more(cell: Cell, question: str) -> bool:
+    """Whether the cell holds a conversation that is more than this question."""
+    try:
+        messages = conversation_in(cell) if isinstance(cell, list | dict) else None
+    except SheetError:
+        return True
+    return bool(messages) and [(r, text.strip()) for r, text in messages] != [("user", question)]
+
+
 def _message(given: Any, number: int) -> Message:
     match given:
         case {"role": str(role), "content": content} if role in _ROLES and not given.get(

@@ -87,6 +87,26 @@ class Skipped:
 
 
 @dataclass(frozen=True)
+class Column:
+    letter: str
+    name: str
+    key: str
+    """What to give as an option, to mean this column."""
+    example: str
+    """The start of its first value."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A sheet, or a file that has none, as it is before anything has been chosen."""
+
+    sheet: str
+    columns: tuple[Column, ...]
+    questions: str | None
+    """The key of the column that seems to hold questions."""
+
+
+@dataclass(frozen=True)
 class Found:
     """One sheet that is read, or the whole of a file that has no sheets."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .cells import Cell, is_blank, letter_of, shown, value_of
 from .columns import Wanted
-from .conversations import conversation_in
+from .conversations import conversation_in, says_more
 from .found import WHY_IN_WORDS, Found, Place, RowRanges, Skipped, Why
 from .limits import SheetError
 from .table import Table
@@ -40,13 +40,13 @@ class Scan:
         self.columns = columns + ("",) * (width - len(columns))
         self._form = table.form and table.form(self.picked)
         self._skipped = defaultdict[Why, RowRanges](RowRanges)
-        self.count = self.empty = self._first_empty = 0
+        self.count = self.empty = self._first_empty = self._first_ambiguous = 0
         self.has_conversations = False
         self._ignored: set[str] = set()
 
     def entries(self) -> Iterator[Entry]:
         table, ask, expected_at = self.table, self.picked.ask, self.picked.expected
-        width, question_at = len(self.columns), self.picked.question
+        width, question_at, rival = len(self.columns), self.picked.question, self.picked.rival
         padding = [None if table.sheet else ""] * width
         row = 0
         for number, record in table.records:
@@ -68,6 +68,12 @@ class Scan:
                 self._skipped[targets].add(row)
                 continue
             self.count += 1
+            if (
+                rival is not None
+                and not self._first_ambiguous
+                and says_more(cells[rival], question)
+            ):
+                self._first_ambiguous = number
             if not question:
                 self.empty += 1
                 self._first_empty = self._first_empty or number
@@ -108,6 +114,13 @@ class Scan:
         notes = [*self.table.notes, *self.picked.notes, self.skipped_note()]
         if self.has_conversations:
             notes.append("Rows are asked as conversations, up to the user's last message.")
+        if self._first_ambiguous:
+            asked = self.columns[self.picked.asked[0]]
+            notes.append(
+                f'Both "{asked}" and "messages" could be the question, and they differ, first in'
+                f' {self.table.unit} {self._first_ambiguous}. Only "{asked}" is asked.'
+                " To ask the conversations, give --column messages."
+            )
         if self._ignored:
             notes.append(
                 f"What the lines say of {', '.join(sorted(self._ignored)[:10])} is not used."

@@ -1,13 +1,18 @@
 """A question file, read and checked to its end."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePath
 from typing import BinaryIO
 
+from .alignment import alignment_notes
 from .cells import letter_of
 from .columns import Wanted, parse_targets
+from .formats.read_csv import SEPARATORS, read_csv
+from .formats.read_json import read_json
+from .formats.read_lines import read_lines
 from .found import Place, RowRanges
 from .layout import Row
 from .limits import (
@@ -18,9 +23,6 @@ from .limits import (
     MAX_TOTAL_BYTES,
     SheetError,
 )
-from .read_csv import SEPARATORS, read_csv
-from .read_json import read_json
-from .read_lines import read_lines
 from .scan import Scan
 from .spool import Kept, Spool
 from .table import Table
@@ -55,24 +57,35 @@ def read_sheet(
         overwrite,
         attach,
     )
-    suffix = PurePath(name).suffix.lower()
+    with tables_in(file, wanted, encoding) as tables:
+        return Sheet(tables, wanted)
+
+
+def is_workbook(name: str) -> bool:
+    return PurePath(name).suffix.lower() in (".xlsx", ".xlsm")
+
+
+@contextmanager
+def tables_in(file: BinaryIO, wanted: Wanted, encoding: str | None) -> Generator[list[Table]]:
+    suffix = PurePath(wanted.name).suffix.lower()
     try:
-        if suffix in (".xlsx", ".xlsm"):
+        if is_workbook(wanted.name):
             from .workbook.tables import read_workbook
 
-            return Sheet(read_workbook(file, wanted), wanted)
-        if sheets or wanted.targets:
+            yield read_workbook(file, wanted)
+        elif wanted.sheets or wanted.targets:
             raise SheetError(
                 f"{wanted.name} is not an .xlsx or .xlsm workbook, which "
                 f"{'--into' if wanted.targets else '--sheet'} needs.\n"
                 "Save it as .xlsx, or leave the option out: the answers then get new columns."
             )
-        if suffix == ".parquet":
+        elif suffix == ".parquet":
             from .frames.parquet import read_parquet
 
-            return Sheet([read_parquet(file, wanted.name)], wanted)
-        with as_utf8(file, wanted.name, encoding) as text:
-            return Sheet([_read_table(text, suffix, wanted)], wanted)
+            yield [read_parquet(file, wanted.name)]
+        else:
+            with as_utf8(file, wanted.name, encoding) as text:
+                yield [_read_table(text, suffix, wanted)]
     except OSError as error:
         raise SheetError(
             f"{wanted.name} could not be read: {error.strerror or error}.\n"
@@ -125,6 +138,7 @@ class Sheet:
             Scan(table, wanted, f'{self._name}, sheet "{table.sheet}"' if several else self._name)
             for table in tables
         ]
+        misaligned = [*alignment_notes(wanted, scans)]
         self._rows = Spool(self._checked(scans))
         self.count = self._rows.count
         self._check_counts(scans)
@@ -136,7 +150,8 @@ class Sheet:
         """The columns that name files."""
         self.left_out = tables[0].left_out
         """The sheets that hold something and are not read."""
-        self.notes = [*self._left_out_notes(), *(note for scan in scans for note in scan.notes())]
+        of_scans = (note for scan in scans for note in scan.notes())
+        self.notes = [*self._left_out_notes(), *misaligned, *of_scans]
         """The choices made in reading the file, for showing to the user."""
 
     def rows(self) -> Iterator[Row]:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 from .cells import Cell, Json, cell_of
 from .columns import unclashed
+from .formats.write_csv import CsvSink
+from .formats.write_json import JsonSink
 from .layout import Format, Layout, Row
 from .limits import SheetError
-from .write_csv import CsvSink
-from .write_json import JsonSink
 
 if TYPE_CHECKING:
     from .workbook.filling import Filler

@@ -18,6 +18,7 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batch_X:ends        list    "time:row" for each run that has ended, in that order
     batch_X:names       set     the `name:` keys that stand for this batch
     batch_X:tool_errors set     the rows whose model was shown a tool's error
+    batch_X:needs_review  set   the rows that succeeded with a reason for a person to look
     batch_X:spent       hash    what each batch that it inherits from spent (see inherit.lua)
     batch_X:parked:MARK zset    the rows that are parked under a mark, by when
     batch_X:twins       hash    row -> an earlier row that asks the same
@@ -43,13 +44,14 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     worker:NAME:queue   list    the worker's Celery queue
     fleet               hash    the time of the last beat, and `epoch`: it rises when runs are
                                 taken from workers, or workers come or go; `clock` and `ahead`
-                                keep time when Redis's clock is set back (see prelude.lua)
+                                keep time when Redis's clock is set back (see basics.lua)
     gate:PROVIDER:MODEL hash    pacing and health; it is forgotten after an idle hour
     gate:…:flying       zset    "run token ticket" for each call in flight, in the order they went
     hooks               zset    the webhooks that want the fleet's events, by until when
     outbox:HOOK         zset    a webhook's undelivered events, by when each is due
     outbox:HOOK:events  hash    event -> JSON, with the batch as it stood
     outbox:HOOK:sender  string  who is sending now; it expires
+    session:DIGEST      string  set while a browser is signed in to the page
     totals              hash    counters for the metrics
 
 A change is announced on the channel of its key's name (`batch_X`, `batch_X:ends`, `run_X_ROW`),

@@ -21,6 +21,8 @@ from .money import cost_in, nanos, usd
 from .records import Batch, Page, RunStatus
 from .waves.deadline import deadline_fields
 
+STALL_MS = 5000
+
 
 class Batches:
     def __init__(self, link: Link, notifications: Notifications) -> None:
@@ -110,7 +112,7 @@ class Batches:
         key = batch_key(batch_id)
         rows = [row] if row else await self._link.call("SMEMBERS", f"{key}:tool_errors")
         pages = [rows[start : start + 500] for start in range(0, len(rows), 500)]
-        return sum([await self._link.script("rewind", key, *page) for page in pages])
+        return sum([await self._link.script("reopen", key, "rewind", *page) for page in pages])
 
     async def configure(self, id: str, changes: Settings) -> None:
         """Give a batch, or the batch of a run, new limits. Those left out stay as they are."""
@@ -178,7 +180,7 @@ def stored(settings: Settings) -> list[Argument]:
 
 
 def _batch(
-    id: str, flat: list[bytes], lately_ended: int, lately_ms: int, waves: list[bytes]
+    id: str, flat: list[bytes], lately_ended: int, lately_ms: int, quiet_ms: int, waves: list[bytes]
 ) -> Batch:
     fields = pairs(flat)
 
@@ -200,8 +202,13 @@ def _batch(
             (parked if status == "queued" else reasons)[reason] = number(mark)
     settings = from_json(fields["settings"])
     running = text("state") == "running"
-    is_waiting = running and text("message") and number("waiting_until")
-    rate = 1000 * lately_ended / max(lately_ms, 1) if running and lately_ended else None
+    is_held_up = running and bool(text("message"))
+    # It has stalled if, at its rate until then, ten runs would have ended in the silence.
+    has_stalled = quiet_ms > STALL_MS and quiet_ms * lately_ended > 10 * (lately_ms - quiet_ms)
+    is_waiting = is_held_up or (running and lately_ended > 0 and has_stalled)
+    has_rate = running and lately_ended and not is_waiting
+    rate = 1000 * lately_ended / max(lately_ms, 1) if has_rate else None
+    until = moment("waiting_until") if is_held_up and number("waiting_until") else None
     return Batch.model_validate(
         {
             "id": id,
@@ -214,7 +221,11 @@ def _batch(
             or (running and number("t") and text("tool_message"))
             or (running and number("w") and text("wave_message"))
             or None,
-            "waiting_until": moment("waiting_until") if is_waiting else None,
+            "waiting_until": until,
+            "is_waiting": is_waiting,
+            "sample": number("sample"),
+            "held": number("h"),
+            "file_notes": from_json(text("file_notes") or "[]"),
             "total": number("total"),
             "counts": counts,
             "reasons": reasons,

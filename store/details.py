@@ -34,6 +34,10 @@ class Details(NamedTuple):
     """What a worker must know to take its runs."""
     checks_quotations: bool
     """It has the setting `cite`."""
+    file_name: str
+    """Empty if its questions came from no file."""
+    own_schema: str
+    """As JSON, if the answer's type is the agent's and not one of the batch's settings."""
 
     @property
     def fields(self) -> list[str]:
@@ -81,4 +85,6 @@ async def read_details(link: Link, id: str) -> Details:
         has_tool_errors="tool_errors" in stored,
         features=text("features").split(),
         checks_quotations=settings.get("cite", False),
+        file_name=text("file") or (text("name") if text("layout") else ""),
+        own_schema=text("own_schema"),
     )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from ..agent.gate import Suspended
+from ..agent.providers.failures import Failure
 from ..agent.steps import End, Reopened, Step, load_step
 from . import marks
 from .connection.link import Argument, Link
@@ -31,6 +32,8 @@ class Lease:
         """Why the run must start nothing more here, once that is so."""
         self.on_append: Callable[[int, Step], None] | None = None
         """Is given each step that the log has taken, with its index."""
+        self.on_failure: Callable[[Failure, int], None] | None = None
+        """Is given each model call that failed, with the millisecond at which it was admitted."""
         self.link, self._token = link, f"t{secrets.token_hex(8)}"
         self._length = 0
         self._has_packed = False
@@ -53,8 +56,7 @@ class Lease:
         self._length = len(steps)
         self._has_packed = any(map(packing.is_packed, steps))
         try:
-            lines = (line for entry in steps for line in packing.unpack(entry).split(b"\n"))
-            steps = [*map(load_step, lines)]
+            steps = [*map(load_step, packing.lines_in(steps))]
         except ValidationError:
             end = End(status="failed", reason="crashed", error=UNREADABLE)
             with suppress(Suspended):

@@ -9,11 +9,11 @@ from collections.abc import Collection
 from ..agent.reasons import REASONS
 from .records import RunStatus
 
-QUEUED, CORRECT, INCORRECT, UNGRADED = "q", "y", "n", "s"
+QUEUED, HELD, CORRECT, INCORRECT, UNGRADED = "q", "h", "y", "n", "s"
 
 MARKS: dict[str, tuple[RunStatus, str | None]] = {
     QUEUED: ("queued", None),
-    "h": ("queued", None),  # Held back while a sample is answered.
+    HELD: ("queued", None),  # While a sample is answered.
     "t": ("queued", "tool_failing"),  # These four are parked.
     "w": ("queued", "provider_batch"),
     "a": ("queued", "approval"),

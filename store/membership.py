@@ -1,7 +1,7 @@
 """One worker's place in the fleet: its lease, its queue, and its share of the sweeping."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
 from pydantic_core import to_json
 
@@ -35,11 +35,11 @@ class Membership:
         self._lanes = to_json(list({lane(a.name, worker.owner) for a in worker.agents}))
         self._features = to_json(dict.fromkeys(worker.features, True))
         self._epoch = -1
-        self._counters: Counter[str] = Counter()
+        self._counters = defaultdict[str, float](int)
 
     async def beat(self) -> set[str] | None:
         """Renew the lease. If runs may have been taken away, returns those that were not."""
-        counters, self._counters = self._counters, Counter()
+        counters, self._counters = self._counters, defaultdict[str, float](int)
         self._epoch, kept = await self._beat_link.script(
             "beat",
             self.worker.name,
@@ -78,6 +78,20 @@ class Membership:
             if expired := found[1]:
                 await purge(self._link, expired, only_if_expired=True)
 
+    async def release_strays(self, leases: Collection[Lease]) -> None:
+        """Hand back the runs that Redis takes for this worker's, though they have left it.
+
+        A Redis that has lost its last writes has such runs, and no lease of theirs will lapse.
+        `leases` must stay up to date, since runs are claimed while this waits.
+        """
+        name = self.worker.name
+        held = f"askq:worker:{name}:held"
+        claimed = await self._link.call("ZRANGE", held, "inf", "inf", "BYSCORE")
+        for run_id in {id.decode() for id in claimed} - {lease.run_id for lease in leases}:
+            holder, token = await self._link.call("HMGET", f"askq:{run_id}", "worker", "token")
+            if token and holder == name.encode() and all(x.run_id != run_id for x in leases):
+                await self._link.script("release", run_id, token, "waiting")
+
     async def leave(self) -> None:
         await self.beat()
         await Fleet(self._link).evict(self.worker.name)
@@ -103,11 +117,19 @@ class Membership:
         return await attachments.read(self._link, digest)
 
     async def describe(
-        self, batch_id: str, fields: Sequence[str], cites: bool, gate: str, keep_days: float | None
+        self,
+        batch_id: str,
+        fields: Sequence[str],
+        cites: bool,
+        gate: str,
+        keep_days: float | None,
+        own_schema: object = None,
     ) -> None:
         """Tell the batch what only a worker knows: see `Details`."""
         key = batch_key(batch_id)
         notes = ["shape", to_json([fields, cites, gate])]
+        if own_schema:
+            notes += ["own_schema", to_json(own_schema)]
         if keep_days and not await self._link.call("HEXISTS", key, "keep_ms"):
             notes += ["keep_ms", str(max(round(keep_days * 86_400_000), 1))]
         await self._link.script("steer", key, "annotate", 0, *notes)
@@ -128,8 +150,10 @@ class Membership:
 
     def count_call(self, reply: Reply, seconds: float) -> None:
         bucket = next(bound for bound in LATENCY_BUCKETS_S if seconds <= bound)
-        counts = {"call_seconds": seconds, "tokens": reply.tokens, f"calls:{bucket}": 1}
-        self._counters.update(counts | {"cost_usd": reply.cost_usd or 0})
+        self._counters[f"calls:{bucket}"] += 1
+        self._counters["call_seconds"] += seconds
+        self._counters["tokens"] += reply.tokens
+        self._counters["cost_usd"] += reply.cost_usd or 0
 
 
 def _lowest(limits: Iterable[int | None]) -> int:

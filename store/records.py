@@ -127,6 +127,14 @@ class Batch(Record):
     """What its workers have found out that the user should know."""
     waiting_until: datetime | None = None
     """When the wait that `message` speaks of will end, if the provider has said."""
+    is_waiting: bool = False
+    """It is running, but replies are not coming, so it has no rate and no estimate."""
+    sample: int = 0
+    """How many of its runs were last chosen to be tried first."""
+    held: int = 0
+    """How many of the queued runs are held back until it is resumed."""
+    file_notes: list[str] = []  # noqa: RUF012
+    """The choices that were made in reading its file."""
     removed_usd: float = 0
     """The part of the cost that was spent on rows that the file no longer has."""
     metadata: dict[str, Any] = {}  # noqa: RUF012
@@ -174,6 +182,8 @@ class AgentInfo(Record):
     """Of the passages that it searches. Empty if it has none, and None if it does not say."""
     approve: list[str] = []  # noqa: RUF012
     """The tools whose calls wait for a person."""
+    market: str | None = None
+    """Whose list of prices holds at its provider. Empty for a server that is in no list."""
 
 
 class Worker(Record):

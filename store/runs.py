@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from ..agent.state import MAX_TURNS, Turn
 from ..agent.steps import End, Step, load_step
 from . import marks
 from .connection.link import Link, pairs
@@ -17,7 +16,7 @@ from .ids import batch_key, locate_run, run_id
 from .money import cost_in
 from .questions import Question
 from .records import Page, Run, Steps
-from .room.packing import unpack
+from .room.packing import lines_in, unpack
 
 PAGE_ROWS = 500
 
@@ -95,8 +94,7 @@ class Runs:
         first, pruned, moved_to, entries = await self._link.script(
             "read_steps", id, start, start + limit
         )
-        found = [line for each in entries for line in unpack(each).split(b"\n")]
-        found = found[max(start - first, 0) :]
+        found = lines_in(entries)[max(start - first, 0) :]
         try:
             items = [load_step(each) for each in found[:limit]]
         except ValidationError:
@@ -130,14 +128,6 @@ class Runs:
                     return
                 if not await wakeup.wait(idle_s):
                     yield None
-
-    async def history_after(self, id: str) -> list[Turn]:
-        """The conversation up to and with this run. A run with no answer adds nothing to it."""
-        run, question = await self.with_question(id)
-        if not run.ended:
-            raise Conflict(f"{id} has not ended yet. Wait for it, and then continue from it.")
-        turn = [(run.question, run.answer)] if run.answer else []
-        return [*question.history, *turn][-MAX_TURNS:]
 
     async def with_question(self, id: str) -> tuple[Run, Question]:
         batch_id, row = locate_run(id)

@@ -12,12 +12,14 @@ from .fleet import Fleet
 from .inheriting import Vouch, inherit
 from .parking.approvals import Approvals
 from .questions import Question
-from .records import Batch, Worker
+from .records import AgentInfo, Batch, Worker
 from .review.edits import Edits
 from .review.files import Files
+from .review.finder import Finder
 from .review.scores import Scores
 from .room.room import Room
 from .runs import Runs
+from .sessions import Sessions
 from .submitting import Submission, submit
 
 
@@ -34,6 +36,8 @@ class Store:
         self.scores = Scores(self.link)
         self.room = Room(self.link, url)
         self.files = Files(self.link)
+        self.sessions = Sessions(self.link)
+        self.finder = Finder(self.link)
         self.edits = Edits(self.link, self.runs)
 
     async def __aenter__(self) -> Self:
@@ -55,13 +59,13 @@ class Store:
     async def workers_for(self, batch: Batch) -> list[Worker]:
         """The living workers that would take this batch's runs."""
         details = await self.batches.details(batch.id)
-        return [
-            worker
-            for worker in await self.fleet.workers()
-            if worker.owner == details.owner
-            and any(agent.name == batch.agent for agent in worker.agents)
-            and {*details.features} <= {*worker.features}
-        ]
+        workers = await self.fleet.workers()
+        return [w for w in workers if w.serves(batch.agent, details.owner, details.features)]
+
+    async def agents_for(self, batch: Batch) -> list[AgentInfo]:
+        """The batch's agent, as each of those workers tells of it."""
+        workers = await self.workers_for(batch)
+        return [agent for w in workers for agent in w.agents if agent.name == batch.agent]
 
     async def upgrade(self) -> bool:
         """Bring what is stored to this askq's format. False while an older worker is in the way."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -42,6 +42,8 @@ class Submission:
     owner: str | None = None
     """If set, only the workers with this owner take its runs."""
     paused: bool = False
+    sample: int | None = None
+    """It is submitted paused, for so many rows to be tried first."""
     keep_days: float | None = None
     idempotency_key: str | None = None
     files: Mapping[str, bytes] = field(default_factory=dict[str, bytes])
@@ -50,6 +52,8 @@ class Submission:
     """The submitter's own. It only comes back, in records and events."""
     attachments: Contents = field(default_factory=dict[str, Callable[[], bytes]])
     expected_column: str = ""
+    file_name: str = ""
+    file_notes: Sequence[str] = ()
     label: str | None = None
     """A name that stands for the batch wherever its id does."""
 
@@ -71,10 +75,13 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     key, name = batch_key(id), name_key(f"key {s.idempotency_key}") if s.idempotency_key else ""
     fields = ["agent", s.agent, "layout", s.layout, "graded", int(s.graded), *stored(s.settings)]
     fields += ["metadata", to_json(s.metadata)] if s.metadata else []
-    fingerprint = hashlib.sha256(repr(fields).encode())
+    fingerprint = hashlib.sha256(repr([*fields, s.sample] if s.sample else fields).encode())
     fields += ["name", s.name[:200].encode(errors="replace"), "owner", s.owner or ""]
     fields += deadline_fields(s.settings.deadline)
     fields += ["lane", lane(s.agent, s.owner), "expected", s.expected_column]
+    if s.file_name:
+        fields += ["file", s.file_name.encode(errors="replace")]
+        fields += ["file_notes", to_json([n.encode(errors="replace") for n in s.file_notes])]
     fields += ["keep_ms", max(round(s.keep_days * 86_400_000), 1)] if s.keep_days else []
     # A request that is sent again is only compared with the first, and needs no room.
     sealed: bytes = await link.call("GET", name) if name else b""
@@ -98,7 +105,7 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
                 raise Conflict(f"With its repeats, a batch may hold {MOST_RUNS:,} runs. Split it.")
         if not total:
             raise Conflict("There are no questions to answer.")
-        state = "paused" if s.paused else "running"
+        state = "paused" if s.paused or s.sample else "running"
         sealed = sealed or await link.script("seal", key, total, state, fingerprint.digest(), name)
     finally:
         if sealed != key.encode():

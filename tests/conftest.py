@@ -41,14 +41,14 @@ async def store(redis):
 @pytest.fixture
 def askq(tmp_path, model):
     """The commands, with a Redis of their own under the test's folder."""
-    with Askq(tmp_path, **model.env) as askq:
+    with Askq(tmp_path, warm=True, **model.env) as askq:
         yield askq
 
 
 @pytest.fixture
 def fleet(tmp_path, model, redis):
     """The commands, on the `redis` fixture."""
-    with Askq(tmp_path, **model.env, ASKQ_REDIS=redis.url) as askq:
+    with Askq(tmp_path, warm=True, **model.env, ASKQ_REDIS=redis.url) as askq:
         yield askq
 
 

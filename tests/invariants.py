@@ -39,6 +39,7 @@ def _check_batch(client, key):
         parked = sorted(map(int, client.zrange(f"{key}:parked:{mark}", 0, -1)))
         assert parked == [row for row, each in enumerate(marks, 1) if each == mark]
     assert batch["tool_errors"] == client.scard(f"{key}:tool_errors")
+    assert batch["needs_review"] == client.scard(f"{key}:needs_review")
     is_open = any(mark in marks for mark in "qhrtwad")
     assert is_open == (batch["state"] in ("running", "paused"))
     assert is_open == (client.zscore("askq:open", key) is not None)
@@ -71,7 +72,7 @@ def _check_run(id, mark, run, steps):
         assert steps[0].get("status") == "succeeded", id
         assert len(steps) == 1 or steps[1].get("afresh"), id
     else:
-        assert (run["tokens"], run["cost"] - run["lost"]) == (tokens, cost), id
+        assert (run["tokens"], run["cost"] - run["lost"] - run["unlogged"]) == (tokens, cost), id
     assert run["bundled"] in (0, len(steps) - 1), id
     kinds = [step["kind"] for step in steps if step["kind"] in ("end", "reopened")]
     assert "end end" not in " ".join(kinds), f"{id} has ended twice"

@@ -9,12 +9,14 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import psutil
 from redis import Redis, RedisError
 
 from askq.local.embedded_redis import find_server
 from tests.model_server import standard_question
+from tests.warm import ForkedCommand, can_fork
 
 ASKQ = os.environ.get("ASKQ_UNDER_TEST") or str(Path(sys.executable).with_name("askq"))
 os.environ["PATH"] = f"{Path(__file__).parent / 'local' / 'bin'}{os.pathsep}{os.environ['PATH']}"
@@ -67,6 +69,11 @@ class RedisServer:
         self.process.kill()
         self.process.wait()
 
+    def kill_with_all_written(self):
+        """With `everysec`, Redis answers writes that it holds back until a slow fsync ends."""
+        self.client.config_set("appendfsync", "always")
+        self.kill()
+
     def _answers(self):
         assert self.process.poll() is None, "redis-server has exited"
         with suppress(RedisError):
@@ -76,13 +83,16 @@ class RedisServer:
 class Command:
     """An askq command in the background. Its two streams go to one file."""
 
-    def __init__(self, words, folder, env, log, **options):
+    def __init__(self, words, folder, env, log, *, warm=False, **options):
         self._log = log
         options.setdefault("stdin", subprocess.DEVNULL)
         with log.open("wb") as file:
-            self.process = subprocess.Popen(
-                words, cwd=folder, env=env, stdout=file, stderr=file, **options
-            )
+            if warm:
+                self.process = ForkedCommand(words, folder, env, log, log)
+            else:
+                self.process = subprocess.Popen(
+                    words, cwd=folder, env=env, stdout=file, stderr=file, **options
+                )
 
     @property
     def output(self):
@@ -97,10 +107,11 @@ class Command:
         """The processes that hold runs."""
         found = []
         for child in self.descendants():
-            with suppress(psutil.Error):
-                found += (
-                    [child] if child.cmdline()[-2:] == ["askq.local.children", "worker"] else []
-                )
+            with suppress(psutil.Error, ProcessLookupError):
+                words = child.cmdline()
+                is_forked = "forkserver" in "".join(words) and os.getsid(child.pid) == child.pid
+                if is_forked or words[-2:] == ["askq.local.children", "worker"]:
+                    found.append(child)
         return found
 
     def signal(self, number):
@@ -117,8 +128,10 @@ class Command:
 class Askq:
     """Runs askq as a user would, in a folder of their own."""
 
-    def __init__(self, folder, **env):
+    def __init__(self, folder, *, warm=False, **env):
         self.folder = folder
+        self.warm = warm and "ASKQ_UNDER_TEST" not in os.environ
+        """Whether commands may be forked with their imports done: see warm.py."""
         left_out = ("ASKQ_", "OPENAI_", "AZURE_OPENAI_", "PYTHONDONTWRITEBYTECODE")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(left_out)} | env
         self.started = []
@@ -131,26 +144,35 @@ class Askq:
             command.kill()
 
     def __call__(self, *words, code=0, input="", timeout_s=120):
-        done = subprocess.run(
-            [ASKQ, *map(str, words)],
-            cwd=self.folder,
-            env=self.env,
-            input=input,
-            capture_output=True,
-            text=True,
-            timeout=timeout_s,
-        )
+        words = [ASKQ, *map(str, words)]
+        if self.warm and not input and can_fork(self.env):
+            done = self._forked(words, timeout_s)
+        else:
+            options = {"cwd": self.folder, "env": self.env, "input": input, "timeout": timeout_s}
+            done = subprocess.run(words, capture_output=True, text=True, **options)
         done.output = done.stdout + done.stderr
         assert done.returncode == code, done.output
         assert code != 2 or "Traceback" not in done.output, done.output
         return done
+
+    def _forked(self, words, timeout_s):
+        with NamedTemporaryFile("r") as out, NamedTemporaryFile("r") as err:
+            process = ForkedCommand(words, self.folder, self.env, out.name, err.name)
+            try:
+                code = process.wait(timeout_s)
+            finally:
+                process.kill()
+            return subprocess.CompletedProcess(words, code, out.read(), err.read())
 
     def json(self, *words):
         return json.loads(self(*words, "--json").stdout)
 
     def start(self, *words, **options):
         log = self.folder / f"command-{len(self.started)}.log"
-        command = Command([ASKQ, *map(str, words)], self.folder, self.env, log, **options)
+        warm = self.warm and not options and can_fork(self.env)
+        command = Command(
+            [ASKQ, *map(str, words)], self.folder, self.env, log, warm=warm, **options
+        )
         self.started.append(command)
         return command
 

@@ -1,12 +1,15 @@
 """The benchmarks' harness measures the right processes, and believes no wrong answer."""
 
+import pkgutil
 import subprocess
 import sys
 import time
 from functools import partial
+from importlib import import_module
 
 import pytest
 
+import benchmarks
 from benchmarks.meter import Meter
 from benchmarks.trial import run_askq, run_contender
 from benchmarks.work import Invalid, Work
@@ -56,3 +59,8 @@ def test_process_that_ends_keeps_its_cpu_time():
             gone = time.time()
     assert meter.cpu_s(alive, gone)["command"] >= 0
     assert meter.cpu_s(1, gone)["command"] > 0.1
+
+
+@pytest.mark.parametrize("name", [each.name for each in pkgutil.iter_modules(benchmarks.__path__)])
+def test_benchmark_imports_only_what_exists(name):
+    assert import_module(f"benchmarks.{name}").__doc__

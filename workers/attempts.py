@@ -3,12 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple
 
 from ..agent.gate import Suspended
 from ..agent.journal import Journal
 from ..agent.loop import Run
 from ..agent.steps import End, Reopened
+from ..store.errors import NotFound
 from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
 from ..store.membership import Membership
@@ -18,16 +18,9 @@ from ..store.waves.outside import WaveCalls
 from .batch_plans import BatchPlan, BatchPlans, with_choices
 from .grading import Grading
 from .notify.traces import tracing_if_asked
+from .outcomes import Outcome
 
 log = logging.getLogger("askq.worker")
-
-
-class Outcome(NamedTuple):
-    status: Literal["succeeded", "stopped", "failed", "cancelled", "handed back", "skipped"]
-    reason: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.status}: {self.reason}" if self.reason else self.status
 
 
 class Attempts:
@@ -36,7 +29,7 @@ class Attempts:
     ) -> None:
         self._member, self._plans, self._on_change = member, plans, on_change
         self.working: dict[Lease, asyncio.Task[object]] = {}
-        self._unreleased = 0
+        self.unreleased: set[Lease] = set()
         self._closed = False
         self._tracing = tracing_if_asked()
 
@@ -44,13 +37,13 @@ class Attempts:
         if self._closed:
             return Outcome("skipped")
         lease = self._member.lease(run_id)
-        self._unreleased += 1
+        self.unreleased.add(lease)
         try:
             claim = await lease.claim(self._member.worker.name)
             self._on_change()
             outcome = await self._hold(lease, claim) if claim else Outcome("skipped")
         finally:
-            self._unreleased -= 1
+            self.unreleased.remove(lease)
             self._on_change()
         level = logging.WARNING if outcome.status == "failed" else logging.INFO
         log.log(level, "%s", outcome, extra={"run": run_id, "batch": lease.batch_id})
@@ -72,7 +65,7 @@ class Attempts:
             line.wake(len(line))
         clock = asyncio.get_running_loop().time
         deadline = clock() + grace_s
-        while self._unreleased:
+        while self.unreleased:
             if clock() >= deadline:
                 self.abort(list(self.working), "shutdown")
             await asyncio.sleep(0.01)
@@ -90,9 +83,11 @@ class Attempts:
                 if not shared:
                     raise lease.leave("paused")
                 end = await self._work(lease, claim, shared)
-            return Outcome(end.status, end.reason)
+            return Outcome.of(end)
         except (Suspended, asyncio.CancelledError):
             pass
+        except NotFound:  # Its batch has been deleted since the claim.
+            lease.leave("fenced")
         except Exception:
             log.exception("The store failed", extra={"run": lease.run_id, "batch": lease.batch_id})
             await asyncio.sleep(1)  # Or the run would come straight back, and fail again.
@@ -132,10 +127,11 @@ class Attempts:
         try:
             await Run(plan, state, gate, outside).finish()
         except Exception as error:
-            log.exception("The run crashed", extra={"run": lease.run_id, "batch": lease.batch_id})
             said = shared.plan.model.provider.redact(ascii(error))[:1000]
             crash = End(status="failed", reason="crashed", error=said)
             await Journal(shared.plan, state, gate, outside).record(crash)
+            # Only now, since a run whose files were deleted with its batch is fenced instead.
+            log.exception("The run crashed", extra={"run": lease.run_id, "batch": lease.batch_id})
         assert state.attempt.end
         if state.status == "succeeded":
             await lease.put_away(state.steps, keep=shared.plan.settings.keep_logs == "all")

@@ -14,6 +14,7 @@ from ..agent.documents import citing
 from ..agent.plan import Plan
 from ..agent.providers.attachments.filling import Filling
 from ..agent.providers.batch_api.routes import BatchApi
+from ..agent.providers.prices import unpriced_under_a_cap
 from ..agent.settings import Settings
 from ..agent.typed_answers import FINAL_ANSWER, Choices
 from ..store.details import Details
@@ -32,10 +33,7 @@ def plan_for(agent: Agent, settings: Settings) -> Plan:
     """Raises ValueError if no run could be answered with these settings."""
     plan = agent.plan(settings)
     if settings.max_cost is not None and not plan.model.price(plan.settings.model):
-        raise ValueError(
-            f"The price of {plan.settings.model} is not known, so --max-cost cannot be kept."
-            " Give it with --price IN,OUT, in USD per million tokens."
-        )
+        raise ValueError(unpriced_under_a_cap(plan.settings.model))
     if settings.tier != "standard" and "service_tier" in (plan.settings.params or {}):
         raise ValueError("Give either --tier or the parameter service_tier, not both.")
     return plan
@@ -104,6 +102,8 @@ class BatchPlans:
         cites = any(tool.cites for tool in plan.tools.values())
         gate = f"{plan.model.provider.name}:{plan.settings.model}"
         fields = plan.answer_type.fields if plan.answer_type else []
-        await self._member.describe(batch_id, fields, cites, gate, self._keep_days)
+        is_own = settings.fields is None and settings.answer_schema is None
+        own = plan.answer_type.schema if plan.answer_type and is_own else None
+        await self._member.describe(batch_id, fields, cites, gate, self._keep_days, own)
         details = await self._member.details(batch_id)
         return BatchPlan(plan, settings.max_cost is not None, line, details)

@@ -30,3 +30,7 @@ class WorkerConfig(Record):
     owner: str | None = None
     home: Path | None = None
     """Where the index of the documents is kept."""
+
+    @property
+    def tools_to_approve(self) -> list[str]:
+        return ",".join(self.approve).replace(",", " ").split()

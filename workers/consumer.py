@@ -19,6 +19,7 @@ from ..store.errors import StoreError
 from ..store.membership import Membership
 from .attempts import Outcome
 from .celery_app import TASK, celery_app, message_for
+from .channel import DrainingChannel
 from .pool import AsyncioPool
 
 
@@ -35,6 +36,7 @@ class PromptConsumer(Consumer):
 
     def ensure_connected(self, conn: Any) -> Any:
         """Celery would back off to half a minute, and leave every slot empty meanwhile."""
+        conn.transport.Channel = DrainingChannel
         return conn.ensure_connection(
             callback=state.maybe_shutdown, interval_start=RECONNECT_S, interval_step=0
         )

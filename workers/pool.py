@@ -14,17 +14,17 @@ from billiard.einfo import ExceptionInfo
 from celery.concurrency.base import BasePool
 from celery.exceptions import Retry, Terminated
 
-from .attempts import Outcome
+from .outcomes import Outcome
 
 REPORT_S = 0.2
+_UNFINISHED = Outcome("handed back")
 
 
-class RunFailed(Exception):
-    """How Flower shows a failed run."""
+class NoAnswer(Exception):
+    """Celery sends its `repr` to Flower."""
 
-
-class HandedBack(Exception):
-    """How Flower shows an attempt that left its run for another."""
+    def __repr__(self) -> str:
+        return str(self)
 
 
 class TaskNumber(int):
@@ -70,7 +70,7 @@ class AsyncioPool(BasePool):
         task.add_done_callback(self._tasks.discard)
 
     async def _run(self, run_id: str, callback: Callable[[Any], None]) -> None:
-        started, outcome = time.monotonic(), Outcome("failed", "the worker could not claim it")
+        started, outcome = time.monotonic(), _UNFINISHED
         try:
             outcome = await self.attempt(run_id)
         finally:
@@ -80,14 +80,14 @@ class AsyncioPool(BasePool):
 def _report(callback: Callable[[Any], None], outcome: Outcome, seconds: float) -> None:
     try:
         match outcome.status:
-            case "failed":
-                raise RunFailed(outcome.reason)
+            case "succeeded":
+                result = (False, outcome.words, seconds)
+            case "stopped" | "failed":
+                raise NoAnswer(outcome.words)
             case "cancelled":
-                raise Terminated(outcome.reason)
-            case "handed back":
-                raise Retry(exc=HandedBack(outcome.reason))
-            case _:
-                result = (False, str(outcome), seconds)
+                raise Terminated(outcome.words)
+            case "handed back" | "skipped":
+                raise Retry(exc=NoAnswer(outcome.words))
     except Exception as error:
         info: Any = ExceptionInfo()
         info.exception = error  # In place of a wrapper for pickling, which Flower would show.

@@ -36,7 +36,7 @@ def load_served_agents(
     default = _with_tools(agents["default"], load_tools(config.tools) if config.tools else [])
     agents["default"] = replace(default, model=config.model or default.model)
     agents = {name: _with_tools(agent, shared_tools) for name, agent in agents.items()}
-    agents = _with_approvals(agents, ",".join(config.approve).replace(",", " ").split())
+    agents = _with_approvals(agents, config.tools_to_approve)
     place(each for agent in agents.values() for each in agent.tools if isinstance(each, Tool))
     return {name: _made_local(agent) if config.local else agent for name, agent in agents.items()}
 

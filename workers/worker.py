@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from ..agent import Agent
+from ..agent.providers.price_list import market_at
 from ..agent.tools.digest import digest_of, documents_of, prompt_digest
 from ..store import features
 from ..store.connection.gathering import Gathering
@@ -51,6 +52,7 @@ class Worker:
                     prompt_digest=prompt_digest(p),
                     documents_digest=documents_of(p.tools.values()),
                     approve=[tool.name for tool in p.tools.values() if tool.approve],
+                    market=market_at(p.model.provider.address),
                 )
                 for n, p in plans.items()
             ],
@@ -98,7 +100,7 @@ class Worker:
     async def _work(self) -> None:
         async with asyncio.TaskGroup() as group:
             chores = (self._beat(), self._sweep(), self._upgrade(), watch(self.stop))
-            chores += (mind_room(self._store.room, self._member, self._attempts),)
+            chores += (self._strays(), mind_room(self._store.room, self._member, self._attempts))
             duties = [group.create_task(each) for each in chores]
             feeding = group.create_task(self._feed())
             tending = group.create_task(self._waves.serve())
@@ -126,6 +128,11 @@ class Worker:
             await self._member.sweep()
             await try_held_tools(self._store.link)
             await self._member.refused_key.review()
+
+    async def _strays(self) -> None:
+        while True:
+            await asyncio.sleep(LEASE_S)
+            await self._member.release_strays(self._attempts.unreleased)
 
     async def _feed(self) -> None:
         await self._celery.ready.wait()

@@ -9,7 +9,8 @@ from ...store.records import Run
 from ...store.store import Store
 from ..export import WORKBOOK, Columns, fields_in
 from ..repeats import rows_of
-from ..review import Kinds, with_changes
+from ..review import with_changes
+from ..typed.kinds import Kinds
 from .written import Values, Writing, Written, outdated, rows_written, stamps_written
 
 _NOT_AN_ANSWER = "a cell of askq's own was changed, and not only an answer"
@@ -39,7 +40,8 @@ async def read_edits(
     then = await rows_written(store, batch_id, name, written) if written else []
     earlier = outdated(await stamps_written(store, batch_id, name), len(found))
     details = await store.batches.details(batch_id)
-    judge = _Judge(review, about, columns.fields, await Kinds.of(store, batch_id), earlier)
+    kinds = await Kinds.of(store, batch_id, details)
+    judge = _Judge(review, about, columns.fields, kinds, earlier)
     writing, edited = Writing(columns, about), set[str]()
     for run, question in found:
         now = {key: value for key, value in writing.values(run).items() if key in about.names}

@@ -1,6 +1,6 @@
 """Finding the batch that holds a file's answers, so that none is paid for twice.
 
-docs/commands.md has the rules, under "Running the same command again".
+docs/reuse.md has the rules.
 """
 
 import hashlib
@@ -22,6 +22,7 @@ from ..review import carry_edits, rows_answered
 from ..steer import landed
 from ..submit import submit_file
 from .basis import Basis, Change
+from .left_behind import LeftBehind
 from .replaying import Replaying
 
 
@@ -57,7 +58,10 @@ async def find_or_submit(
     exact, same, asked, written = [id if id and not changes[id].bar else None for id in named]
     same = same or exact
     is_resumed = bool(same and written in (same, None) and not changes[same].documents)
-    sources = [*filter(None, [same] if is_resumed else [written, asked or same])]
+    left_behind = await LeftBehind.by(store, written, file) if written and not is_resumed else None
+    older = await left_behind.usable(store, basis) if left_behind else {}
+    changes |= older
+    sources = [*filter(None, [same] if is_resumed else [written, *older, asked or same])]
     earlier = {id: changes[id] for id in sources if id == sources[0] or not changes[id].documents}
     for id in earlier:
         await take_over(id)
@@ -69,6 +73,8 @@ async def find_or_submit(
         await _resume(store, id, file, earlier[id])
     else:
         id = await _submit_after(store, file, earlier, replaying)
+    if written and left_behind:
+        await left_behind.hand_on(store, written, id)
     edits = await carry_edits(store, in_out, id) if in_out and in_out != id and not fresh else 0
     if file.submission.label:
         await store.batches.label(id, file.submission.label)

@@ -37,6 +37,7 @@ async def compare(store: Store, a_id: str, b_id: str) -> Comparison:
         raise Refusal(f"{a_id} and {b_id} have answered no question in common.")
     differences = [_difference(*pair) for pair in pairs]
     scored = [each for each in differences if each is not None]
+    interval = intervals.of_mean(scored) if any(scored) else None
     changed = [
         (x, y, difference)
         for (x, y), difference in zip(pairs, differences, strict=True)
@@ -48,7 +49,7 @@ async def compare(store: Store, a_id: str, b_id: str) -> Comparison:
         paired=len(pairs),
         scored=len(scored),
         difference=statistics.fmean(scored) if scored else None,
-        interval=intervals.of_mean(scored) if any(scored) else None,
+        interval=interval and (max(interval[0], -1), min(interval[1], 1)),
         better=sum(each > 0 for each in scored),
         worse=sum(each < 0 for each in scored),
         changed=len(changed),

@@ -1,16 +1,8 @@
 """Scoring the answers that a batch has, without asking any question again."""
 
-import inspect
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple
-
-from ...agent.scoring.rule import picked
 from ...agent.settings import Settings
-from ...agent.tools.loading import LoadError, load_file
-from ...agent.tools.masking import mask
 from ...sheets import Layout, Row
-from ...sheets.cells import letter_of, shown, value_of
+from ...sheets.cells import letter_of, shown
 from ...sheets.columns import Wanted
 from ...store.details import Details
 from ...store.questions import Question
@@ -19,34 +11,13 @@ from ...store.review.scores import Scored
 from ...store.store import Store
 from ...store.submitting import Submission
 from ..errors import Refusal
-from ..export import fields_in, layout_of
+from ..export import layout_of
+from .scorer import Scorer, Scoring
 
 SCORING = ("expected_pattern", "answer_pattern", "judge")
 """The settings that change no answer, only its score."""
 
-
-class Scorer(NamedTuple):
-    function: Callable[[Any, str | None, dict[str, Any]], object]
-    name: str
-
-
-def scorer_from(given: str | Callable[..., Any]) -> Scorer:
-    """A function, or FILE:FUNCTION."""
-    function: Any = given
-    if isinstance(given, str):
-        file, _, wanted = given.rpartition(":")
-        if not file:
-            raise Refusal(f"A scorer is named as FILE:FUNCTION, such as {given}:scorer.")
-        try:
-            function = getattr(load_file(Path(file)), wanted, None)
-        except LoadError as error:
-            raise Refusal(error) from None
-    name: str = given if isinstance(given, str) else getattr(given, "__name__", "The scorer")
-    try:
-        inspect.signature(function).bind("answer", "expected", "row")
-    except TypeError:
-        raise Refusal(f"{name} must be a function like scorer(answer, expected, row).") from None
-    return Scorer(function, name)
+Rows = list[tuple[Run, Question]]
 
 
 def refuse_both(settings: Settings, scorer: Scorer | None) -> None:
@@ -72,17 +43,23 @@ async def rescore(
     column = before.rule.column if place is None else layout.columns[place] or letter_of(place)
     if scorer and before.judge:
         changes = changes.overlaid(Settings.model_validate({"judge": ""}))
+    given = {name: value for name, value in changes.given().items() if name in SCORING}
+    judge = given.pop("judge", before.judge)
+    rule = before.rule._replace(column=column, **given)
+    details = before._replace(rule=rule, judge=judge, scorer=scorer.name if scorer else "")
+    scores = Scoring(details, scorer)
+    if scorer:
+        await _try_out(store, batch_id, scores, place)
+
     await store.batches.configure(batch_id, changes)
-    await store.scores.describe(batch_id, column, scorer.name if scorer else "")
-    details, queued = await store.batches.details(batch_id), 0
+    await store.scores.describe(batch_id, column, details.scorer)
+    queued = 0
     async for page in store.runs.all(batch_id):
-        if place is not None:
-            page = await _expecting(store, batch_id, page, layout, place)
-        answered = [(run, question) for run, question in page if run.status == "succeeded"]
-        if details.judge:
-            queued += await _send_to_judge(store, batch_id, details, answered)
+        await store.scores.expect(batch_id, changed := _expecting(page, layout, place))
+        if judge:
+            queued += await _send_to_judge(store, batch_id, details, _answered(page, changed))
         else:
-            await store.scores.set(batch_id, _scores(details, answered, scorer))
+            await store.scores.set(batch_id, scores.of(_answered(page, changed)))
     return queued
 
 
@@ -112,21 +89,36 @@ async def score_as_asked(
         await rescore(store, batch_id, Settings.model_validate(ways), column or None, scorer)
 
 
-async def _expecting(
-    store: Store, batch_id: str, page: list[tuple[Run, Question]], layout: Layout, place: int
-) -> list[tuple[Run, Question]]:
+async def _try_out(store: Store, batch_id: str, scores: Scoring, place: int | None) -> None:
+    """A scorer meets every answer before anything is stored, so one that raises changes nothing."""
+    try:
+        async for page in store.runs.all(batch_id):
+            scores.of(_answered(page, _expecting(page, scores.layout, place)))
+    except Refusal:
+        # `askq run` names its scorer before there is an answer, so that workers mark none.
+        before = await store.batches.details(batch_id)
+        if before.scorer and not (await store.batches.get(batch_id)).graded:
+            await store.scores.describe(batch_id, before.rule.column, "")
+        raise
+
+
+def _expecting(page: Rows, layout: Layout, place: int | None) -> dict[int, Question]:
+    """The rows for which the column at `place` holds another expected answer."""
     changed: dict[int, Question] = {}
+    if place is None:
+        return changed
     for run, question in page:
         cell = layout.unpack(Row(question.text, question.cells))[place]
         if (expected := shown(cell).strip() or None) != question.expected:
             changed[run.row] = question._replace(expected=expected)
-    await store.scores.expect(batch_id, changed)
-    return [(run, changed.get(run.row, question)) for run, question in page]
+    return changed
 
 
-async def _send_to_judge(
-    store: Store, batch_id: str, details: Details, answered: list[tuple[Run, Question]]
-) -> int:
+def _answered(page: Rows, changed: dict[int, Question]) -> Rows:
+    return [(run, changed.get(run.row, asked)) for run, asked in page if run.status == "succeeded"]
+
+
+async def _send_to_judge(store: Store, batch_id: str, details: Details, answered: Rows) -> int:
     known: list[Scored] = []
     due: list[Run] = []
     judged = await store.scores.judged([run for run, _ in answered])
@@ -140,40 +132,3 @@ async def _send_to_judge(
             due.append(run)
     await store.scores.set(batch_id, known)
     return await store.scores.send_to_judge(batch_id, due)
-
-
-def _scores(
-    details: Details, answered: list[tuple[Run, Question]], scorer: Scorer | None
-) -> list[Scored]:
-    rule, layout = details.rule, layout_of(details)
-
-    def score(run: Run, question: Question) -> bool | float | None:
-        if not details.is_scored(question):
-            return None
-        if not scorer:
-            return rule.grade(run.answer, question.expected)
-        cells = map(value_of, layout.unpack(Row(question.text, question.cells)))
-        answer = (
-            fields_in(run.answer) if rule.fields else picked(rule.answer_pattern, run.answer or "")
-        )
-        if answer is None:
-            return 0.0
-        row = dict(zip(layout.columns, cells, strict=False))
-        return _call(scorer, run.row, answer, rule.expected_part(question.expected), row)
-
-    return [Scored(run.row, score(run, question)) for run, question in answered]
-
-
-def _call(scorer: Scorer, row: int, *arguments: Any) -> float:
-    try:
-        score: Any = scorer.function(*arguments)
-        score = score.item() if hasattr(score, "item") else score  # numpy's bool is no number.
-    except Exception as error:
-        problem = f"raised {type(error).__name__}: {mask(str(error))}"
-    else:
-        if isinstance(score, int | float) and 0 <= score <= 1:
-            return float(score)
-        problem = f"returned {str(score)[:100]}, and not true, false or a number from 0 to 1"
-    raise Refusal(
-        f"For row {row}, {scorer.name} {problem}. The answers are kept: mend it, and score again."
-    )

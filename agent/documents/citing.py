@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from ..field_list import Schema, parse_fields
 from ..steps import Citation, ToolResult
 from ..tools.tool import Tool
-from ..typed_answers import FINAL_ANSWER, NOT_FOUND, AnswerType, Schema, parse_fields
+from ..typed_answers import FINAL_ANSWER, NOT_FOUND, AnswerType
 from .quotations import NotQuoted, check_quotation
 from .results import READ, SEARCH
 

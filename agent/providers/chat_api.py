@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from ..steps import Finish, Record, Reply
+from ..steps import ITEMS, Finish, Record, Reply
 from .attachments.parts import chat_content
 from .repair import RawCall, repair_calls
 from .request import Entry, Request, Said
-from .responses_api import ITEMS
+from .responses_api import THOUGHTS
 from .usage import Usage
 
 PATH = "/chat/completions"
@@ -60,7 +60,9 @@ class _Call(Record):
 
 
 class _Part(Record):
+    type: str | None = None
     text: str | None = None
+    refusal: str | None = None
 
 
 class _Message(Record):
@@ -75,6 +77,8 @@ class _Message(Record):
 class _Choice(Record):
     message: _Message | None = None
     finish_reason: str | None = None
+    native_finish_reason: object = None
+    error: object = None
 
 
 class _Completion(Record):
@@ -84,10 +88,11 @@ class _Completion(Record):
     usage: Usage | None = None
 
 
+_CALLING = {"tool_calls", "function_call", "tool_use", "tool_call"}
 _WHOLE = {
-    *("", "stop", "tool_calls", "function_call"),
-    *("end_turn", "stop_sequence", "tool_use"),  # Anthropic's, which some proxies pass on.
-    *("eos", "eos_token", "complete", "tool_call"),  # Together, TGI and Cohere.
+    *("", "stop", *_CALLING),
+    *("end_turn", "stop_sequence"),  # Anthropic's, which some proxies pass on.
+    *("eos", "eos_token", "complete"),  # Together, TGI and Cohere.
 }
 _CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 _REFUSED = re.compile("content_filter|refusal|safety|recitation|prohibited|blocklist|sensitive")
@@ -99,7 +104,7 @@ def decode(body: object) -> Reply:
     """Raises ValueError if the body holds no reply, or one that may be whole if asked again."""
     completion = _Completion.model_validate(body)
     choice = completion.choices[0]
-    ending = (choice.finish_reason or "")[:100]
+    ending = _ending(choice)[:100]
     if ending.lower() in _BROKEN_OFF:
         raise ValueError(f"the server broke off its reply ({ending})")
     if not (choice.message or ending):
@@ -109,12 +114,25 @@ def decode(body: object) -> Reply:
     return (completion.usage or Usage()).fill(reply)
 
 
+def _ending(choice: _Choice) -> str:
+    """OpenRouter puts an error in the choice, and its provider's ending beside its own."""
+    if choice.error:
+        return "error"
+    own, native = choice.finish_reason or "", str(choice.native_finish_reason)
+    word = native.lower()
+    is_bad = word in _CUT_OFF or _REFUSED.search(word) or _BAD_CALL.search(word)
+    return native if is_bad and own.lower() in _WHOLE else own
+
+
 def _reply(message: _Message, ending: str) -> Reply:
-    content, word = message.refusal or message.content or "", ending.lower()
+    content, refusal, word = message.content or "", message.refusal, ending.lower()
     if not isinstance(content, str):
-        content = "".join(part.text or "" for part in content)
-    if message.refusal:
-        return Reply(content=content, finish="refused")
+        refusal = refusal or "".join(part.refusal or "" for part in content)
+        content = "".join(part.text or "" for part in content if part.type not in THOUGHTS)
+    if refusal:
+        return Reply(content=refusal, finish="refused")
+    if word in _CALLING and not message.tool_calls:
+        return Reply(bad_call=f"It ended with {ending}, but held no call. {content[:500]}".strip())
     if word in _WHOLE or word in _CUT_OFF:
         finish: Finish = "stop" if word in _WHOLE else "length"
         calls = (

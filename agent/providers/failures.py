@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 from .quotas import quota_in
@@ -30,10 +30,18 @@ class Failure(Exception):
     """Whether the provider may have charged for the call."""
     status: int = 0
     """Of the reply that brought it, if one did."""
+    body: Any = field(default=None, repr=False, compare=False)
+    """The reply, if it came as a success. It may say what the call used."""
+    cost_usd: float | None = None
+    """What was billed, if that is known."""
 
 
+@dataclass
 class BadToolCall(Failure):
     """The provider could not read the model's tool call. Its message is for the model."""
+
+    written: str = ""
+    """All that the model wrote."""
 
 
 PROXY_LOGIN = (
@@ -81,10 +89,9 @@ def sort_error(
     if status == 407:
         return Failure("pause", "unreachable", PROXY_LOGIN)
     if "tool_use_failed" in words:  # Groq
-        written = str(errors[-1].get("failed_generation") or "")[:500]
-        return BadToolCall(
-            "retry", "provider_error", f"{said[:600]} {written}".strip(), billed=True
-        )
+        written = str(errors[-1].get("failed_generation") or "")
+        message = f"{said[:600]} {written[:500]}".strip()
+        return BadToolCall("retry", "provider_error", message, billed=True, written=written)
     if (end := quota_in(status, words, wait_s)) is not None:
         return Failure("pause", "quota", f"{message} {end}".strip(), wait_s)
     if status == 401 or _BAD_KEY.search(words):

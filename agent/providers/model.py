@@ -24,6 +24,7 @@ from .price_list import seller_at
 from .prices import STANDARD, Price
 from .rate_headers import StatedLimits, stated_limits
 from .request import CACHE_KEY, Request, attachments_in
+from .usage import Begun, Usage
 
 __all__ = ["Api", "Form", "Model", "Payload", "StatedLimits"]
 
@@ -114,8 +115,10 @@ class Model:
             payload, body, headers = await self._post(payload)
         except BadToolCall as failure:
             reply, stated = Reply(bad_call=failure.message), StatedLimits(0, 0)
-            self._count(reply, payload)
+            self._count(reply, payload, failure.written)
             self._meter.charge(request, reply, None, is_ollama=False)
+        except Failure as failure:
+            raise self.billed(failure, payload, failure.body) from None
         else:
             reply = self.read(payload, body)
             stated = stated_limits(headers, is_groq="x_groq" in body)
@@ -129,9 +132,10 @@ class Model:
         except ValueError as error:
             cause = "it holds no message" if isinstance(error, ValidationError) else error
             message = f"The provider's reply is unusable: {cause}."
-            raise Failure("retry", "provider_error", message, billed=True) from None
+            failure = Failure("retry", "provider_error", message, billed=True)
+            raise self.billed(failure, payload, body, tier) from None
         self._count(reply, payload)
-        is_ollama = body.get("system_fingerprint") == "fp_ollama"
+        is_ollama = self._is_ollama(body)
         if not (reply.estimated or seller_at(self.provider.address)):
             texts = sum(f.size for f in attachments_in(payload.request) if f.media_type == TEXT)
             self._prompts.check(payload.request, len(payload) + texts, reply, is_ollama=is_ollama)
@@ -142,6 +146,29 @@ class Model:
                 " so askq moved to the Responses API."
             )
         return reply
+
+    def billed(
+        self, failure: Failure, payload: Payload, body: Any, tier: str | None = None
+    ) -> Failure:
+        """The failure, with what its body says was used before the call went wrong."""
+        try:
+            begun = Begun.model_validate(body)
+        except ValidationError:
+            return failure
+        reply = (begun.usage or Usage()).fill(
+            Reply(model=begun.model or "", tier=begun.service_tier or "")
+        )
+        failure.billed |= bool(begun.choices or begun.output)
+        if reply.output_tokens > 0 or reply.cost_usd:
+            self._count(reply, payload)
+            self._meter.charge(payload.request, reply, tier, is_ollama=self._is_ollama(body))
+            failure.billed, failure.cost_usd = True, reply.cost_usd
+        return failure
+
+    def _is_ollama(self, body: Any) -> bool:
+        """Only its chat completions say so. Otherwise its port does."""
+        is_its_port = ":11434/" in f"{self.provider.address.base_url}/"
+        return is_its_port or body.get("system_fingerprint") == "fp_ollama"
 
     async def _post(self, payload: Payload) -> tuple[Payload, Any, Mapping[str, str]]:
         """A refusal that shows another form for the same request is answered with that form."""
@@ -180,18 +207,18 @@ class Model:
         """What a server refuses can depend on the parameters, and other batches have others."""
         return f"{self._api} {request.model} {request.params}"
 
-    def _count(self, reply: Reply, payload: Payload) -> None:
-        size, provider = len(payload), self.provider
-        if reply.input_tokens > 0 and reply.output_tokens >= 0:
-            if not attachments_in(payload.request):
-                provider.tokens_per_byte += (reply.tokens / size - provider.tokens_per_byte) / 4
-        else:
-            written = [reply.content, reply.bad_call, *(call.arguments for call in reply.calls)]
-            reply.input_tokens, reply.output_tokens = size // 4, -(-sum(map(len, written)) // 4)
-            reply.input_tokens += sum(
-                file.most_tokens // 4 for file in attachments_in(payload.request)
-            )
+    def _count(self, reply: Reply, payload: Payload, unread: str = "") -> None:
+        """Estimates whichever of the two counts the provider has left out."""
+        size, provider, files = len(payload), self.provider, attachments_in(payload.request)
+        if reply.input_tokens <= 0:
+            reply.input_tokens = size // 4 + sum(file.most_tokens // 4 for file in files)
             reply.estimated = True
+        if reply.output_tokens <= 0:
+            written = [reply.content, unread or reply.bad_call, *(c.arguments for c in reply.calls)]
+            reply.output_tokens = -(-sum(map(len, written)) // 4)
+            reply.estimated |= reply.output_tokens > 0
+        if not (reply.estimated or files):
+            provider.tokens_per_byte += (reply.tokens / size - provider.tokens_per_byte) / 4
         reply.cached_tokens = min(max(reply.cached_tokens, 0), reply.input_tokens)
         uncached = reply.input_tokens - reply.cached_tokens
         reply.cache_write_tokens = min(max(reply.cache_write_tokens, 0), uncached)

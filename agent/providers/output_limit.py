@@ -8,7 +8,7 @@ from .request import Request
 
 LEAST_USEFUL_TOKENS = 256
 
-_CONTEXT = re.compile(r"(?:context length is|max_model_len\D{0,25}) ?(\d{1,9})")
+_CONTEXT = re.compile(r"(?:context length is(?: only)?|max_model_len\D{0,25}) ?(\d{1,9})")
 _ABOVE_THE_MODELS = re.compile(
     r"max_\w*tokens\W{0,4}(is too large|must be (less than|at most|<=)|\d+ > \d+)"
     r"|valid range of max_\w*tokens"

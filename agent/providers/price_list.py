@@ -26,10 +26,18 @@ _PRIORITY = ("priority", "fast")
 
 
 def listed_price(model: str, address: Address, tier: str = STANDARD) -> Price | None:
+    return price_in(market_at(address), model, tier)
+
+
+def price_in(market: str, model: str, tier: str = STANDARD) -> Price | None:
     # A look-up takes 0.2 ms, as long as the rest of a call. Prices can change by the hour.
-    return _look_up(
-        model, seller_at(address), _is_regional(address), tier, int(time.time() // 1800)
-    )
+    return _look_up(model, market, tier, int(time.time() // 1800))
+
+
+@lru_cache(maxsize=64)
+def market_at(address: Address) -> str:
+    """All that prices depend on of an address. Unlike the address, it may be told to anyone."""
+    return (seller_at(address) or "") + " regional" * _is_regional(address)
 
 
 @lru_cache(maxsize=64)
@@ -49,9 +57,8 @@ def _is_regional(address: Address) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _look_up(
-    name: str, seller: str | None, regional: bool, tier: str, _half_hour: int
-) -> Price | None:
+def _look_up(name: str, market: str, tier: str, _half_hour: int) -> Price | None:
+    seller, _, regional = market.partition(" ")
     if not (found := _find(name, seller)):
         return None
     model, whose = found
@@ -78,7 +85,7 @@ def _look_up(
     )
 
 
-def _find(name: str, seller: str | None) -> "tuple[ModelInfo, str] | None":
+def _find(name: str, seller: str) -> "tuple[ModelInfo, str] | None":
     from genai_prices.data_snapshot import get_snapshot
 
     with suppress(LookupError):

@@ -54,3 +54,10 @@ def _at(rate: Rate, input_tokens: int) -> float:
 
 def times(rate: Rate, factor: float) -> Rate:
     return [(start, usd * factor) for start, usd in rate]
+
+
+def unpriced_under_a_cap(model: str) -> str:
+    return (
+        f"The price of {model} is not known, so --max-cost cannot be kept."
+        " Give it with --price IN,OUT, in USD per million tokens."
+    )

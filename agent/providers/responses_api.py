@@ -1,19 +1,20 @@
 """The Responses wire format, stateless: the log holds the conversation, not the provider."""
 
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from ..steps import Finish, Record, Reply
+from ..steps import ITEMS, Finish, Record, Reply
 from .attachments.parts import responses_content
 from .repair import RawCall, repair_calls
 from .request import Exchange, Request, Said
 from .usage import Usage
 
 PATH = "/responses"
-ITEMS = "output"
-"""Where `Reply.extra` keeps a response's items."""
+THOUGHTS = ("thinking", "reasoning", "reasoning_text")
+"""The types of a message's parts that are no part of the answer."""
 
 _RENAMED = {
     "reasoning_effort": ("reasoning", "effort"),
@@ -78,6 +79,7 @@ def _items(exchange: Exchange) -> Iterator[dict[str, Any]]:
 
 class _Part(Record):
     model_config = ConfigDict(extra="allow")
+    type: str | None = None
     text: str | None = None
     refusal: str | None = None
 
@@ -112,18 +114,16 @@ def decode(body: object) -> Reply:
     response = _Response.model_validate(body)
     if response.status not in (None, "completed", "incomplete"):
         raise ValueError(f"the response is {response.status}")
-    # Some servers send an item twice, and no server takes it back twice.
-    unique = {repr(item) if item.id else n: item for n, item in enumerate(response.output)}
-    items = list(unique.values())
+    items = _without_doubles(response.output)
     messages = [item for item in items if item.type == "message"]
     # What a model says on its way to the answer is no part of the answer.
     answers = [item for item in messages if item.phase != "commentary"]
     if answers or not any(item.type == "function_call" for item in items):
         messages = answers
-    is_cut = response.status == "incomplete" or any(i.status == "incomplete" for i in items)
+    cause = (response.incomplete_details or _Incomplete()).reason or _unfinished(items, messages)
+    is_cut = cause or "incomplete" in (response.status, *(item.status for item in items))
     finish: Finish = "length" if is_cut else "stop"
-    cause = (response.incomplete_details or _Incomplete()).reason or ""
-    ending = "" if cause in ("max_output_tokens", "max_tokens") or not is_cut else cause[:100]
+    ending = "" if cause in ("max_output_tokens", "max_tokens") else cause[:100]
     if cause == "content_filter" or any(p.refusal for i in messages for p in i.content or ()):
         finish = "refused"
     if ending or finish == "refused":
@@ -134,8 +134,9 @@ def decode(body: object) -> Reply:
     calls = (
         RawCall(i.call_id, i.name, i.arguments, {}) for i in items if i.type == "function_call"
     )
+    texts = [text for message in messages if (text := _text(message))]
     reply = Reply(
-        content="\n\n".join(filter(None, dict.fromkeys(map(_text, messages)))),
+        content="\n\n".join(text for text, _ in groupby(texts)),
         calls=repair_calls(calls, cut_off=finish == "length"),
         extra={ITEMS: [_kept(item) for item in items]},
         finish=finish,
@@ -146,8 +147,30 @@ def decode(body: object) -> Reply:
     return (response.usage or Usage()).fill(reply)
 
 
+def _without_doubles(output: list[_Item]) -> list[_Item]:
+    """Some servers send an item twice, or begun and then whole. No server takes it back twice."""
+    items = list({repr(item) if item.id else n: item for n, item in enumerate(output)}.values())
+    last = {item.id: item for item in items if item.id and item.type == "message"}
+
+    def is_outdated(item: _Item) -> bool:
+        later = last.get(item.id or "", item)
+        return item.type == "message" and later is not item and _text(later).startswith(_text(item))
+
+    return [item for item in items if not is_outdated(item)]
+
+
+def _unfinished(items: list[_Item], messages: list[_Item]) -> str:
+    """What shows that a response is no answer yet, though it does not say so itself."""
+    if any(message.status == "in_progress" for message in messages):
+        return "in_progress"
+    kinds = [item.type for item in items if item.type != "reasoning"]
+    is_other_call = kinds and kinds[-1].endswith("_call") and "function_call" not in kinds
+    return kinds[-1] if is_other_call else ""
+
+
 def _text(message: _Item) -> str:
-    return "".join(part.text or part.refusal or "" for part in message.content or ())
+    parts = (part for part in message.content or () if part.type not in THOUGHTS)
+    return "".join(part.text or part.refusal or "" for part in parts)
 
 
 def _kept(item: _Item) -> dict[str, Any]:

@@ -17,25 +17,42 @@ _TIMEOUT = httpx2.Timeout(None, connect=10)
 """The caller sets the deadline for a reply."""
 
 
-class _Http(openai.DefaultAioHttpClient):
-    """Works out a call's address and headers once, since only its body differs from the last."""
+class AsyncOpenAI(openai.AsyncOpenAI):
+    """Works out a call's address and headers once, since only its body differs from the last.
+
+    This is the one private method of the SDK that askq leans on. test_connection.py pins it.
+    The class keeps the SDK's name, which is sent as the user agent.
+    """
 
     @cached_property
-    def _blanks(self) -> dict[object, httpx2.Request]:
+    def _blanks(self) -> dict[str, httpx2.Request]:
         return {}
 
-    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        if not isinstance(content := parts.get("content"), bytes):
-            return super().build_request(method, url, **parts)
-        key = (method, url, parts["params"], *parts["headers"])
-        if key not in self._blanks:
-            self._blanks[key] = super().build_request(method, url, **parts | {"content": None})
-        blank, body = self._blanks[key], httpx2.ByteStream(content)
+    def _build_request(self, options: Any, **more: Any) -> httpx2.Request:
+        if not isinstance(options.content, bytes):
+            return _plain(super()._build_request(options, **more))
+        if options.url not in self._blanks:
+            empty = options.model_copy(update={"content": b""})
+            self._blanks[options.url] = _plain(super()._build_request(empty, **more))
+        blank, body = self._blanks[options.url], httpx2.ByteStream(options.content)
         request = httpx2.Request(
-            method, blank.url, headers=blank.headers, stream=body, extensions=blank.extensions
+            blank.method, blank.url, headers=blank.headers, stream=body, extensions=blank.extensions
         )
         request.headers["Content-Length"] = str(len(request.read()))
+        request.headers.encoding = blank.headers.encoding  # Or it is worked out again.
         return request
+
+
+class AsyncAzureOpenAI(AsyncOpenAI, openai.AsyncAzureOpenAI):
+    pass
+
+
+def _plain(request: httpx2.Request) -> httpx2.Request:
+    """Without the headers that no server needs, such as the SDK's report on this machine."""
+    for name in list(request.headers):
+        if name == "accept" or name.startswith("x-stainless"):
+            del request.headers[name]
+    return request
 
 
 def open_client(address: Address) -> openai.AsyncOpenAI:
@@ -44,7 +61,7 @@ def open_client(address: Address) -> openai.AsyncOpenAI:
         url = httpx2.URL(address.base_url)
     except httpx2.InvalidURL:
         raise Failure("pause", "unreachable", f"{address.url_name} is not an address.") from None
-    http = _Http(
+    http = openai.DefaultAioHttpClient(
         limits=httpx2.Limits(max_connections=0, keepalive_expiry=15),  # None would mean 100.
         verify=_trusted(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
         proxy=_proxy_for(url),
@@ -56,9 +73,9 @@ def open_client(address: Address) -> openai.AsyncOpenAI:
     http.headers["Accept-Encoding"] = "gzip"
     if not address.azure_version:
         key = address.key or "none"
-        return openai.AsyncOpenAI(base_url=url, api_key=key, max_retries=0, http_client=http)
+        return AsyncOpenAI(base_url=url, api_key=key, max_retries=0, http_client=http)
     is_token = address.key_name == "AZURE_OPENAI_AD_TOKEN"
-    return openai.AsyncAzureOpenAI(
+    return AsyncAzureOpenAI(
         base_url=address.base_url,
         api_version=address.azure_version,
         api_key=None if is_token else address.key,
@@ -69,19 +86,18 @@ def open_client(address: Address) -> openai.AsyncOpenAI:
 
 
 def call_options(client: openai.AsyncOpenAI, address: Address) -> openai.RequestOptions:
-    """The SDK's CPU for a call goes mostly on headers, and on copying the defaults of options."""
-    sent = [name.lower() for name in client.default_headers]
-    unwanted = [name for name in sent if name.startswith("x-stainless")]
-    unwanted += ["accept", "x-stainless-retry-count", "x-stainless-read-timeout"]
-    if not address.key and "authorization" not in sent:
-        unwanted.append("authorization")
-    return {
-        "headers": dict.fromkeys(unwanted, openai.omit),
+    """For each option that is left out, the SDK would make or copy a default on every call."""
+    has_key = address.key or "authorization" in map(str.lower, client.default_headers)
+    options: Any = {
+        "headers": {} if has_key else {"authorization": openai.omit},
         "max_retries": 0,
         "timeout": _TIMEOUT,
         "params": {},
         "security": {"bearer_auth": True},
+        "idempotency_key": "",
+        "post_parser": openai.not_given,
     }
+    return options
 
 
 @cache

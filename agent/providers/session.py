@@ -32,6 +32,7 @@ class Session:
 
     def __init__(self, address: Address) -> None:
         self._address, self.problem = address, address.problem
+        self._secrets = [*map(_as_json_spells, address.secrets)]
         if self.problem:
             return
         try:
@@ -62,7 +63,9 @@ class Session:
                 raise Failure("retry", "unreachable", message)
             raise Failure("retry", "provider_error", "The reply is not JSON.", billed=True)
         if hasattr(body, "get") and body.get("error"):
-            raise self._refusal(response, body)
+            failure = self._refusal(response, body)
+            failure.body = body
+            raise failure
         return body, headers
 
     @asynccontextmanager
@@ -101,8 +104,8 @@ class Session:
 
     def parse(self, raw: bytes) -> Any:
         """JSON, or else the start of the text."""
-        for secret in self._address.secrets:
-            raw = raw.replace(secret.encode(errors="replace"), b"[key]")
+        for secret in self._secrets:
+            raw = secret.sub(b"[key]", raw)
         try:
             return read_json(raw)
         except (ValueError, RecursionError):
@@ -119,6 +122,15 @@ class Session:
             port = r"(:\d+)?" if re.search("[.:]", url.host) else r"(:\d+)"
             failure.message = re.sub(re.escape(url.host) + port, "[provider]", failure.message)
         return failure
+
+
+def _as_json_spells(secret: str) -> re.Pattern[bytes]:
+    """Some servers escape a / or a =, and JSON inside JSON is escaped again."""
+    each = (
+        c if c.isalnum() else rf"(?:\\{{0,7}}{re.escape(c)}|\\{{1,4}}u(?i:{ord(c):04x}))"
+        for c in secret
+    )
+    return re.compile("".join(each).encode(errors="replace"))
 
 
 async def _read(response: httpx2.Response, *, is_packed: bool) -> bytes:

@@ -45,6 +45,16 @@ class Usage(Record):
         return None if upstream is None else charge + upstream
 
 
+class Begun(Record):
+    """What may be left of a reply that went wrong."""
+
+    model: str | None = None
+    service_tier: str | None = None
+    usage: Usage | None = None
+    choices: Any = None
+    output: Any = None
+
+
 def _amount(given: Any, name: str) -> float | None:
     amount = given.get(name) if hasattr(given, "get") else given
     return float(amount) if type(amount) in (int, float) and 0 <= amount < 1e6 else None

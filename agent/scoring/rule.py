@@ -114,10 +114,9 @@ def compiled(pattern: str) -> Any:
 
 
 def matches(answer: str, expected: str) -> bool:
-    answer, expected = _normal(answer), _normal(expected)
-    if not (wanted := _QUANTITY.fullmatch(expected.rstrip("$€£ "))):
+    if not (wanted := _as_quantity(expected)):
         return words_in(answer) == words_in(expected)
-    if not (found := [*_QUANTITY.finditer(answer)]) or _bound(got := found[-1]) != _bound(wanted):
+    if not (got := _last_quantity(answer)) or _bound(got) != _bound(wanted):
         return False
     # 15% is 15, and is also 0.15.
     shift = 2 * (bool(wanted["percent"]) - bool(got["percent"]))
@@ -126,9 +125,12 @@ def matches(answer: str, expected: str) -> bool:
 
 def _quantity_in(text: str) -> object:
     """Its last number, however that is written."""
-    for got in [*_QUANTITY.finditer(_normal(text))][-1:]:
-        return _bound(got), Decimal(got["number"].replace(",", ""))
-    return None
+    got = _last_quantity(text)
+    return got and (_bound(got), Decimal(got["number"].replace(",", "")))
+
+
+def _last_quantity(text: str) -> re.Match[str] | None:
+    return [None, *_QUANTITY.finditer(_normal(text))][-1]
 
 
 def _as_quantity(text: str) -> re.Match[str] | None:

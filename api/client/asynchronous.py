@@ -15,6 +15,7 @@ from urllib.parse import quote
 import httpx2
 from pydantic import BaseModel
 
+from ...actions.forecast import Forecast
 from ...actions.preview import Preview
 from ...actions.scores.records import Comparison, Report
 from ...agent.steps import Step
@@ -125,13 +126,19 @@ class AsyncClient:
                 yield run
 
     async def runs(
-        self, batch: Batch | str, *, status: RunStatus | None = None, reason: str | None = None
+        self,
+        batch: Batch | str,
+        *,
+        status: RunStatus | None = None,
+        reason: str | None = None,
+        show: Literal["all", "unsuccessful", "wrong", "needs_review", "sample"] = "all",
+        search: str = "",
     ) -> AsyncGenerator[Run]:
         """The runs as they stand, in input order."""
-        cursor = "1"
+        cursor, path = "1", f"{_path(batch)}/{'rows' if search or show != 'all' else 'runs'}"
+        query = {"status": status or "", "reason": reason or "", "show": show, "search": search}
         while cursor:
-            query = {"cursor": cursor, "status": status or "", "reason": reason or ""}
-            page = await self._page(f"{_path(batch)}/runs", query)
+            page = await self._page(path, query | {"cursor": cursor})
             for run in page.items:
                 yield run
             cursor = page.next
@@ -162,7 +169,7 @@ class AsyncClient:
                 async with self._connection.stream(
                     "GET", results, whole=False, params=query
                 ) as response:
-                    has_macros = ".xlsm" in response.headers.get("content-disposition", "")
+                    has_macros = "macroEnabled" in response.headers.get("content-type", "")
                     check_name(Path(path), has_macros)
                     async for piece in response.aiter_bytes():
                         file.write(piece)
@@ -191,6 +198,19 @@ class AsyncClient:
 
     async def compare(self, a: Batch | str, b: Batch | str) -> Comparison:
         return Comparison.model_validate(await self._call("GET", f"{_path(a)}/compare/{_id(b)}"))
+
+    async def forecast(self, batch: Batch | str) -> Forecast:
+        """What all rows would cost and take. It waits for the `sample`. Raises Paused."""
+        try:
+            await self.wait(batch)
+        except Paused as pause:
+            if pause.batch.counts["queued"] > pause.batch.held:
+                raise
+        return Forecast.model_validate(await self._call("GET", f"{_path(batch)}/forecast"))
+
+    async def change(self, batch: Batch | str, **limits: Unpack[Limits]) -> Batch:
+        """Give it new limits, and leave it running or paused as it is."""
+        return Batch.model_validate(await self._call("PATCH", _path(batch), json=limits))
 
     async def pause(self, batch: Batch | str) -> Batch:
         return await self._steer(batch, "pause")

@@ -77,6 +77,8 @@ class Client:
     table = _blocking(AsyncClient.table)
     score = _blocking(AsyncClient.score)
     compare = _blocking(AsyncClient.compare)
+    forecast = _blocking(AsyncClient.forecast)
+    change = _blocking(AsyncClient.change)
     pause = _blocking(AsyncClient.pause)
     resume = _blocking(AsyncClient.resume)
     prune = _blocking(AsyncClient.prune)

@@ -1,4 +1,4 @@
-"""The keyword arguments that the client passes on. docs/service.md explains each."""
+"""The keyword arguments that the client passes on. docs/api.md explains each."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
@@ -57,6 +57,7 @@ class RunOptions(Options, total=False):
 class BatchOptions(Options, total=False):
     expected: Sequence[Any]
     """For each question, the answer to score it against, or None. For a frame, a column."""
+    sample: int
     column: str
     template: str
 
@@ -66,6 +67,8 @@ class FileOptions(Options, total=False):
     template: str
     expected: str
     """The column of answers to score against."""
+    sample: int
+    """Try so many rows, and hold back the others until `resume`."""
     encoding: str
     sheet: str | Sequence[str]
     rows: str

@@ -1,54 +1,73 @@
 // Chooses the screen from the address.
 
-import { Problem } from "./api.js";
-import { batchScreen } from "./batch.js";
-import { batchesScreen } from "./batches.js";
-import { newScreen } from "./new.js";
-import { runScreen } from "./run.js";
-import { signIn, signInScreen, signOut } from "./session.js";
-import { drawTop } from "./top.js";
-import { View } from "./view.js";
+import { approvalsScreen } from "./approvals.js";
+import { compareScreen } from "./batch/compare.js";
+import { batchesScreen } from "./batch/list.js";
+import { batchScreen } from "./batch/screen.js";
+import { Problem } from "./frame/api.js";
+import { watchConnection } from "./frame/connection.js";
+import { signIn, signInScreen, signOut } from "./frame/session.js";
+import { drawTop } from "./frame/top.js";
+import { View } from "./frame/view.js";
+import { askScreen } from "./new/ask.js";
+import { forgetDrafts } from "./new/draft.js";
+import { uploadScreen } from "./new/upload.js";
+import { runScreen } from "./run/screen.js";
 import { workersScreen } from "./workers.js";
 
 const ROUTES = [
   [/^(?:#\/?(?:older\/(\w+))?)?$/, batchesScreen],
   [/^#\/batches\/(\w+)$/, batchScreen],
+  [/^#\/compare\/(\w+)\/(\w+)$/, compareScreen],
   [/^#\/runs\/(\w+)$/, runScreen],
-  [/^#\/(ask|upload)$/, newScreen],
+  [/^#\/ask$/, askScreen],
+  [/^#\/upload$/, uploadScreen],
+  [/^#\/approvals$/, approvalsScreen],
   [/^#\/workers$/, workersScreen],
 ];
 
 const scrolled = new Map();
 let view;
+let shownPath;
 
 async function route() {
   if (location.hash.startsWith("#token=")) return followSignInLink();
-  const [pattern, screen] = ROUTES.find(([each]) => each.test(location.hash)) ?? [/^/, lostScreen];
-  const [, argument] = pattern.exec(location.hash);
+  const [path] = location.hash.split("?");
+  if (path === shownPath) return view.refresh(); // Only the query has changed.
+  shownPath = path;
+  const [pattern, screen] = ROUTES.find(([each]) => each.test(path)) ?? [/^/, lostScreen];
   const top = history.state ? scrolled.get(location.hash) : 0;
-  history.replaceState({ ...history.state }, "");
-  drawTop({ onSignOut: () => signOut().then(() => askForToken()) });
-  await open((view) => screen(view, argument));
-  scrollTo(0, top);
+  history.replaceState({}, "");
+  drawTop({ onSignOut });
+  await open((view) => screen(view, ...pattern.exec(path).slice(1)), top);
 }
 
 async function followSignInLink() {
   const link = location.hash;
+  shownPath = null;
   history.replaceState(null, "", "#/");
   await signIn(link).then(route, (problem) => askForToken(problem.message));
 }
 
-function askForToken(refusal) {
-  drawTop(null);
-  return open(() => signInScreen(route, refusal));
+async function onSignOut() {
+  await signOut();
+  forgetDrafts();
+  await askForToken();
 }
 
-async function open(screen) {
+function askForToken(refusal) {
+  shownPath = null;
+  drawTop(null);
+  return open((view) => signInScreen(view, route, refusal));
+}
+
+async function open(screen, top = 0) {
   const isFirst = !view;
   view?.close();
   view = new View(screen, askForToken);
   if (!isFirst) document.querySelector("main").focus({ preventScroll: true });
   await view.refresh();
+  scrollTo(0, top);
   document.querySelector("main [data-focus]")?.focus();
 }
 
@@ -59,4 +78,5 @@ addEventListener("hashchange", ({ oldURL }) => {
   route();
 });
 history.scrollRestoration = "manual";
+watchConnection();
 route();

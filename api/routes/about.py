@@ -19,6 +19,7 @@ from ..service import Here
 VERSION = version("askq")
 
 _PAGE = Path(__file__).parents[1] / "page"
+_FILES = {file.relative_to(_PAGE).as_posix(): file for file in _PAGE.rglob("*.*")}
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}  # The system's list may be wrong.
 
 router = APIRouter(tags=["service"])
@@ -67,12 +68,12 @@ async def get_health(here: Here) -> Health:
 @router.post("/api/session", status_code=204)
 async def sign_in(here: Here, request: Request, response: Response) -> None:
     """For the page: trade the token for a cookie."""
-    here.access.sign_in(request, response)
+    await here.access.sign_in(request, response)
 
 
 @router.delete("/api/session", status_code=204)
-async def sign_out(here: Here, response: Response) -> None:
-    here.access.sign_out(response)
+async def sign_out(here: Here, request: Request, response: Response) -> None:
+    await here.access.sign_out(request, response)
 
 
 @router.get("/", include_in_schema=False)
@@ -85,9 +86,8 @@ async def get_declarations() -> Response:
     return Response(declarations(), media_type=_MEDIA_TYPES[".js"])
 
 
-@router.get("/page/{name}", include_in_schema=False)
+@router.get("/page/{name:path}", include_in_schema=False)
 async def get_page_file(name: str) -> Response:
-    for file in _PAGE.glob("*.*"):
-        if file.name == name:
-            return FileResponse(file, media_type=_MEDIA_TYPES.get(file.suffix))
-    raise Problem(404, "The page has no such file.")
+    if not (file := _FILES.get(name)):
+        raise Problem(404, "The page has no such file.")
+    return FileResponse(file, media_type=_MEDIA_TYPES.get(file.suffix))

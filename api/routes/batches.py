@@ -1,13 +1,13 @@
 """/api/batches."""
 
 import asyncio
+from pathlib import PurePath
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
-from pydantic import BeforeValidator
 
-from ...actions import review, room, steer
+from ...actions import room, steer
 from ...actions.advice import Advice, advise
 from ...actions.export import layout_of
 from ...actions.preview import Preview
@@ -15,20 +15,14 @@ from ...actions.question_file import read_questions
 from ...actions.submit import submit_file, submit_list
 from ...agent.steps import Record
 from ...sheets import Format
-from ...store.records import Batch, Page, Run, RunStatus
-from ..bodies import Changes, NewBatch, Reason, RedoRows, Retry, Upload, split
+from ...store.records import Batch, Page, Run
+from ..bodies import Changes, NewBatch, Retry, Upload
 from ..body_reading import is_upload, read_json, upload
-from ..download import MEDIA_TYPES, WITH_MACROS, download
+from ..download import MEDIA_TYPES, WITH_MACROS, attachment, download
 from ..openapi import gives, takes
-from ..service import Cursor, Here, IdempotencyKey, Limit, Service, Wait, log
+from ..service import Cursor, Here, IdempotencyKey, Limit, Reasons, ServedBatch, Statuses, Wait, log
 
 router = APIRouter(prefix="/api/batches", tags=["batches"])
-
-
-class ServedBatch(Batch):
-    """A batch, and whether a living worker would take its runs."""
-
-    served: bool
 
 
 class Point(Record):
@@ -62,7 +56,7 @@ async def submit_batch(
         batch = await submit_list(here.store, given.questions, given.expected or (), submission)
     log.info("Accepted, with %d to answer", batch.total, extra={"batch": batch.id})
     response.headers["Location"] = f"{router.prefix}/{batch.id}"
-    return await _served(here, batch)
+    return await here.served(batch)
 
 
 @router.get("")
@@ -79,15 +73,15 @@ async def list_batches(
 async def get_batch(here: Here, id: str, wait: Wait = 0) -> ServedBatch:
     """With `wait`, the reply comes when the batch has ended or paused, or the time is up."""
     batches = here.store.batches
-    return await _served(here, await (batches.wait(id, wait) if wait else batches.get(id)))
+    return await here.served(await (batches.wait(id, wait) if wait else batches.get(id)))
 
 
 @router.get("/{id}/runs")
 async def list_runs(
     here: Here,
     id: str,
-    status: Annotated[tuple[RunStatus, ...], Query(), BeforeValidator(split)] = (),
-    reason: Annotated[tuple[Reason, ...], Query(), BeforeValidator(split)] = (),
+    status: Statuses = (),
+    reason: Reasons = (),
     cursor: Cursor = "",
     limit: Limit = 100,
 ) -> Page[Run]:
@@ -122,15 +116,22 @@ async def get_progress(here: Here, id: str) -> Page[Point]:
 @router.get("/{id}/results", response_class=Response, responses=gives(*MEDIA_TYPES.values()))
 async def export_results(here: Here, id: str, format: Format | None = None) -> Response:
     """The rows with their answers so far. By default, in the format that they came in."""
-    layout = layout_of(await here.store.batches.details(id))
+    layout = layout_of(details := await here.store.batches.details(id))
     format = format or layout.format
     has_macros = layout.has_macros and format == "xlsx"
-    name = f"{id}.{'xlsm' if has_macros else format}"
+    stem = f"{PurePath(details.file_name).stem}.answers" if details.file_name else id
     return StreamingResponse(
         download(here.store, id, format),
         media_type=WITH_MACROS if has_macros else MEDIA_TYPES[format],
-        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+        headers={"Content-Disposition": attachment(f"{stem}.{'xlsm' if has_macros else format}")},
     )
+
+
+@router.patch("/{id}", openapi_extra=takes(Changes))
+async def change_batch(here: Here, id: str, request: Request) -> ServedBatch:
+    """Give it new limits, such as another cap. It stays running or paused as it is."""
+    await steer.change(here.store, id, await here.changes(id, await read_json(request, Changes)))
+    return await here.steered(id, "Changed")
 
 
 @router.post("/{id}/pause")
@@ -138,14 +139,14 @@ async def pause_batch(here: Here, id: str) -> ServedBatch:
     """Start no more calls. Those in flight land, and are kept."""
     await here.store.batches.get(id)
     await steer.pause(here.store, id)
-    return await _steered(here, id, "Paused")
+    return await here.steered(id, "Paused")
 
 
 @router.post("/{id}/resume", openapi_extra=takes(Changes, required=False))
 async def resume_batch(here: Here, id: str, request: Request) -> ServedBatch:
     """Go on, with new limits if given."""
     await steer.resume(here.store, id, await here.changes(id, await read_json(request, Changes)))
-    return await _steered(here, id, "Resumed")
+    return await here.steered(id, "Resumed")
 
 
 @router.post("/{id}/cancel")
@@ -153,7 +154,7 @@ async def cancel_batch(here: Here, id: str) -> ServedBatch:
     """End the unfinished runs. Answers so far are kept."""
     await here.store.batches.get(id)
     await steer.cancel(here.store, id)
-    return await _steered(here, id, "Cancelled")
+    return await here.steered(id, "Cancelled")
 
 
 @router.post("/{id}/retry", openapi_extra=takes(Retry, required=False))
@@ -161,7 +162,7 @@ async def retry_batch(here: Here, id: str, request: Request) -> ServedBatch:
     """Continue the runs that did not succeed. A paused batch stays paused."""
     given = await read_json(request, Retry)
     await steer.retry(here.store, id, given.reason or (), await here.changes(id, given))
-    return await _steered(here, id, "Retried")
+    return await here.steered(id, "Retried")
 
 
 @router.post("/{id}/prune")
@@ -173,27 +174,9 @@ async def prune_batch(here: Here, id: str) -> room.Pruned:
     return pruned
 
 
-@router.post("/{id}/redo", openapi_extra=takes(RedoRows))
-async def redo_rows(here: Here, id: str, request: Request) -> ServedBatch:
-    """Ask ended rows again from the start, and drop people's edits of them."""
-    given = await read_json(request, RedoRows)
-    ids = await review.runs_at(here.store, id, given.rows, [*filter(None, [given.sheet])])
-    await review.redo(here.store, ids, given.note or "")
-    return await _steered(here, id, "Asked again")
-
-
 @router.delete("/{id}", status_code=204)
 async def delete_batch(here: Here, id: str) -> None:
     """With its answers and logs."""
     await here.store.batches.get(id)
     await room.delete(here.store, id, wait=False)
     log.info("Deleted", extra={"batch": id})
-
-
-async def _steered(here: Service, id: str, how: str) -> ServedBatch:
-    log.info(how, extra={"batch": id})
-    return await _served(here, await here.store.batches.get(id))
-
-
-async def _served(here: Service, batch: Batch) -> ServedBatch:
-    return ServedBatch(**dict(batch), served=bool(await here.store.workers_for(batch)))

@@ -7,17 +7,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic_core import to_json
 
-from ...actions import review, steer
-from ...actions.submit import submit_question
+from ...actions import steer
+from ...actions.submit import continued, submit_question
 from ...agent.steps import Record
 from ...store.connection.link import RECONNECT_S
 from ...store.errors import NotFound, Unavailable
 from ...store.ids import run_id
 from ...store.records import Run, Steps
 from ...store.runs import Runs
-from ..bodies import Edit, NewRun, Redo, Retry
+from ..bodies import NewRun, Retry
 from ..body_reading import read_json
 from ..openapi import gives, takes
 from ..service import Cursor, Here, IdempotencyKey, Limit, Wait, log
@@ -33,6 +32,12 @@ async def submit_run(
 ) -> Run:
     """Queue one question, as a batch of one."""
     given = await read_json(request, NewRun)
+    if given.previous_run_id is not None:
+        agent = given.agent if "agent" in given.model_fields_set else None
+        agent, settings = await continued(
+            here.store, given.previous_run_id, agent, given.settings()
+        )
+        given = given.overlaid(settings).model_copy(update={"agent": agent})
     submission = await here.submission(given, idempotency_key)
     batch = await submit_question(here.store, given.question, submission, given.previous_run_id)
     run = await here.store.runs.get(run_id(batch.id, 1))
@@ -81,25 +86,6 @@ async def retry_run(here: Here, id: str, request: Request) -> Run:
     run, given = await here.store.runs.get(id), await read_json(request, Retry)
     await steer.retry(here.store, id, given.reason or (), await here.changes(run.batch_id, given))
     log.info("Retried", extra={"batch": run.batch_id, "run": id})
-    return await here.store.runs.get(id)
-
-
-@router.put("/{id}/answer", openapi_extra=takes(Edit))
-async def edit_run(here: Here, id: str, request: Request) -> Run:
-    """Put a person's answer in the place of the model's, which stays in the log."""
-    run, answer = await here.store.runs.get(id), (await read_json(request, Edit)).answer
-    text = answer if isinstance(answer, str) else to_json(answer).decode()
-    run = await review.edit(here.store, run.id, text)
-    log.info("Edited", extra={"batch": run.batch_id, "run": id})
-    return run
-
-
-@router.post("/{id}/redo", openapi_extra=takes(Redo, required=False))
-async def redo_run(here: Here, id: str, request: Request) -> Run:
-    """Ask an ended run again from the start, and drop a person's edit of it."""
-    run, given = await here.store.runs.get(id), await read_json(request, Redo)
-    await review.redo(here.store, [id], given.note or "")
-    log.info("Asked again", extra={"batch": run.batch_id, "run": id})
     return await here.store.runs.get(id)
 
 

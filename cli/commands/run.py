@@ -7,7 +7,8 @@ from ...actions import estimate, room
 from ...actions.answer_file import write_answers
 from ...actions.carry_over.reuse import Choice
 from ...actions.file_options import FileOptions
-from ...actions.scores.rescore import Scorer, refuse_both, rescore, scorer_from
+from ...actions.scores.rescore import refuse_both, rescore
+from ...actions.scores.scorer import Scorer, scorer_from
 from ...agent.settings import Settings
 from ...agent.transcript import dollars
 from ...local.file_batch import batch_for, checked_out
@@ -141,6 +142,6 @@ def _savings(before: Batch, after: Batch, others: str) -> str:
     kept, left = f"Kept {count(before.done, 'earlier answer')}", before.total - before.done
     if not left:
         return f"{kept}, and paid nothing."
-    paid = None if after.cost_usd is None else after.cost_usd - (before.cost_usd or 0)
+    paid = None if after.known_usd is None else after.known_usd - (before.known_usd or 0)
     answered = count(after.done - before.done, f"{others} question")
     return f"{kept}, and paid only for {answered} ({dollars(paid)})."

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...actions.estimate import Forecast
+from ...actions.forecast import Forecast
 from ...agent.transcript import dollars
 from ...store.records import Batch, Run
 from ..terminal import clip, count, duration, table
@@ -25,12 +25,11 @@ def answers(runs: Sequence[Run]) -> str:
 def projection(forecast: Forecast, batch: Batch, sampled: int) -> str:
     lines = [f"Projected for all {count(batch.total, 'row')}, from these {sampled:,}:"]
     if cost := forecast.cost_usd:
-        lines.append(f"  cost  {dollars(cost.low)} to {dollars(cost.high)}")
+        lines.append(f"  cost  {_between(*map(dollars, cost))}")
         if batch.max_cost is not None and cost.high > batch.max_cost:
             lines[-1] += f". The cap of {dollars(batch.max_cost)} may pause it before the end"
         lines += [
-            f"        {f'{dollars(at.low)} to {dollars(at.high)}' if at else 'no listed price'}"
-            f" with --tier {tier}"
+            f"        {_between(*map(dollars, at)) if at else 'no listed price'} with --tier {tier}"
             for tier, at in forecast.tier_costs_usd.items()
         ]
     else:
@@ -39,8 +38,13 @@ def projection(forecast: Forecast, batch: Batch, sampled: int) -> str:
     limit = _BOTTLENECKS[forecast.bottleneck].format(
         getattr(forecast.capacity, forecast.bottleneck)
     )
-    soonest, latest = map(duration, forecast.seconds)
-    lines.append(f"  time  {soonest} to {latest}. The limit that binds is {limit}")
+    lines.append(
+        f"  time  {_between(*map(duration, forecast.seconds))}. The limit that binds is {limit}"
+    )
     if batch.settings.get("tier") == "batch":
         lines[-1] += ". That is by ordinary calls, like the sample: waves take longer"
     return "\n".join(lines)
+
+
+def _between(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"

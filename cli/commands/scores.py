@@ -4,7 +4,8 @@ from ...actions import steer
 from ...actions.scores.compare import compare as compared
 from ...actions.scores.records import Comparison, Side
 from ...actions.scores.report import report
-from ...actions.scores.rescore import score_again, scorer_from
+from ...actions.scores.rescore import score_again
+from ...actions.scores.scorer import scorer_from
 from ...agent.settings import Settings
 from ...agent.transcript import dollars
 from ...local.own_worker import revived
@@ -72,12 +73,13 @@ def _described(found: Comparison) -> str:
 
 def _figures(side: Side) -> list[str]:
     batch = side.batch
+    lost = f", and up to {dollars(batch.lost_usd)} on lost calls" if batch.lost_usd else ""
     return [
         f"{batch.id} {clip(batch.name, 20)}",
-        batch.settings.get("model", f"that of the agent {batch.agent}"),
+        batch.settings.get("model", f"as the agent `{batch.agent}` sets it"),
         f"{batch.done:,} of {batch.total:,}",
         accuracy(side.score),
-        dollars(batch.cost_usd and batch.cost_usd - batch.removed_usd),
+        dollars(batch.known_usd and max(batch.known_usd - batch.removed_usd, 0)) + lost,
         duration((batch.ended_at - batch.created_at).total_seconds()) if batch.ended_at else "",
         duration(side.seconds_per_run),
     ]

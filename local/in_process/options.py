@@ -11,7 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...actions.errors import Refusal
 from ...actions.file_options import FileOptions
-from ...actions.scores.rescore import refuse_both, scorer_from
+from ...actions.scores.rescore import refuse_both
+from ...actions.scores.scorer import scorer_from
 from ...agent import Agent, calculate, get_current_date
 from ...agent.setting_list import SETTINGS
 from ...agent.settings import Settings

@@ -1,7 +1,7 @@
 """How a batch stands, for someone who has called `run`."""
 
 from ...actions.advice import Remedy, advise
-from ...actions.estimate import Forecast
+from ...actions.forecast import Forecast
 from ...actions.scores.report import report
 from ...agent.transcript import dollars
 from ...store.records import Batch

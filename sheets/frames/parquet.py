@@ -5,10 +5,10 @@ from io import BytesIO
 from typing import Any, BinaryIO, cast
 
 from ..cells import Cell, Json, cell_of, value_of
+from ..formats.write_json import keys_for
 from ..layout import Layout
 from ..limits import MAX_COLUMNS, MAX_ROWS, MAX_TOTAL_BYTES, SheetError
 from ..table import Record, Table
-from ..write_json import keys_for
 from .frames import json_rows, new_frame, with_columns
 
 

@@ -7,14 +7,14 @@ from typing import BinaryIO
 
 from ..cells import Cell, is_blank, shown, text_of, value_of
 from ..columns import Wanted, unclashed
+from ..formats.read_csv import read_csv
+from ..formats.read_json import read_json
+from ..formats.write_csv import without_guard
+from ..formats.write_json import keys_for
 from ..found import RowRanges
 from ..layout import Layout, Row, format_of
 from ..limits import SheetError
-from ..read_csv import read_csv
-from ..read_json import read_json
 from ..table import Table
-from ..write_csv import without_guard
-from ..write_json import keys_for
 from .seen import Review, Seen, is_same
 
 

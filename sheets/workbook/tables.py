@@ -1,7 +1,7 @@
 """Which sheets of a workbook are read, and the table on each."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import BinaryIO, NamedTuple
@@ -20,15 +20,23 @@ from .worksheet import Book, Worksheet
 _ROWS_SAMPLED = 200
 
 
-class _Sample(NamedTuple):
+class Sample(NamedTuple):
     sheet: Worksheet
     header: Header
     top: list[Record]
 
+    @property
+    def body(self) -> list[Record]:
+        return [record for record in self.top if record[0] > self.header.number]
+
+    @property
+    def is_usable(self) -> bool:
+        return not (self.sheet.hidden or is_report(self.sheet.name))
+
     def questions(self) -> Counter[int]:
         """How many cells of each column read like one."""
-        rows = (cells for number, cells in self.top if number > self.header.number)
-        return Counter(at for row in rows for at, c in enumerate(row) if is_question(text_of(c)))
+        cells = (cell for _, row in self.body for cell in enumerate(row))
+        return Counter(at for at, cell in cells if is_question(text_of(cell)))
 
 
 def read_workbook(file: BinaryIO, wanted: Wanted) -> list[Table]:
@@ -38,7 +46,7 @@ def read_workbook(file: BinaryIO, wanted: Wanted) -> list[Table]:
     }
     if wanted.sheets:
         chosen = _named(book, samples, wanted)
-    elif usable := [s for s in samples.values() if not (s.sheet.hidden or is_report(s.sheet.name))]:
+    elif usable := [s for s in samples.values() if s.is_usable]:
         chosen = [max(usable, key=partial(_merit, wanted))]
     else:
         return [Table(Layout("xlsx", ()), (), "row")]
@@ -52,13 +60,30 @@ def read_workbook(file: BinaryIO, wanted: Wanted) -> list[Table]:
     ]
 
 
-def _sample(sheet: Worksheet, wanted: Wanted) -> _Sample | None:
+def sample_sheets(file: BinaryIO, name: str) -> Iterator[Sample]:
+    """A sheet whose header names no questions is read as if their column had been given."""
+    for sheet in Book(file, name).sheets.values():
+        if (sample := _sample(sheet, Wanted(name))) and sample.is_usable:
+            if not sample.header.fit and (likely := sample.questions().most_common(1)):
+                sample = sample._replace(header=_header_over(likely[0][0], sample))
+            yield sample
+
+
+def _header_over(column: int, sample: Sample) -> Header:
+    """By the column's name if that finds it too: on another sheet, its letter may differ."""
+    by_letter = find_header(sample.top, Wanted("", letter_of(column))) or sample.header
+    title = "".join(by_letter.columns[column : column + 1])
+    by_name = find_header(sample.top, Wanted("", title)) if title else None
+    return by_name if by_name and by_name.number == by_letter.number else by_letter
+
+
+def _sample(sheet: Worksheet, wanted: Wanted) -> Sample | None:
     top = list(islice((record for record in sheet.records() if filled(record[1])), _ROWS_SAMPLED))
     header = find_header(top, wanted)
-    return header and _Sample(sheet, header, top)
+    return header and Sample(sheet, header, top)
 
 
-def _named(book: Book, samples: dict[str, _Sample], wanted: Wanted) -> list[_Sample]:
+def _named(book: Book, samples: dict[str, Sample], wanted: Wanted) -> list[Sample]:
     """In the workbook's order, so that the order of the options makes no other batch."""
     names: set[str] = set()
     for given in wanted.sheets:
@@ -74,7 +99,7 @@ def _named(book: Book, samples: dict[str, _Sample], wanted: Wanted) -> list[_Sam
     return [sample for name, sample in samples.items() if name in names]
 
 
-def _merit(wanted: Wanted, sample: _Sample) -> tuple[int, ...]:
+def _merit(wanted: Wanted, sample: Sample) -> tuple[int, ...]:
     header = sample.header
     if wanted.letter is not None and (header.by_letter or not header.fit):
         rows = (cells[wanted.letter : wanted.letter + 1] for _, cells in sample.top)
@@ -82,7 +107,7 @@ def _merit(wanted: Wanted, sample: _Sample) -> tuple[int, ...]:
     return header.fit, header.is_plain, header.fit or header.width
 
 
-def _hint(samples: Sequence[_Sample]) -> str:
+def _hint(samples: Sequence[Sample]) -> str:
     """Where the questions seem to be, for when no header says so."""
     likely = [
         (count, sample.sheet.name, letter_of(column))
@@ -96,7 +121,7 @@ def _hint(samples: Sequence[_Sample]) -> str:
     return f' There are questions in --sheet "{name}" --column {letter}.'
 
 
-def _table(sample: _Sample, wanted: Wanted, dropdowns: Dropdowns | None) -> Table:
+def _table(sample: Sample, wanted: Wanted, dropdowns: Dropdowns | None) -> Table:
     sheet, header, top = sample
     columns = header.columns
     if header.by_letter or wanted.targets:

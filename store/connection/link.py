@@ -5,12 +5,9 @@ connection breaks, those without a reply are sent again, so each must be safe to
 """
 
 import asyncio
-import hashlib
 import logging
 from collections import deque
 from collections.abc import Callable
-from functools import cache
-from importlib.resources import files
 from typing import Any, cast
 
 import hiredis
@@ -20,6 +17,7 @@ from redis.asyncio.connection import AbstractConnection, ConnectionPool
 from ..errors import Full, StoreError, Unavailable
 from . import suitability
 from .gathering import Gathering
+from .scripts import scripts
 
 FORMAT = 2
 RECONNECT_S = 0.2
@@ -48,20 +46,6 @@ def connection_to(url: str) -> AbstractConnection:
             "The Redis address must look like redis://[:PASSWORD@]HOST:PORT/DB, or begin with"
             " rediss:// or unix://."
         ) from None
-
-
-@cache
-def scripts() -> dict[str, tuple[str, str]]:
-    """The digest and the source of each script, by name."""
-    folder = files("askq.store") / "lua"
-    sources = {file.name.removesuffix(".lua"): file.read_text() for file in folder.iterdir()}
-    prelude = sources.pop("prelude")
-    reading = prelude.replace("allow-oom", "no-writes", 1)  # These run while writes are refused.
-    whole = {
-        name: ("" if name == "hello" else reading if name.startswith("read_") else prelude) + source
-        for name, source in sources.items()
-    }
-    return {name: (hashlib.sha1(text.encode()).hexdigest(), text) for name, text in whole.items()}
 
 
 class Link:

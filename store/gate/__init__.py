@@ -4,8 +4,8 @@ There is one gate for each provider address and model. It controls two things.
 
 **The rate** (admit.lua paces, fail.lua learns). A stated limit is kept to. Otherwise 429s tell it,
 but shared capacity refuses some calls at any rate. So each call excuses `noise` of a refusal, and
-only three refusals in `excess` of that slow the fleet, to below the `peak` that was accepted. If
-that cures them, they came from a limit, and `noise` becomes 0. If it does not, `noise` rises.
+only a `streak` with three refusals in excess of that slows the fleet, to below the `peak` that was
+accepted. If that cures them, they came from a limit, and `noise` falls to 0. If not, it rises.
 
 **The window** of calls in flight (admit.lua keeps to it, append.lua learns). Each reply proves that
 the provider works on some number of calls at once, and `width` is the most that has been proven.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ...agent.gate import Bid, Gate, Receipt, Ticket
 from ...agent.providers.failures import Failure
+from ...agent.providers.prices import unpriced_under_a_cap
 from ...agent.steps import End, Reply, Step
 from .. import marks
 from ..lease import Lease
@@ -117,6 +118,8 @@ class FleetGate:
         stops_all = failure.action == "pause" or (ticket.probe and failure.action == "doubt")
         is_our_key = stops_all and failure.reason == "auth"
         admitted_at = self._flights.pop(ticket.id).admitted_at
+        if self.lease.on_failure:
+            self.lease.on_failure(failure, admitted_at)
         verdict = await self.lease.script(
             "fail",
             *_names(ticket),
@@ -127,6 +130,7 @@ class FleetGate:
             round((failure.retry_after_s or 0) * 1000),
             admitted_at,
             int(ticket.probe),
+            -1 if failure.cost_usd is None else nanos(failure.cost_usd),
         )
         if is_our_key:
             await self.member.refused_key.stand_down(self.lease.batch_id, failure.message)
@@ -147,11 +151,13 @@ class FleetGate:
 
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:
         if isinstance(step, End):
-            return await self.lease.append(
-                step, marks.ending(step.reason, await self.grade(self, step))
-            )
-        if not (receipt and isinstance(step, Reply)):
-            return await self.lease.append(step)
+            await self.lease.append(step, marks.ending(step.reason, await self.grade(self, step)))
+        elif receipt and isinstance(step, Reply):
+            await self._settle(step, receipt)
+        else:
+            await self.lease.append(step)
+
+    async def _settle(self, step: Reply, receipt: Receipt) -> None:
         ticket, flight = receipt.ticket, self._flights.pop(receipt.ticket.id)
         if not ticket.probe:
             self.is_new_run = False
@@ -172,7 +178,10 @@ class FleetGate:
             receipt.rpm,
             receipt.tpm,
         )
-        return await self.lease.append(step, settled=settled)
+        await self.lease.append(step, settled=settled)
+        if self.capped and step.cost_usd is None:
+            said = unpriced_under_a_cap(f"{step.model[:80]}, as which the server answered,")
+            await self.member.pause(self.lease.batch_id, "bad_request", said)
 
     async def _judge(self, suspicion: Suspicion, probe_s: float, gate_key: str) -> None:
         """The probe got through. Raises the failure, unless it was an outage that has ended."""

@@ -10,7 +10,6 @@ local set_rpm, set_tpm, flying = tonumber(ARGV[10]), tonumber(ARGV[11]), gate_ke
 
 -- With 2.5% for callers that come early, this stays under a limit that is enforced each second.
 local SHARE, EARLY_MS = 0.95, 25
-local FIRST_NOISE = 0.3
 local FIRST_CALLS, DOUBLING_MS, POLL_MS, ROWS_TO_TRY = 8, 5000, 25, 500
 
 local r = read(run.key, 'token', 'retry_at')
@@ -23,7 +22,7 @@ if batch.state ~= 'running' then return {'paused'} end
 if batch.version ~= version then return {'waiting'} end
 local gate = read(gate_key, 'warm', 'cold_at', 'window', 'rpm', 'tpm', 'call_at', 'token_at',
   'held_until', 'peak', 'calls', 'calls_at_peak', 'second', 'this_second', 'last_second',
-  'excess', 'noise', 'failures')
+  'failures')
 
 -- A wait that began before the batch was started or resumed is over: the key may be new.
 local function is_called_off(began_at)
@@ -117,20 +116,18 @@ local function per_second(set, stated)
 end
 
 -- At first the rate doubles every 0.2 s, so that an unstated limit is met and not leapt over.
-local rate, noise = 100 + 3.5 * (gate.calls - gate.calls_at_peak), FIRST_NOISE
+local rate = 100 + 3.5 * (gate.calls - gate.calls_at_peak)
 if gate.peak > 0 then
   -- 85% of the rate that was refused, back to it slowly, and past it ever faster.
-  rate, noise = gate.peak * (1 + 0.15 * (recovery(gate) - 1) ^ 3), gate.noise
+  rate = gate.peak * (1 + 0.15 * (recovery(gate) - 1) ^ 3)
 end
 local call_ms = 1000 / math.min(per_second(set_rpm, gate.rpm), rate)
 local token_ms = 1000 / per_second(set_tpm, gate.tpm)
-local lately, this_second, last_second = calls_lately(gate)
--- Each call excuses a share of a refusal. Only the latest calls' refusals are still to come.
+local _, this_second, last_second = calls_lately(gate)
 call('HSET', gate_key, 'calls', gate.calls + 1, 'token_ms', token_ms,
   'call_at', math.max(gate.call_at, now) + call_ms,
   'token_at', math.max(gate.token_at, now) + token_ms * tokens,
-  'second', math.floor(now / 1000), 'this_second', this_second + 1, 'last_second', last_second,
-  'excess', math.max(gate.excess - noise, -noise * (lately + 1) / 2))
+  'second', math.floor(now / 1000), 'this_second', this_second + 1, 'last_second', last_second)
 call('ZADD', flying, gate.calls, flight_of(run, token, ticket))
 if ahead == 0 or gate.calls % 64 == 0 then keep_gate(gate_key, 0) end
 if reserve > 0 then

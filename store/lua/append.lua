@@ -67,7 +67,7 @@ end
 local function settle_call(tokens, cost, worst_cost, admitted_at, ...)
   local batch = read(run.batch, 'answered_at', 'replied_at', 'markup', 'state', 'message')
   charge(run, 'tokens', tokens)
-  if cost < 0 then charge(run, 'unpriced', 1) else charge(run, 'cost', cost) end
+  if cost < 0 then charge_unpriced(run, worst_cost) else charge(run, 'cost', cost) end
   if worst_cost > 0 then
     unreserve(run, ticket)
     -- A dearer model answered, or the server ignores the output limit: reserve more from now on.
@@ -84,6 +84,8 @@ local function settle_call(tokens, cost, worst_cost, admitted_at, ...)
 end
 
 local r, length = read(run.key, 'token', 'worker', 'failed_at'), call('LLEN', run.log)
+-- An ending gives up the token, so one that is sent again is known by its text.
+if r.token ~= token and mark ~= '' and call('LINDEX', run.log, index) == step then return '' end
 if r.token ~= token or index > length then return 'fenced' end
 local cancelled = mark_of(run) ~= 'r'
 if cancelled and mark ~= '' then return 'fenced' end

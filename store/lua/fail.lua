@@ -5,16 +5,34 @@
 local run, token, ticket, gate_key = run_named(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
 local action, reason, message, billed = ARGV[5], ARGV[6], ARGV[7], ARGV[8] == '1'
 local retry_after_ms, admitted_at, is_probe = tonumber(ARGV[9]), tonumber(ARGV[10]), ARGV[11] == '1'
+local cost = tonumber(ARGV[12]) or -1 -- Unless the provider has said what the call used.
 
 local FIRST_HOLD_MS, LONGEST_HOLD_MS, LEAST_FIRST_PEAK = 200, 20000, 5
-local EXCESS_AT_A_LIMIT, NOISE_STEP, MOST_NOISE = 3, 0.15, 0.6
+local EXCESS_AT_A_LIMIT, CALLS_OF_GRACE = 3, 20
+local FIRST_NOISE, NOISE_STEP, MOST_NOISE = 0.3, 0.15, 0.6
 local TRIES, REFUSALS_BEFORE_PROBING, LONGEST_BACKOFF_MS = 5, 8, 10000
 
 if call('HGET', run.key, 'token') ~= token then return 'again' end
 local r = read(run.key, 'tries', 'refusals', 'timeouts')
 local gate = read(gate_key, 'reached', 'failures', 'held_at', 'held_until', 'hold_ms', 'asked_ms',
   'peak', 'least_peak', 'calls', 'calls_at_peak', 'second', 'this_second', 'last_second',
-  'excess', 'noise', 'refused', 'uncured', 'replied_at', 'usual_ms')
+  'noise', 'refused', 'uncured', 'streak', 'streak_from', 'streak_to', 'replied_at', 'usual_ms')
+local flying, flight = gate_key .. ':flying', flight_of(run, token, ticket)
+local number = tonumber(call('ZSCORE', flying, flight)) -- Among all of the gate's calls.
+
+-- Calls a second. The last second says nothing of a low rate, but the mean since the hold does.
+local function accepted_rate()
+  local lately, this_second, last_second = calls_lately(gate)
+  local mean = 1000 * (gate.calls - gate.calls_at_peak - gate.refused) / (now - gate.held_at)
+  return math.max(math.min(lately, math.max(this_second, last_second)) - 1, mean)
+end
+
+-- Twice the share that was refused before the streak, or a step up if slowing down was no cure.
+local function noise_seen()
+  local calls_before = math.max(gate.streak_from - gate.calls_at_peak, 0) + CALLS_OF_GRACE
+  local share = (gate.refused - gate.streak) / calls_before
+  return math.min(math.max(2 * share, gate.uncured * (gate.noise + NOISE_STEP)), MOST_NOISE)
+end
 
 local function slow_down()
   local hold_ms = FIRST_HOLD_MS
@@ -22,14 +40,24 @@ local function slow_down()
     hold_ms = math.min(gate.hold_ms * 2, LONGEST_HOLD_MS) -- All were refused: it was too short.
   else
     local least_peak = gate.peak > 0 and math.max(gate.peak / 2, 0.05) or LEAST_FIRST_PEAK
-    local lately, this_second, last_second = calls_lately(gate)
-    local peak = math.max(math.min(lately, math.max(this_second, last_second)) - 1, least_peak)
-    local noise = gate.uncured == 1 and math.min(gate.noise + NOISE_STEP, MOST_NOISE) or 0
-    call('HSET', gate_key, 'peak', peak, 'least_peak', least_peak, 'noise', noise)
+    call('HSET', gate_key, 'peak', math.max(accepted_rate(), least_peak), 'least_peak', least_peak,
+      'noise', noise_seen())
   end
   call('HSET', gate_key, 'held_at', now, 'hold_ms', hold_ms, 'calls_at_peak', gate.calls,
-    'excess', 0, 'refused', 0, 'uncured', 0)
+    'streak', 0, 'refused', 0, 'uncured', 0)
   return hold_ms
+end
+
+-- A streak is the latest refusals, for as long as they are thicker than noise. It is measured in
+-- calls as they were sent, since their refusals come late and in any order. Returns its excess.
+local function extend_streak()
+  local noise, streak = gate.peak > 0 and gate.noise or FIRST_NOISE, gate.streak + 1
+  local from, to = math.min(gate.streak_from, number), math.max(gate.streak_to, number)
+  if streak == 1 or streak - noise * (to - from) < 1 then streak, from, to = 1, number, number end
+  gate.streak, gate.streak_from = streak, from
+  call('HSET', gate_key, 'streak', streak, 'streak_from', from, 'streak_to', to)
+  local grace = retry_after_ms > LONG_WAIT_MS and 0 or CALLS_OF_GRACE -- Noise asks no long wait.
+  return streak - noise * (to - from + grace)
 end
 
 local function learn_from_refusal()
@@ -40,9 +68,9 @@ local function learn_from_refusal()
     -- Noise is what slowing down did not cure: a stray refusal, among calls that went through.
     local is_stray = gate.calls - gate.calls_at_peak > 4 * (gate.refused + 1)
     if is_stray and gate.peak > 0 and recovery(gate) < 0.7 then gate.uncured = 1 end
-    call('HSET', gate_key, 'excess', gate.excess + 1, 'refused', gate.refused + 1,
-      'uncured', gate.uncured)
-    if gate.excess + 1 < EXCESS_AT_A_LIMIT then return end
+    gate.refused = gate.refused + 1
+    call('HSET', gate_key, 'refused', gate.refused, 'uncured', gate.uncured)
+    if extend_streak() < EXCESS_AT_A_LIMIT then return end
     hold_ms = slow_down()
   end
   -- It takes two refusals to ask a long wait of the whole fleet: one may be about its own row.
@@ -96,8 +124,13 @@ local function failed()
   return action == 'retry' and r.tries < TRIES and 125 * 2 ^ r.tries
 end
 
-unreserve(run, ticket, billed)
-if call('ZREM', gate_key .. ':flying', flight_of(run, token, ticket)) == 1 then
+unreserve(run, ticket, billed and cost < 0)
+if number then
+  if cost > 0 then
+    charge_unlogged(run, cost)
+    call('HINCRBYFLOAT', 'askq:totals', 'cost_usd', cost / 1e9)
+  end
+  call('ZREM', flying, flight)
   if read(run.batch, 'cold_calls').cold_calls > 0 then call('HINCRBY', run.batch, 'cold_calls', -1) end
   if reason ~= 'unreachable' and reason ~= 'timeout' then call('HSET', gate_key, 'reached', 1) end
   if action == 'pause' then pause(run.batch, reason, message) end

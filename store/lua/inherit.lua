@@ -30,6 +30,7 @@ local function take_over(run, old)
   end
   local r = read(run.key, 'tokens', 'unpriced', 'cost', 'lost', 'tool_errors', 'needs_review')
   call('HINCRBY', batch, 'needs_review', r.needs_review)
+  if r.needs_review > 0 then call('SADD', batch .. ':needs_review', run.row) end
   call('HINCRBY', batch, 'tokens', r.tokens)
   call('HINCRBY', batch, 'unpriced', r.unpriced)
   call('HINCRBY', batch, 'removed_cost', 0 - r.cost)
@@ -71,7 +72,9 @@ for i = 3, #ARGV, 3 do
     end
   end
 end
-local shape = call('HGET', earlier, 'shape')
-if shape then call('HSETNX', batch, 'shape', shape) end
+for _, field in ipairs({'shape', 'own_schema'}) do
+  local told = call('HGET', earlier, field)
+  if told then call('HSETNX', batch, field, told) end
+end
 settle(batch)
 return heirs

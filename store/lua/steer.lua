@@ -38,6 +38,7 @@ end
 
 function actions.sample(...)
   move_rows('q', 'h')
+  if read(batch, 'h').h > 0 then call('HSET', batch, 'sample', select('#', ...)) end
   for _, chosen in ipairs({...}) do
     local run = run_at(batch, tonumber(chosen))
     if mark_of(run) == 'h' then move(run, 'h', 'q') end
@@ -70,7 +71,14 @@ end
 -- Returns -1 if the settings are no longer those that the new ones were made from.
 function actions.configure(before, ...)
   if call('HGET', batch, 'settings') ~= before then return -1 end
+  local cap = read(batch, 'cap').cap
   call('HSET', batch, ...)
+  local b = read(batch, 'cap', 'reason')
+  -- Runs that let others go at the old cap may be half paid for, and go before the unstarted.
+  if b.cap ~= cap and call('HDEL', batch, 'passed_over') == 1 then
+    call('HSET', batch, 'cursor', 1)
+  end
+  if b.cap > cap and b.reason == 'spend_cap' then set_state(batch, 'paused', 'cap_raised') end
   call('HINCRBY', batch, 'version', 1)
 end
 

@@ -136,7 +136,7 @@ function actions.unrecorded(wave, ...)
 end
 
 local function pay(run, cost, worst_cost)
-  if cost < 0 then return charge(run, 'unpriced', 1) end
+  if cost < 0 then return charge_unpriced(run, worst_cost) end
   charge(run, 'cost', cost)
   call('HINCRBYFLOAT', 'askq:totals', 'cost_usd', cost / 1e9)
   if worst_cost > 0 and cost / worst_cost > math.max(read(run.batch, 'markup').markup, 1) then

@@ -28,10 +28,10 @@ class Edits:
         if not await self._link.script("edit", id, answer.encode(errors="replace"), mark):
             raise NotFound(id)
 
-    async def redo(self, run: Run, note: str) -> bool:
-        """False if the run has not ended."""
+    async def redo(self, run: Run, note: str, request: str) -> bool:
+        """False if the run has not ended. The same `request` again changes nothing."""
         step = Reopened(afresh=True, note=note, iteration=run.iterations, elapsed_s=run.seconds)
-        while (done := await self._link.script("redo", run.id, dump_step(step))) < 0:
+        while (done := await self._link.script("redo", run.id, dump_step(step), request)) < 0:
             await unbundle(self._link, run.id)
         return bool(done)
 

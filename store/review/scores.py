@@ -62,4 +62,4 @@ class Scores:
             await unbundle(self._link, run.id)
             step = Reopened(to_judge=run.answer, iteration=run.iterations, elapsed_s=run.seconds)
             flat += [run.row, dump_step(step)]
-        return await self._link.script("rejudge", batch_key(batch_id), *flat)
+        return await self._link.script("reopen", batch_key(batch_id), "rejudge", *flat)

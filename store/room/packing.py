@@ -1,7 +1,7 @@
 """A large step or row is stored as `z`, its size, `:` and a zstd frame. A small one stays JSON."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...agent.steps import Step, ToolResult, dump_step
 
@@ -43,6 +43,11 @@ def bundle(steps: Sequence[Step]) -> bytes | None:
     """
     text = b"\n".join(map(dump_step, steps))
     return pack(text, THOROUGH) if LARGE_BYTES <= len(text) <= MOST_BUNDLED_BYTES else None
+
+
+def lines_in(entries: Iterable[bytes]) -> list[bytes]:
+    """The JSON of each step, from entries of a log that may be packed or bundled."""
+    return [line for entry in entries for line in unpack(entry).split(b"\n")]
 
 
 def _is_error(step: Step) -> bool:

@@ -155,7 +155,7 @@ async def take_due(link: Link, worker: Worker, most: int) -> list[Tending]:
 
 def _parked(found: list[Any]) -> Parked:
     line_id, question, log = found
-    steps = [load_step(packing.unpack(step)) for step in log]
+    steps = [*map(load_step, packing.lines_in(log))]
     return Parked(line_id.decode(), Question.loads(question), steps)
 
 

@@ -11,7 +11,7 @@ from askq.actions.answer_file import write_answers
 from askq.actions.carry_over.basis import Basis, Parts
 from askq.actions.carry_over.reuse import find_or_submit
 from askq.actions.file_options import FileOptions
-from askq.actions.question_file import read_questions
+from askq.actions.question_file import read_path
 from askq.agent.settings import Settings
 from askq.agent.steps import End
 from askq.store import marks
@@ -36,9 +36,11 @@ class Desk:
         (self.folder / self.name).write_bytes(content)
 
     def read(self, **settings):
-        with (self.folder / self.name).open("rb") as file:
-            submission = Submission(settings=Settings.model_validate(settings))
-            return read_questions(file, self.name, FileOptions(**self.options), submission)
+        submission, path = (
+            Submission(settings=Settings.model_validate(settings)),
+            self.folder / self.name,
+        )
+        return read_path(str(path), FileOptions(**self.options), submission, (), None)
 
     async def choose(self, *, fresh=False, index=None, parts=(), **settings):
         async def take_over(_):

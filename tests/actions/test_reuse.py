@@ -1,14 +1,16 @@
-"""Each row of the table in docs/commands.md, "Running the same command again"."""
+"""Each row of the table in docs/reuse.md."""
 
 import json
 
 import pytest
 
+from askq.actions import review, steer
 from askq.actions.carry_over.basis import Basis, go_on_with
 from askq.actions.errors import Refusal
 from askq.agent.documents.results import SEARCH, show
 from askq.agent.documents.tools import index_folder
 from askq.agent.steps import End, Reply, ToolCall, ToolResult
+from askq.store.ids import run_id
 from askq.store.membership import Membership
 from askq.store.records import AgentInfo, Worker
 from tests.actions.desk import PARTS
@@ -45,6 +47,55 @@ async def test_other_tools_make_a_new_batch_and_going_back_is_free(desk):
     assert desk.said.startswith("The tools have changed, so this is a new batch")
     await desk.run()
     assert (desk.id, desk.asked) == (first, [])
+
+
+@pytest.mark.parametrize(
+    "files", [["abcd", "a", "abcd"], ["abcd", "a", "abcde"], ["ab", "cd", "e", "ac", "abcde"]]
+)
+async def test_a_row_that_comes_back_is_not_paid_for_again(desk, files):
+    asked = []
+    for rows in files:
+        desk.questions(*rows)
+        await desk.run()
+        asked += desk.asked
+    assert (asked, desk.column("answer")) == ([*rows], [*rows.upper()])
+
+
+@pytest.mark.parametrize("since", ["fresh", "deleted", "redone"])
+async def test_a_row_that_comes_back_gets_no_answer_that_was_given_up(desk, since):
+    desk.questions(*"ab")
+    await desk.run(lambda _: "old")
+    first = desk.id
+    desk.questions(*"bc")
+    await desk.run(fresh=since == "fresh")
+    if since == "deleted":
+        await steer.delete(desk.store, first)
+    await review.redo(desk.store, [run_id(desk.id, 1)])
+    await desk.work()
+    for rows in ("d", "abe"):
+        desk.questions(*rows)
+        await desk.run()
+    assert desk.column("answer") == ["old" if since == "redone" else "A", "B", "E"]
+
+
+async def test_two_folders_with_one_template_are_two_jobs(desk):
+    ids, desk.options = [], {"template": "Total?"}
+    for name in ("may", "june"):
+        (desk.folder / name).mkdir()
+        (desk.folder / name / "bill.txt").write_text(name)
+        desk.name, desk.out = name, desk.folder / f"{name}.csv"
+        await desk.choose()
+        ids.append(desk.id)
+    assert ([await desk.bench.status(id) for id in ids], desk.said) == (["paused"] * 2, "")
+
+
+async def test_an_answer_that_a_duplicate_copied_is_no_vote_of_its_own(desk):
+    desk.questions("a", "a")
+    endings = [{"iteration": 1}, {"same_as": "run_1_1"}]
+    await desk.run(lambda _: [End(status="succeeded", answer="old", **endings.pop(0))])
+    desk.questions("a")
+    await desk.run(repeat=2)
+    assert (desk.asked, desk.column("agreement")) == (["a"], ["0.5"])
 
 
 async def test_mended_code_resumes_and_names_the_rows_of_the_earlier_code(desk):

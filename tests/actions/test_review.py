@@ -5,10 +5,13 @@ import json
 import openpyxl
 import pytest
 from openpyxl.comments import Comment
+from pydantic import BaseModel
 
 from askq.actions import review, steer
 from askq.actions.errors import Refusal
+from askq.actions.scores.rescore import rescore
 from askq.agent.gate import Suspended
+from askq.agent.settings import Settings
 from askq.agent.state import AgentState
 from askq.agent.steps import End, Note
 from askq.store.errors import Conflict
@@ -146,6 +149,47 @@ async def test_a_typed_field_keeps_its_type(desk):
             await review.edit(desk.store, id, text)
 
 
+async def test_an_edit_must_fit_its_field_and_text_from_the_file_does_not_retype_it(desk):
+    desk.questions("a")
+    fields = "price: float?, tags: list[str]"
+    await desk.run(lambda _: {"price": 1, "tags": []}, fields=fields)
+    id = run_id(desk.id, 1)
+    for changes in ({"price": "007"}, {"price": True}, {"tags": '[1, {"a": 2}]'}):
+        with pytest.raises(Refusal, match="does not fit"):
+            await review.edit(desk.store, id, json.dumps(changes))
+    desk.change(0, price="on request")
+    await desk.run(fields=fields)
+    assert (await review.edit(desk.store, id, "{}")).answer == '{"price":"on request","tags":[]}'
+    run = await review.edit(desk.store, id, '{"price": "3.50", "tags": ""}')
+    assert run.answer == '{"price":3.50,"tags":null}'
+
+
+async def test_an_edit_is_read_by_the_agents_own_type(desk):
+    class Invoice(BaseModel):
+        total: float
+        zip: str | None
+
+    desk.questions("a")
+    await desk.run(lambda _: {"total": 1, "zip": None})
+    worker, id = await desk.bench.worker(), run_id(desk.id, 1)
+    await worker.describe(desk.id, ["total", "zip"], False, "", None, Invoice.model_json_schema())
+    with pytest.raises(Refusal, match="does not fit"):
+        await review.edit(desk.store, id, '{"total": "1,50"}')
+    run = await review.edit(desk.store, id, '{"total": "3", "zip": "10115"}')
+    assert run.answer == '{"total":3,"zip":"10115"}'
+
+
+async def test_a_redo_with_the_same_key_and_note_is_asked_once(desk):
+    desk.questions("a")
+    await desk.run()
+    asked = []
+    for key, note in [("k", "x"), ("k", "x"), ("k", "y"), (None, "y"), (None, "y")]:
+        await review.redo(desk.store, [run_id(desk.id, 1)], note, key)
+        await desk.work()
+        asked.append(len(desk.asked))
+    assert asked == [1, 0, 1, 1, 1]
+
+
 async def test_a_filled_workbook_keeps_its_edits_and_gets_no_summary_for_an_answer(desk):
     def answer(question):
         stopped = [End(status="stopped", reason="timeout", answer='{"answer": "So far"}')]
@@ -230,6 +274,41 @@ async def test_redo_counts_rows_as_the_sheet_does_and_keeps_the_edited_file(desk
     await desk.write()
     assert (desk.asked, desk.cells("Privacy", "C6:C6")) == (["Privacy 6?"], ["Yes"])
     assert len(desk.copies()) == 1
+
+
+@pytest.mark.parametrize(("before", "now"), [(3, 3), (1, 2), (3, 1)])
+async def test_an_edit_follows_its_row_through_repeats(desk, before, now):
+    desk.questions("a", "b")
+    await desk.run(repeat=before)
+    await review.edit(desk.store, run_id(desk.id, 2 * before), "mine")
+    desk.questions("b", "c", "a")
+    await desk.run(repeat=now)
+    assert desk.column("answer") == ["mine", "C", "A"]
+
+
+async def test_an_edit_follows_its_conversation_and_not_its_last_words(desk):
+    async def run(*topics):
+        talks = ([{"role": "user", "content": said} for said in (t, "Why?")] for t in topics)
+        rows = (json.dumps({"id": n, "messages": talk}) for n, talk in enumerate(talks))
+        (desk.folder / desk.name).write_text("\n".join(rows))
+        await desk.run()
+
+    desk.name = "q.jsonl"
+    await run("a", "b")
+    await review.edit(desk.store, run_id(desk.id, 2), "mine")
+    await run("b", "c", "a")
+    assert desk.column("answer") == ["mine", "WHY?", "WHY?"]
+
+
+async def test_an_edit_that_waits_for_the_judge_is_judged_in_the_next_batch(desk, bench):
+    desk.questions("a")
+    await desk.run()
+    await review.edit(desk.store, run_id(desk.id, 1), "mine")
+    assert await rescore(desk.store, desk.id, Settings(judge="Is it kind?")) == 1
+    desk.questions("b", "a")
+    await desk.choose(judge="Is it kind?")
+    assert (await bench.runs.get(run_id(desk.id, 2))).answer == "mine"
+    assert await rescore(desk.store, desk.id, Settings()) == 1
 
 
 @pytest.mark.parametrize("shrunk", ["bundled", "pruned"])

@@ -1,9 +1,10 @@
 import asyncio
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 from askq.agent import AgentState
-from askq.agent.gate import OpenGate
+from askq.agent.gate import OpenGate, Suspended
 from askq.agent.loop import Run
 from askq.agent.providers.request import Said
 from askq.agent.steps import Reply, ToolCall, dump_step, load_step
@@ -19,6 +20,21 @@ async def resume(agent, question, steps=(), gate=None, settings=None):
     state = AgentState(plan.system, question, steps=[load_step(dump_step(step)) for step in steps])
     async with plan.model.provider.connected():
         return await Run(plan, state, gate or OpenGate()).finish()
+
+
+async def kinds_until_suspended(agent, question):
+    """Those of the steps that are taken behind a gate which admits only the first call."""
+
+    class Closing(OpenGate):
+        async def admit(self, bid):
+            if log:
+                raise Suspended
+            return await super().admit(bid)
+
+    log = []
+    with pytest.raises(Suspended):
+        await resume(agent, question, gate=Closing(log.append))
+    return [step.kind for step in log]
 
 
 async def send(plan, **changes):

@@ -8,8 +8,10 @@ from tests.model_server import REVIEW, call, standard_answer
 ROOT = Path(__file__).parents[2]
 
 
-def test_manuals_examples_run(model, tmp_path, capsys):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/agent.md").read_text(), re.DOTALL)
+def test_manuals_examples_run(model, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("agent", "tools"))
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     (script := tmp_path / "manual.py").write_text("\n".join(blocks))
     runpy.run_path(str(script))
     printed = capsys.readouterr().out

@@ -15,6 +15,7 @@ from askq.agent.scoring.rule import Rule, compiled
         ("3288, or perhaps 12", "3288", False),
         ("It grows to $1,967.1513.", "1967.15", True),
         ("1967.16", "1967.15", False),
+        ("She makes $18.", "18.", True),
         ("41.9", "42", False),
         ("42.0000001", "42", True),
         ("\N{MINUS SIGN}$5", "-5", True),

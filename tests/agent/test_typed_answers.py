@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, RootModel, field_validator
 
 from askq.agent import Agent, calculate
-from askq.agent.typed_answers import MAX_INVALID, AnswerType, parse_fields
+from askq.agent.field_list import parse_fields, slip_in
+from askq.agent.typed_answers import MAX_INVALID, AnswerType
 from tests.agent.support import results, seeded
 from tests.model_server import call, calls, say
 
@@ -152,3 +153,25 @@ def test_what_is_absent_need_not_be_invented(schema, good, bad):
     for answer in bad:
         with pytest.raises(ValueError, match=r"^\$"):
             typed.checked(json.dumps(answer))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        *("urgent bool", "urgent (Boolean)", "urgent; bool", "tags list[str]", "due=date"),
+        *("kind: bug|other urgent: bool", "kind: a|b n:int", "n: int|null", "n: str | None"),
+    ],
+)
+def test_a_slip_in_the_fields_is_noticed_though_a_stored_batch_with_it_opens(fields):
+    assert "looks mistyped" in slip_in(fields)
+    assert parse_fields(fields)["properties"]
+
+
+def test_names_and_choices_that_are_like_types_are_no_slip():
+    meant = "due date, phone number, full text, print, at: 10:00|11:00, is: text|number|none"
+    assert slip_in(f"{meant}, url: http://a|http://b, n?: int, tags: list[a|b]") is None
+
+
+def test_a_number_keeps_its_spelling():
+    given = '{ "v": 1.10,\n "s": "a \\u00e9 \\" 1.10" }'
+    assert AnswerType("v: float, s").checked(given) == '{"v":1.10,"s":"a é \\" 1.10"}'

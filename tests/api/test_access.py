@@ -112,6 +112,7 @@ def test_nesting_is_measured_whatever_the_strings_hold_and_wherever_pieces_end(t
 
 def test_ceilings_hold_for_what_is_asked_left_out_or_changed_later(fleet):
     ceilings = ("--ceiling", "max_cost=5,timeout=60", "--allow-models", "small,medium")
+    ceilings += ("--allow-models", "tiny")
     with serve(fleet, *ceilings) as service:
         for above in ({"max_cost": 6}, {"timeout": 61}, {"model": "large"}, {"price": [0, 0]}):
             service.post("/api/runs", 403, question="a", **above)

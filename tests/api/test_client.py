@@ -113,7 +113,7 @@ def test_submission_whose_reply_is_lost_is_made_once(crew, redis):
         assert len(service.get("/api/batches")["items"]) == 2
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/service.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
 def test_the_manuals_client_code_runs_and_imports_no_server(service, tmp_path, page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     code = "".join(block for block in blocks if "askq.api" in block)

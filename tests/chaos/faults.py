@@ -60,7 +60,7 @@ class Faults:
         self._replace(command)
 
     def restart_redis(self):
-        self._redis.kill()
+        self._redis.kill_with_all_written()
         self._linger(self._random.choice([0, 1, LEASE_S + 1]))
         self._redis.start()
 

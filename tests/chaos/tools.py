@@ -1,10 +1,11 @@
 """The workers' --tools file: a calculator that keeps a ledger of its own."""
 
+import hashlib
 import os
 
 from askq.agent import Context
 from askq.agent.tools.arithmetic import evaluate
-from askq.store.connection import link
+from askq.store.connection.scripts import scripts
 
 
 def calculate(expression: str, context: Context) -> str:
@@ -16,12 +17,12 @@ def calculate(expression: str, context: Context) -> str:
 
 def _break_fence():
     """Let any worker append, whatever its token and wherever the log stands."""
-    _, source = link.scripts()["append"]
+    _, source = scripts()["append"]
     for check in ("r.token ~= token or index > length", "cancelled and mark ~= ''"):
         assert check in source
         source = source.replace(check, "false")
     source = source.replace("index == length", "true")
-    link.scripts()["append"] = link.hashlib.sha1(source.encode()).hexdigest(), source
+    scripts()["append"] = hashlib.sha1(source.encode()).hexdigest(), source
 
 
 if os.environ.get("BREAK_FENCE"):

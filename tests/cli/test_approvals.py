@@ -29,6 +29,11 @@ def test_the_rest_goes_on_and_the_last_decision_finishes_the_file(askq):
     assert "paused (approval): 2 queued, 1 succeeded" in paused.stdout
     first, second = map(json.loads, askq("approvals", "--json").stdout.splitlines())
     assert (first["tool"], first["arguments"]) == ("refund", {"order": "A"})
+    for again in (
+        ["run", file, "--tools", tools],
+        ["resume", first["batch_id"], "--approve", "calculate"],
+    ):
+        assert "each call of refund waited" in askq(*again, code=2).stderr
     assert not (askq.folder / "refunded.txt").exists()
 
     askq(*re.search(r"askq (approve .*)", paused.stdout)[1].split(), code=3)

@@ -2,13 +2,14 @@
 
 import json
 import re
+from io import BytesIO
 
 import pytest
 
 from askq.actions.errors import Refusal
 from askq.actions.file_options import FileOptions
 from askq.actions.question_file import read_path
-from askq.sheets import SheetError
+from askq.sheets import SheetError, read_sheet
 from askq.store.submitting import Submission
 from tests.agent.documents.pdf import write_pdf
 from tests.stack import until
@@ -109,6 +110,16 @@ def test_a_conversation_is_asked_as_one(tmp_path, row):
     [question] = file.questions()
     assert type(question).loads(question.dumps()).state("", []).messages == TALK
     assert any("model is not used" in note for note in file.sheet.notes) == ("body" in row)
+
+
+@pytest.mark.parametrize(
+    ("messages", "column", "is_told"),
+    [(TALK, None, True), (TALK, "prompt", False), (TALK[3:], None, False), ([1, 2], None, False)],
+)
+def test_a_row_with_a_prompt_and_other_messages_says_which_is_asked(messages, column, is_told):
+    row = json.dumps({"prompt": "Why?", "messages": messages}).encode()
+    notes = " ".join(read_sheet(BytesIO(row), "q.jsonl", column=column).notes)
+    assert ("line 1" in notes and "--column messages" in notes) == is_told
 
 
 def test_a_conversation_that_cannot_be_asked_as_it_stands_is_refused(tmp_path):

@@ -1,5 +1,7 @@
 """What only an installed copy can get wrong. CI points ASKQ_UNDER_TEST at the wheel's command."""
 
+import pytest
+
 from tests.api.serving import serve
 
 AGENTS = '''
@@ -15,6 +17,11 @@ def label(text: str) -> str:
 
 clerk = Agent(tools=[label])
 '''
+
+
+@pytest.fixture(autouse=True)
+def _cold(askq):
+    askq.warm = False
 
 
 def test_a_users_files_may_have_the_names_of_our_folders(askq):

@@ -12,7 +12,7 @@ from standardwebhooks import Webhook
 from askq.agent import Agent, AgentState
 from askq.agent.steps import Reopened
 from askq.workers.notify.traces import tracing_if_asked, tracing_problem
-from tests.model_server import call, say
+from tests.model_server import call, error, say
 from tests.receiver import Receiver
 from tests.store.conftest import bench, script_redis  # noqa: F401
 from tests.store.test_webhooks import SECRET
@@ -33,7 +33,7 @@ def test_run_posts_its_last_event_before_it_exits_and_keeps_the_address_to_itsel
 
 
 def spans_at(collector):
-    """In the order in which they began, each with its attributes as a dict."""
+    """Each with its attributes, in the order of their ends: starts are on two different clocks."""
     assert {post.path for post in collector.posts} == {"/v1/traces"}
     requests = [ExportTraceServiceRequest.FromString(post.body) for post in collector.posts]
     spans = [
@@ -41,26 +41,27 @@ def spans_at(collector):
     ]
     return [
         (span, {a.key: getattr(a.value, a.value.WhichOneof("value")) for a in span.attributes})
-        for span in sorted(spans, key=lambda span: span.start_time_unix_nano)
+        for span in sorted(spans, key=lambda span: span.end_time_unix_nano)
     ]
 
 
 def test_a_run_is_one_trace_across_workers_with_no_prompt_in_it(askq, model):
-    model.script("Private?", call("calculate", {"expression": "1/0+1234"}), say("Private."))
+    made = call("calculate", {"expression": "1/0+1234"})
+    model.script("Private?", made, error(503, "Private trouble."), say("Private."))
     with Receiver() as collector:
         askq.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = collector.url
         waiting = askq("ask", "Private?", "--approve", "calculate", code=3).stderr
         askq(*re.search(r"askq (approve .*)", waiting)[1].split())  # With a worker of its own.
-    (root, about), *children = spans = spans_at(collector)
+    *children, (root, about) = spans = spans_at(collector)
     chat = f"chat {about['gen_ai.request.model']}"
-    names = ["invoke_agent default", chat, "execute_tool calculate", chat]
+    names = [chat, "execute_tool calculate", chat, chat, "invoke_agent default"]
     assert [span.name for span, _ in spans] == names
     assert not root.parent_span_id
     for span, _ in children:
         assert (span.trace_id, span.parent_span_id) == (root.trace_id, root.span_id)
-        assert span.end_time_unix_nano <= root.end_time_unix_nano
+        assert root.start_time_unix_nano <= span.start_time_unix_nano
     assert children[0][1]["gen_ai.usage.input_tokens"] > 0
-    assert children[1][1]["error.type"] == "tool_error"
+    assert [about.get("error.type") for _, about in children] == [None, "tool_error", "503", None]
     assert not re.search(b"Private|0\\+1234", b"".join(post.body for post in collector.posts))
 
 

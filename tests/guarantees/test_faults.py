@@ -1,8 +1,10 @@
 """Whatever breaks, each run ends once, and only calls in flight at a hard kill are made again."""
 
+import os
 import signal
 import time
 from collections import Counter
+from pathlib import Path
 
 from askq.store.membership import LEASE_S
 from tests.model_server import say
@@ -76,13 +78,28 @@ def test_rolling_deploy_repeats_no_call(crew, model):
 def test_replies_that_arrive_while_redis_is_away_are_kept(crew, model, redis):
     crew.workers(2)
     batch = held_at_second_call(crew, model)
-    redis.kill()
+    redis.kill_with_all_written()
     model.configure(hold=False)
     time.sleep(LEASE_S + 1)  # The outage outlasts every lease.
     assert model.stats().in_flight == 0
     redis.start()
     crew.check_answered(batch)
     assert (calls_by_turn(model), crew.interruptions(batch)) == ([1, 1, 1], [])
+
+
+def test_runs_whose_endings_redis_has_lost_end_again(crew, model, redis):
+    command = crew.worker()
+    batch = held_at_second_call(crew, model)
+    redis.client.config_set("appendfsync", "always")
+    (file,) = Path(redis.client.config_get("dir")["dir"]).rglob("*.incr.aof")
+    before_the_power_cut = file.stat().st_size
+    model.configure(hold=False)
+    until(lambda: command.output.count("succeeded") == RUNS)
+    redis.kill()
+    os.truncate(file, before_the_power_cut)
+    redis.start()
+    crew.check_answered(batch)
+    assert calls_by_turn(model) == [1, 2, 2]
 
 
 def test_redis_that_refuses_writes_for_a_while_is_waited_for(crew, model, redis):
@@ -110,7 +127,7 @@ def test_three_redis_restarts_and_dropped_connections_leave_full_concurrency(cre
             for kind in ("normal", "pubsub"):
                 redis.client.client_kill_filter(_type=kind, skipme=True)
         else:
-            redis.kill()
+            redis.kill_with_all_written()
             redis.start()
     model.configure(hold=True)
     until(lambda: model.stats().in_flight == 40)

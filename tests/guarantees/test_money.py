@@ -1,6 +1,9 @@
 """The model server's own count never passes the cap."""
 
+import pytest
+
 from askq.agent.settings import Settings
+from tests.model_server import raw, say
 from tests.stack import until
 
 MONEY = {"price": (1, 100), "max_output_tokens": 20}
@@ -46,3 +49,24 @@ def test_reply_that_askqs_own_output_limit_cut_off_is_asked_again_and_paid_for(c
     assert [request["max_tokens"] for request in model.requests()] == [1024, 4096]
     assert (batch.counts["succeeded"], crew.runs(batch.id)[0].iterations) == (1, 1)
     assert round(batch.cost_usd, 6) == round(bill(model), 6)
+
+
+def test_cap_pauses_when_a_model_with_no_price_answers(crew, model, redis):
+    crew.worker()
+    model.script("Q", say("A", model="prod-alias"))
+    batch = crew.wait(crew.submit(["Q"] * 300, max_cost=5))
+    assert (batch.reason, batch.cost_usd) == ("bad_request", None)
+    assert "prod-alias" in batch.message
+    assert int(redis.client.hget(f"askq:{batch.id}", "cost")) > 0
+    crew.do(crew.store.batches.configure(batch.id, Settings(price=(1, 2))))
+    crew.do(crew.store.batches.resume(batch.id))
+    assert (crew.wait(batch.id).counts["succeeded"], model.stats().calls) == (300, 300)
+
+
+@pytest.mark.parametrize("cap", [None, 5])
+def test_stated_cost_of_a_call_that_went_wrong_is_known_spend(crew, model, cap):
+    crew.worker()
+    model.script("Q", raw({"error": {"code": 502}, "usage": {"cost": 0.25}}), "A")
+    batch = crew.wait(crew.submit(["Q"], max_cost=cap, **MONEY))
+    assert (batch.counts["succeeded"], batch.lost_usd) == (1, 0)
+    assert 0.25 < batch.cost_usd < 0.26

@@ -16,7 +16,8 @@ from tests.stack import until
         ({"tpm": 600_000}, ("--tpm", 600_000), False, 0.05),
         ({"rpm": 2400}, (), True, 0.05),
         ({"tpm": 600_000}, (), True, 0.05),
-        ({"rpm": 2400}, (), False, 0.25),  # The first dozen may be noise.
+        # Meeting the limit costs up to 70 refusals, once. A fleet that learns nothing has over 200.
+        ({"rpm": 2400}, (), False, 0.5),
     ],
     ids=["--rpm", "--tpm", "request headers", "token headers", "429s alone"],
 )

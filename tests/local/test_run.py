@@ -31,6 +31,16 @@ assert str(done["tokens"].dtype) == "Int64"
 scored = run(pl.DataFrame({"text": ["c", "a"], "n": [3, 1]}), scorer=lambda a, e, row: row["n"] / 4)
 assert scored.select("answer", "score").rows() == [("Answer to: c", 0.75), ("Answer to: a", 0.25)]
 assert [row["answer"] for row in run(["a", "c"])] == ["Answer to: a", "Answer to: c"]
+
+run(["a"], approve="calculate")
+try:
+    run(["a"])
+except ValueError as error:
+    assert "approve=" in str(error), error
+else:
+    raise AssertionError("it dropped the approval")
+run(["a"], approve="")
+run(["a"])
 """
 
 

@@ -72,3 +72,20 @@ def test_a_column_may_be_given_by_letter_but_a_name_wins():
 def test_a_template_may_name_a_column_with_a_quotation_mark():
     text, template = 'Item,"Size ("")",Note\nPipe,3,a\n,,b\n', '{Item}, {Size (")} {"a": 1}'
     assert questions(text, template=template) == ['Pipe, 3 {"a": 1}', ""]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *("{a} {body", "{a} body}", "{ Body and {a}", "{a} {body)", "{body: {a}"),
+        *("Text: body}\nAnd: {a}", "{a} {first name", "{a}: First_Name}", "{body\n{a} a}"),
+    ],
+)
+def test_half_a_placeholder_is_refused(template):
+    assert "only one brace" in refusal("a,body,First name\n1,2,3\n", template=template)
+
+
+def test_braces_that_are_meant_stay_and_double_ones_round_a_column_are_mentioned():
+    shape = '{a} as {"x": {"n": 1}, "y": body} or {body: {"n": 1}}'
+    assert questions("a,body\n1,2\n", template=shape) == [shape.replace("{a}", "1")]
+    assert "single braces" in read("a,body\n1,2\n", template="{a} {{body}}").notes[0]

@@ -48,6 +48,53 @@ def test_a_row_that_is_partly_filled_in_fills_only_the_rest():
     assert "Only some of the cells are filled in row 2" in sheet.notes[0]
 
 
+def two_forms(*others):
+    return workbook(A=[["question", "Reply, if any"], ["A?"]], B=[["question", *others], ["B?"]])
+
+
+def test_a_header_is_followed_across_sheets_and_a_letter_that_misses_it_is_refused():
+    xlsx, both = two_forms("Owner", "Reply, if any"), {"sheets": ["A", "B"]}
+    found = read(xlsx, "q.xlsx", **both, into="Reply, if any").found
+    assert [each.targets["answer"] for each in found] == ["B", "C"]
+    for option in ("into", "expected"):
+        said = refusal(xlsx, "q.xlsx", **both, **{option: "B"})
+        assert '"Owner" on sheet "B", which has "Reply, if any" in column C' in said
+        assert f"--{option}" in said
+
+
+@pytest.mark.parametrize(
+    ("header", "into", "said"),
+    [
+        ("Answer", "B", 'under "Reply, if any" on sheet "A", but under "Answer" on sheet "B"'),
+        ("Owner", "C", None),
+        ("REPLY, IF ANY:", "B", None),
+    ],
+)
+def test_a_letter_under_different_headers_is_pointed_out(header, into, said):
+    notes = read(two_forms(header), "q.xlsx", sheets=["A", "B"], into=into).notes
+    assert notes == ([f'q.xlsx: "answer" would go {said}.'] if said else [])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options", "has"),
+    [
+        ("question,1,Note,2,Note", "question,Who,Ref,1,Note,2,Note", {"into": "E"}, "number 2"),
+        ("question,Owner,A", "Nr,question,Owner", {"into": "A"}, 'no column named "A"'),
+        ("Nr,Frage", "Nr,Owner,Frage", {"column": "B"}, '"Frage" in column C'),
+    ],
+)
+def test_other_ways_to_mean_two_columns_are_refused(first, second, options, has):
+    sheets = {"One": first.split(","), "Two": second.split(",")}
+    xlsx = workbook(**{name: [names, ["Why?"] * 2] for name, names in sheets.items()})
+    assert has in refusal(xlsx, "q.xlsx", sheets=[*sheets], **options)
+
+
+def test_a_header_may_explain_its_values_in_brackets():
+    xlsx = workbook(A=[["question", "Why", "Score (1=low, 5=high)"], ["A?"]])
+    found = read(xlsx, "q.xlsx", into="answer=Score (1=low, 5=high), why=B").found
+    assert found[0].targets == {"answer": "C", "why": "B"}
+
+
 def sectioned(book):
     """Instructions, a block of details, and a header above each section but not over column B."""
     plain = book.add_format()

@@ -7,20 +7,18 @@ A guard is the condition of an `if` or `elseif`, each side of an `and` or `or` i
 survives that HARMLESS does not explain.
 """
 
-import hashlib
 import os
 import re
 import signal
 import sys
 import time
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from askq.store.connection.link import scripts
+from askq.store.connection import scripts as lua
 
 HERE = Path(__file__).parent
 QUICK_TESTS = sorted(
@@ -31,11 +29,13 @@ QUICK_TESTS = sorted(
 OUTCOMES = {0: "pass", 1: "fail", -signal.SIGALRM: "hang"}
 
 HARMLESS = {
-    "prelude: to == 'q' -> true": "A cursor that is too far back only makes a search longer.",
-    "prelude: moved > 0 -> true": "The marks are written again as they were.",
-    "prelude: state == 'running' -> true": "These fields count only while a batch runs.",
+    "prelude/runs: to == 'q' -> true": "A cursor that is too far back only makes a search longer.",
+    "prelude/runs: moved > 0 -> true": "The marks are written again as they were.",
+    "prelude/batches: state == 'running' -> true": "These fields count only while a batch runs.",
     """count_tool_errors: text:find('"failed":true', 1, true) -> true""": "It only saves parsing.",
     "feed: room <= 0 -> false": "With no room, the loop below sends nothing.",
+    "score: mark ~= ARGV[i + 1] -> true": "A run is moved to the mark that it has.",
+    "tend: mark_of(run) == 'w' -> true": "At most, the next wave is gathered a little sooner.",
     "purge: b.state ~= 'deleting' -> true": "Each of the first steps is safe to repeat.",
 }
 """Mutants that change nothing that a caller can see, and why."""
@@ -59,13 +59,13 @@ class Mutant(NamedTuple):
         """From now on, this process sends Redis the script without its guard."""
         source = source_of(self.script)
         mutated = source[: self.start] + self.replacement + source[self.end :]
-        for name, (_, whole) in scripts().items():
-            whole = whole.replace(source, mutated)
-            scripts()[name] = hashlib.sha1(whole.encode()).hexdigest(), whole
+        files = lua.lua_files() | {self.script: mutated}
+        lua.lua_files = files.copy
+        lua.scripts.cache_clear()
 
 
 def source_of(script):
-    return (files("askq.store") / "lua" / f"{script}.lua").read_text()
+    return lua.lua_files()[script]
 
 
 def mutants_of(script):
@@ -132,7 +132,7 @@ def main(names):
     if outcome() != "pass":
         sys.exit("The tests must pass with every guard in place.")
     patience_s = round(10 + 4 * (time.monotonic() - started))
-    mutants = [each for name in names or ["prelude", *scripts()] for each in mutants_of(name)]
+    mutants = [each for name in names or lua.lua_files() for each in mutants_of(name)]
     survivors = []
     for mutant in mutants:
         match outcome(mutant, patience_s):

@@ -1,5 +1,7 @@
 """For tests of the scripts: an empty store, and workers that do only what the test tells them."""
 
+from contextlib import asynccontextmanager
+
 from askq.agent.steps import End, Note
 from askq.store import marks
 from askq.store.features import KNOWN
@@ -70,6 +72,16 @@ class Bench:
     def now_ms(self):
         seconds, microseconds = self.redis.time()
         return seconds * 1000 + microseconds // 1000
+
+    @asynccontextmanager
+    async def half_deleted(self, batch):
+        """Meanwhile it is as after the first step of a deletion, and nothing may change."""
+        state = self.redis.hget(key := f"askq:{batch}", "state")
+        self.redis.hset(key, "state", "deleting")
+        before = self.contents()
+        yield
+        assert self.contents() == before
+        self.redis.hset(key, "state", state)
 
     def contents(self):
         return {key: self.redis.dump(key) for key in self.redis.keys()}  # noqa: SIM118

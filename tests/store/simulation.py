@@ -20,7 +20,8 @@ from askq.agent.providers.failures import Failure
 from askq.agent.settings import Settings
 from askq.agent.steps import Reply, ToolCall
 from askq.store.batches import Batches
-from askq.store.connection.link import pack, scripts
+from askq.store.connection.link import pack
+from askq.store.connection.scripts import scripts
 from askq.store.fleet import Fleet as Members
 from askq.store.membership import BEAT_S, Membership
 from askq.store.questions import Question

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from askq.store.connection.link import scripts
+from askq.store.connection.scripts import scripts
 from askq.store.membership import LEASE_S, Membership
 
 HOUR_S = 3600
@@ -68,3 +68,16 @@ async def test_commands_own_worker_keeps_its_runs_for_ten_minutes(bench, shift):
     assert bench.marks(batch) == "r"
     await live_for(60, other, shift)
     assert bench.marks(batch) == "q"
+
+
+@pytest.mark.parametrize(("ended", "is_waiting"), [(1, False), (9, True)])
+async def test_a_batch_has_no_estimate_once_many_runs_are_overdue(bench, shift, ended, is_waiting):
+    batch = await bench.submit(20)
+    for lease in (await bench.start(await bench.worker()))[:ended]:
+        await bench.end(lease)
+    shift(4)
+    bench.redis.hset(f"askq:{batch}", "replied_at", bench.now_ms() + 4000)
+    assert (await bench.store.batches.get(batch)).seconds_left
+    shift(6)
+    found = await bench.store.batches.get(batch)
+    assert (found.is_waiting, not found.seconds_left) == (is_waiting, is_waiting)

@@ -122,6 +122,18 @@ async def test_row_too_dear_for_the_cap_goes_last_and_then_pauses_the_batch(benc
     assert (again.run_id, await calls.admit(again, 2)) == (dear.run_id, "paused")
 
 
+@pytest.mark.parametrize(("change", "next_row"), [({"max_cost": 3}, 1), ({"timeout": 60}, 2)])
+async def test_row_that_let_others_go_has_its_place_back_under_a_new_cap(
+    bench, calls, change, next_row
+):
+    (dear,) = await calls.start(3, slots=1, max_cost=1)
+    dear.leave(await calls.admit(dear, 2))
+    await dear.release()
+    await bench.batches.configure(calls.batch, Settings(**change))
+    (lease,) = await bench.start(calls.worker)
+    assert lease.run_id.endswith(f"_{next_row}")
+
+
 @pytest.mark.parametrize("cold", [GATE, "batch"])
 async def test_few_calls_go_until_the_first_reply(calls, cold):
     leases = await calls.start(20)
@@ -217,6 +229,19 @@ async def test_timeout_is_the_runs_own_unless_the_provider_was_silent(calls):
     await calls.reply(a)
     calls.after(1000)
     assert await calls.fail(b, "retry", "timeout") == "end"
+
+
+@pytest.mark.parametrize(
+    ("refused", "is_a_limit"),
+    [(range(85, 100), True), ([*range(0, 100, 10), *range(95, 0, -10)], False)],
+    ids=["the last calls", "every fifth, out of order"],
+)
+async def test_refusals_are_judged_in_the_order_of_their_calls(calls, refused, is_a_limit):
+    leases = await calls.start(100)
+    assert {await calls.admit(lease) for lease in leases} == {"go"}
+    for number in refused:
+        await calls.fail(leases[number], "wait")
+    assert bool(calls.gate("peak")) == is_a_limit
 
 
 async def test_long_wait_is_one_rows_until_many_are_refused_and_resume_ends_it(bench, calls):

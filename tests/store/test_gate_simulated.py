@@ -41,6 +41,11 @@ def test_refusals_from_a_limit_do(answer):
     assert provider.failed.total() < 0.15 * len(provider.calls)
 
 
+def test_unstated_limit_of_a_few_calls_a_minute_is_found(answer):
+    _, seconds = answer(provider := Provider(bucket_rpm=20), 30, slots=10)
+    assert len(provider.calls) / (seconds / 3) > 0.9
+
+
 def test_server_that_queues_is_kept_busy_with_a_short_queue_and_no_run_times_out(answer):
     batch, seconds = answer(provider := Provider(slots=4, latency_s=1), 50, timeout=8)
     assert (batch.counts["succeeded"], repeats(provider)) == (50, 0)

@@ -101,10 +101,10 @@ class Stuttering:
         first = self._link.script(name, *arguments)
         if name not in ("claim", "admit", "fail", "append", "release"):
             return first
-        return asyncio.ensure_future(self._first_of(first, self._link.script(name, *arguments)))
+        return asyncio.ensure_future(self._last_of(first, self._link.script(name, *arguments)))
 
-    async def _first_of(self, *replies):
-        return (await asyncio.gather(*replies))[0]
+    async def _last_of(self, *replies):
+        return (await asyncio.gather(*replies))[-1]
 
 
 class Machine(RuleBasedStateMachine):
@@ -153,7 +153,11 @@ class Machine(RuleBasedStateMachine):
         room = SLOTS - sum(row.worker == member.worker.name for row in self.rows)
         ready = {r.id: r for r in self.rows if (r.status, r.batch.status) == ("queued", "running")}
         self.do(member.beat())
+        staying = [ready.pop(id) for id, row in [*ready.items()] if row.worker]
         assert self.do(member.feed("<run>", 100)) == min(room, len(ready))
+        for row in staying:  # Cancelled and retried at once. It runs again if the feed reached it.
+            row.status = self.do(self.store.runs.get(row.id)).status
+            assert row.status == "running" or room <= len(ready)
         while message := self.client.rpop(member.queue):
             row = ready.pop(message.decode())
             row.status, row.worker = "running", member.worker.name
@@ -225,7 +229,8 @@ class Machine(RuleBasedStateMachine):
     def end(self, pick, reason):
         attempt, status = self._attempt(pick), "failed" if reason else "succeeded"
         may = attempt.holds and attempt.row.status == "running"
-        assert self._goes(attempt.gate.record(End(status=status, reason=reason))) == may
+        step = End(status=status, reason=reason, answer=str(id(attempt)))
+        assert self._goes(attempt.gate.record(step)) == may
         if may:
             self._take_back(attempt.row)
             attempt.row.status, attempt.row.has_end = status, True

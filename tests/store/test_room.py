@@ -109,7 +109,7 @@ async def test_prune_keeps_answers_and_every_log_that_a_retry_needs(bench, is_bu
     run, steps = await bench.runs.get(done.run_id), await bench.runs.steps(done.run_id)
     assert run == before.model_copy(update={"pruned": True})
     assert (steps.items, steps.pruned, steps.next) == ([DONE], 3, None)
-    assert await bench.runs.history_after(run.id) == [("0", "Done.")]
+    assert (await bench.runs.get(run.id)).answer == "Done."
     for seen, rest in [(0, [(3, DONE)]), (2, [(3, DONE)]), (4, [])]:
         assert [each async for each in bench.runs.follow(run.id, seen)] == [*rest, run]
     await running.release()

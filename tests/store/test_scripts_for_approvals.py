@@ -111,3 +111,23 @@ async def test_a_worker_that_would_not_ask_gets_no_run_of_an_agent_that_must(ben
     await keep_from_older_workers(bench.store.link, new.worker)
     await bench.submit(1)
     assert (len(await bench.feed(old)), len(await bench.feed(new))) == (0, 2)
+
+
+async def test_a_batch_that_is_being_deleted_is_neither_listed_nor_decided(bench):
+    batch, run, _ = await parked(bench, "a")
+    async with bench.half_deleted(batch):
+        assert await waiting(bench) == []
+        assert await bench.store.approvals.decide(run, "a", "approved") == "unknown"
+
+
+async def test_a_page_of_very_long_calls_is_short(bench):
+    await bench.submit(3)
+    long = ToolCall(id="", name="pay", arguments=f'{{"a":"{"x" * 600_000}"}}')
+    for lease in await bench.start(await bench.worker()):
+        await park(lease, "Q", {"a": long})
+    assert len((await approvals.waiting(bench.store)).items) == 2
+
+
+async def test_with_no_webhook_a_call_that_waits_is_no_event(bench):
+    batch, *_ = await parked(bench, "a")
+    assert not bench.redis.hexists(f"askq:{batch}", "events")

@@ -132,6 +132,6 @@ async def test_a_retried_run_does_not_show_its_old_ending(bench):
 
 async def test_the_rate_is_that_of_the_latest_endings(bench):
     batch, now = await bench.submit(1), bench.now_ms()
-    bench.redis.hset(f"askq:{batch}", "started_at", now - 10**9)
+    bench.redis.hset(f"askq:{batch}", mapping={"started_at": now - 10**9, "replied_at": now})
     bench.redis.rpush(f"askq:{batch}:ends", *[f"{now - 10**6}:1"] * 5001)
     assert (await bench.batches.get(batch)).runs_per_s == pytest.approx(5, rel=0.1)

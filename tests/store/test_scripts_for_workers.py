@@ -1,6 +1,13 @@
 """What the scripts promise a worker: feeding, claiming, handing back, beats and sweeps."""
 
+from types import SimpleNamespace
+
+import pytest
+
+from askq.agent.steps import End
 from askq.store.ids import run_id
+from askq.store.membership import Membership
+from askq.store.room.packing import pack_step
 from tests.store.scripted import A_STEP
 
 
@@ -89,6 +96,15 @@ async def test_only_its_holder_hands_a_run_back(bench):
     assert bench.marks(batch) == "q"
 
 
+async def test_an_ending_that_is_sent_twice_is_taken_once_and_another_is_fenced(bench):
+    batch = await bench.submit(1)
+    [lease] = await bench.start(await bench.worker())
+    texts = [pack_step(End(status="succeeded", answer=answer)) for answer in "aab"]
+    replies = [await lease.script("append", 0, text, 0, 0, "s") for text in texts]
+    assert replies == [b"", b"", b"fenced"]
+    assert bench.redis.llen(f"askq:{batch}:ends") == 1
+
+
 async def test_a_cancelled_run_that_is_handed_back_stays_cancelled(bench):
     batch = await bench.submit(1)
     [lease] = await bench.start(await bench.worker())
@@ -139,6 +155,34 @@ async def test_a_beat_names_the_runs_to_keep_only_when_some_may_have_been_taken(
     await bench.batches.delete(deleted)
     assert await worker.beat() == {leases[landing].run_id}
     assert await worker.beat() is None
+
+
+async def test_a_worker_hands_back_only_claimed_runs_that_it_is_not_working_on(bench):
+    batch, worker = await bench.submit(4), await bench.worker(slots=3)
+    await bench.start(await bench.worker("b", slots=1))
+    working, stray, _undelivered = map(worker.lease, await bench.feed(worker))
+    for lease in (working, stray):
+        await lease.claim("a")
+    await worker.release_strays({working})
+    assert bench.marks(batch) == "rrqr"
+
+
+@pytest.mark.parametrize("claimant", ["a", "b"])
+async def test_a_run_that_is_claimed_while_strays_are_sought_is_no_stray(bench, claimant):
+    batch = await bench.submit(1)
+    workers = {name: await bench.worker(name) for name in "ab"}
+    [stray], leases = await bench.start(workers["a"]), set()
+
+    async def claim_and_then_call(command, *arguments):
+        if command == "HMGET":
+            await stray.release()
+            [lease] = await bench.start(workers[claimant])
+            leases.update([lease] if claimant == "a" else [])
+        return await bench.store.link.call(command, *arguments)
+
+    link = SimpleNamespace(call=claim_and_then_call, script=bench.script)
+    await Membership(workers["a"].worker, link, link).release_strays(leases)
+    assert bench.marks(batch) == "r"
 
 
 async def test_workers_hear_once_of_each_that_comes_or_goes(bench):

@@ -5,15 +5,20 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
+from askq.actions.carry_over.replaying import Replaying
+from askq.agent.providers.request import Attachment
 from askq.agent.providers.session import Session
 from askq.agent.settings import Settings
 from askq.store.errors import Conflict
 from askq.store.ids import run_id
+from askq.store.questions import Question
+from askq.store.submitting import Submission
 from askq.store.waves.tending import Fenced, Tending
 from askq.workers.waves import following
 from askq.workers.waves.tender import Tender
 from tests.invariants import check_store
 from tests.model_server import drop, error, standard_question
+from tests.waves.rig import Rig
 
 
 class Death(BaseException):
@@ -85,10 +90,17 @@ async def test_a_job_whose_reply_was_lost_is_found_though_the_list_lags(
     rig, model, monkeypatch, reply
 ):
     monkeypatch.setattr(following, "LIST_LAG_S", 60)
-    model.configure(batch_faults={"create": reply}, list_lag_s=0.1)
-    await rig.check_answered(await rig.submit(3))
+    model.configure(batch_faults={"create": reply}, list_lag_s=60)
+    id = await rig.submit(3)
+
+    async def has_looked_in_vain():
+        return model.batches().requests.count("list") > 4
+
+    await rig.until(has_looked_in_vain)
+    assert len(rig.jobs()) == 1
+    model.configure(list_lag_s=0)
+    await rig.check_answered(id)
     assert len(rig.jobs()) == 3
-    assert model.batches().requests.count("list") > 4
 
 
 async def test_a_worker_that_wakes_after_its_wave_was_given_up_can_start_nothing(
@@ -185,6 +197,25 @@ async def test_a_fleet_sees_off_the_wave_of_a_deleted_batch(rig, model, half_ans
     assert not rig.bench.redis.keys("askq:wave*")
 
 
+@pytest.mark.parametrize("read", ["settings", "details", "attachment"])
+async def test_a_batch_that_is_deleted_as_a_worker_reads_it_is_no_error(
+    rig, model, monkeypatch, caplog, read
+):
+    question = Question("What is it?", attachments=[Attachment("d", "a.txt", "text/plain", 1, 1)])
+    batch = await rig.store.submit([question], Submission(attachments={"d": lambda: b"a"}))
+    really_read = getattr(rig.member, read)
+
+    async def too_late(name):
+        await rig.batches.delete(batch.id)
+        return await really_read(name)
+
+    monkeypatch.setattr(rig.member, read, too_late)
+    (run,) = await rig.bench.feed(rig.member)
+    rig = Rig(rig.bench, model, rig.member, rig.agents)  # It keeps the methods that it finds.
+    outcome = await rig.attempts.attempt(run)
+    assert (outcome.reason, caplog.text, model.stats().calls) == ("fenced", "", 0)
+
+
 async def test_a_batch_with_no_fleet_is_not_deleted_over_its_wave(rig, half_answered):
     rig.bench.redis.hset(f"askq:{half_answered}", "owner", "a command")
     with pytest.raises(Conflict, match="askq cancel"):
@@ -229,3 +260,15 @@ async def test_the_cap_holds_back_for_the_lines_of_rows_that_were_removed(rig, m
     model.configure(batch_share=1)
     await rig.batches.resume(id)
     await rig.check_answered(id, [3, 9])
+
+
+async def test_documents_that_change_during_the_first_wave_cost_no_line_twice(rig, model):
+    model.configure(batch_share=0)
+    await rig.in_wave(old := await rig.submit(3))
+    await rig.batches.pause(old)
+    id, replaying = await rig.submit(3, paused=True), Replaying(rig.store, None)
+    await rig.store.inherit(id, old, replaying.vouch)
+    await rig.batches.cancel(old)
+    model.configure(batch_share=1)
+    await rig.batches.resume(id)
+    await rig.check_answered(id)

@@ -20,6 +20,7 @@ from opentelemetry.trace import SpanKind, StatusCode, TraceFlags
 from pydantic_core import from_json, to_json
 
 from ...agent.plan import Plan
+from ...agent.providers.failures import Failure
 from ...agent.state import AgentState
 from ...agent.steps import End, Reply, Step, ToolResult
 from ...store.lease import Lease
@@ -55,12 +56,12 @@ class Tracing:
         self.tracer = self.provider.get_tracer("askq")
 
     async def follow(self, lease: Lease, plan: Plan, state: AgentState) -> None:
-        """From now on, each step that this lease appends."""
+        """From now on, each step that this lease appends, and each of its calls that fails."""
         run = _RunTrace(self, lease, plan, state)
         if run.is_sampled:
             agent, started_ms = await lease.script("begin_trace", run.round)
             run.begin(agent.decode(), int(started_ms) * 10**6)
-            lease.on_append = run.add
+            lease.on_append, lease.on_failure = run.add, run.add_failure
 
     def close(self) -> None:
         """Blocks while the last spans are sent."""
@@ -98,6 +99,12 @@ class _RunTrace:
                 self._invocation(step)
             case _:
                 pass
+
+    def add_failure(self, failure: Failure, admitted_ms: int) -> None:
+        """A failed call leaves no step. The provider's message may quote the prompt."""
+        model, span_id = self._plan.settings.model, RandomIdGenerator().generate_span_id()
+        error = str(failure.status) if failure.status >= 400 else failure.reason
+        self._send("chat", model, span_id, admitted_ms * 10**6, {"request.model": model}, error)
 
     def _chat(self, span_id: int, reply: Reply) -> None:
         model = self._plan.settings.model

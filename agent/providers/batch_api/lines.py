@@ -47,7 +47,7 @@ class Result(NamedTuple):
             return model.read(payload, self.body, "batch")
         if hasattr(error, "get") and error.get("code") in _NOT_TRIED:
             raise Failure("wait", "throttled", "The provider did not come to this call.")
-        raise sort_error(self.status, self.body, {})
+        raise model.billed(sort_error(self.status, self.body, {}), payload, self.body, "batch")
 
 
 def read_line(parsed: object) -> Result | None:

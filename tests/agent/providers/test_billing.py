@@ -4,6 +4,7 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from askq.agent import Agent
+from askq.agent.providers.failures import Failure
 from askq.agent.providers.request import Said
 from tests.agent.support import completion, send
 from tests.model_server import raw, say
@@ -123,3 +124,34 @@ async def test_own_server_that_answers_to_a_clouds_name_has_no_price(answer, mod
     assert (await answer(say("Two.", model="qwen3-8b.gguf"))).cost_usd is None
     model.configure(ollama=True)
     assert (await answer("Two.")).cost_usd is None
+
+
+@pytest.mark.parametrize(
+    ("body", "billed", "cost"),
+    [
+        ({"error": {"code": 502}, "usage": {"cost": 0.5}}, True, 0.5),
+        ({"error": {"code": 502}, "usage": {"input_tokens": 5, "output_tokens": 5}}, True, 15e-6),
+        (completion({"content": "Half"}, "error"), True, 15e-6),
+        (completion({"content": "Half"}, usage=None, error={"code": 502}), True, None),
+        ({"error": {"code": 429}, "usage": {"cost": 0}}, False, None),
+    ],
+)
+async def test_call_that_went_wrong_costs_what_its_reply_says(model, body, billed, cost):
+    model.script("Q", raw(body))
+    with pytest.raises(Failure) as raised:
+        await send(Agent(price=(1, 2)).plan())
+    assert (raised.value.billed, raised.value.cost_usd) == (billed, pytest.approx(cost))
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        raw(completion({"content": "word" * 1000}, usage={"prompt_tokens": 5})),
+        raw(completion({"content": "2"}, usage={"prompt_tokens": 0, "completion_tokens": 1000})),
+        raw({"error": {"code": "tool_use_failed", "failed_generation": "word" * 1000}}, 400),
+    ],
+)
+async def test_output_is_counted_whole_where_usage_is_partly_missing(model, sent):
+    model.script("Q", sent)
+    reply, _ = await send(Agent().plan())
+    assert (reply.output_tokens, reply.estimated) == (1000, True)

@@ -1,20 +1,31 @@
 """Reaching a server: keys, Azure, redirects, proxies and certificates."""
 
 import asyncio
+import re
 import ssl
 import subprocess
 import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+import openai
 import pytest
 import trustme
 
 from askq.agent import Agent
-from askq.agent.providers import session
+from askq.agent.providers import sdk_client, session
 from askq.agent.providers.failures import Failure
+from askq.agent.tools.builtin import calculate
 from tests.agent.support import results, send
-from tests.model_server import Config, ModelServer, error, raw, say
+from tests.model_server import (
+    Config,
+    ModelServer,
+    error,
+    raw,
+    say,
+    standard_answer,
+    standard_question,
+)
 
 # The SDK's transport gives a proxy's password to aiohttp in a way that is on its way out.
 pytestmark = pytest.mark.filterwarnings("ignore:.*(BasicAuth|proxy_auth):DeprecationWarning")
@@ -67,6 +78,13 @@ async def test_key_and_address_never_reach_the_log(answer, model):
     model.stop_listening()
     down = await answer("Two.")
     assert "Cannot reach the model server (Connection refused)" in down.error
+
+
+@pytest.mark.parametrize("echo", [r"abc\/DEF+ghi=", r"abc/DEF\u002Bghi\u003d", r"abc\\\/DEF+ghi="])
+async def test_key_that_the_server_escapes_is_removed_too(answer, model, echo):
+    model.configure(key="abc/DEF+ghi=")
+    state = await answer(raw(f'{{"error": "Not for {echo}."}}', 400), api_key="abc/DEF+ghi=")
+    assert "Not for [key]." in state.error
 
 
 def test_own_address_needs_no_key(model, monkeypatch):
@@ -194,6 +212,41 @@ async def test_azure_takes_a_pasted_address_and_a_token_and_names_its_variables(
     ((called, headers),) = azure.heads()
     assert (called, headers["authorization"]) == (path, "Bearer an-expired-token")
     assert state.error.endswith("[key]. Check AZURE_OPENAI_AD_TOKEN.")
+
+
+async def test_azures_key_does_not_follow_a_redirect(azure, other):
+    azure.configure(fail=raw("", 307, headers={"Location": f"{other.url}/chat/completions"}))
+    assert (await Agent(tools=[calculate]).arun(standard_question(1))).status == "succeeded"
+    assert ["api-key" in headers for _, headers in azure.heads()] == [True] * 3
+    assert ["api-key" in headers for _, headers in other.heads()] == [False] * 3
+
+
+@pytest.mark.parametrize("server", ["model", "azure"])
+def test_request_is_built_once_and_is_what_the_sdk_would_send(request, monkeypatch, server):
+    model, built, build = request.getfixturevalue(server), [], openai.AsyncOpenAI._build_request
+
+    def counted(client, options, **more):
+        built.append(options.url)
+        return build(client, options, **more)
+
+    def heads():
+        model.reset()
+        assert Agent(tools=[calculate]).run(standard_question(1)) == standard_answer(1)
+        # The server numbers its tool calls, so a body may be a digit longer the second time.
+        return [(path, sent | {"content-length": ""}) for path, sent in model.heads()]
+
+    monkeypatch.setattr(openai.AsyncOpenAI, "_build_request", counted)
+    ours = heads()
+    assert (len(built), len(ours)) == (1, 3)
+    assert re.match("Async(Azure)?OpenAI/Python", ours[0][1]["user-agent"])
+    monkeypatch.delattr(sdk_client.AsyncOpenAI, "_build_request")
+    assert ours == [
+        (
+            path,
+            {k: v for k, v in sent.items() if not k.startswith("x-stainless")} | {"accept": "*/*"},
+        )
+        for path, sent in heads()
+    ]
 
 
 def test_openais_key_beside_azure_means_openai_and_says_so(azure, monkeypatch):

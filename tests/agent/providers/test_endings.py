@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askq.agent import Agent
+from askq.agent.providers.failures import Failure
+from askq.agent.providers.request import Said
 from askq.agent.steps import Reply
 from tests.agent.support import completion, results, seeded, steps_of
 from tests.model_server import call, raw, say
@@ -77,6 +79,14 @@ async def test_call_that_the_provider_cannot_read_goes_back_to_the_model(
         'Look for "</think>" in the text.',
         "</think> closes the block.",
         "Like this:\n```\nHm.\n</think>\nTwo.\n```",
+        '{"tag":"</think>","last":"Done.</think>"}',
+        "s.split('</think>')[-1] gives the answer.",
+        'stop=["</think>"] works',
+        "Write <code></think></code> at the end.",
+        "模型用</think>标签结束思考。",
+        "|tag|\n|-|\n|</think>|",
+        "Like this:\n\n    Hm\n    </think>\n    Two",
+        "<think> is the opening tag and </think> is the closing one.",
         "Qwen writes:\n<think>\nHm.\n</think>\nTwo.",
     ],
 )
@@ -87,6 +97,35 @@ def test_answer_that_mentions_the_closing_tag_is_kept_whole(thinking, text):
 
 def test_lone_tag_is_text_if_the_thinking_came_apart():
     assert Reply(content="A\n</think>\nB", extra={"reasoning_content": "Hm."}).text[0] == "A"
+    assert Reply(content="A\n</think>\nB", extra={"output": [{"type": "reasoning"}]}).text[0] == "A"
+
+
+@pytest.mark.parametrize("thinking", ["2</think>\n", "好。</think>", "</think>", "Hm. </think>"])
+def test_lone_tag_at_the_end_of_a_line_or_a_sentence_ends_the_thinking(thinking):
+    assert Reply(content=f"{thinking}Two.").text == "Two."
+
+
+@pytest.mark.parametrize(
+    ("choice", "reason"),
+    [
+        ({"error": {"code": 502}}, "provider_error"),
+        ({"native_finish_reason": "MAX_TOKENS"}, "truncated"),
+        ({"native_finish_reason": "RECITATION"}, "refused"),
+        ({"native_finish_reason": "COMPLETED"}, None),
+        ({"finish_reason": "tool_calls"}, "unparsed_tool_call"),
+        ({"message": {"content": [{"text": "Step 1:"}, {"refusal": "No."}]}}, "refused"),
+    ],
+)
+async def test_good_ending_does_not_outweigh_a_sign_of_a_bad_one(answer, choice, reason):
+    body = completion({"content": "The capital is"})
+    body["choices"][0] |= choice
+    assert (await answer(raw(body))).reason == reason
+
+
+async def test_a_part_that_is_reasoning_is_no_part_of_the_answer(answer, api):
+    parts = [{"type": "reasoning_text", "text": "Porto? "}, {"type": "text", "text": "Lisbon"}]
+    body = completion({"content": parts}, output=[message("a", content=parts)])
+    assert (await answer(raw(body), api=api)).answer == "Lisbon"
 
 
 @seeded
@@ -102,6 +141,9 @@ def test_answer_is_always_an_end_of_the_content(pieces):
         ([message("a", "Lisbon")] * 2, "Lisbon"),
         ([message("a", "One."), message("b", "Two.")], "One.\n\nTwo."),
         ([message("a", None, "Lis", "bon")], "Lisbon"),
+        ([message("a", "Lis", status="in_progress"), message("a", "Lisbon")], "Lisbon"),
+        ([message("a", "yes"), message("b", "no"), message("c", "yes")], "yes\n\nno\n\nyes"),
+        ([{"type": "web_search_call", "id": "w"}, message("a", "Lisbon")], "Lisbon"),
     ],
 )
 async def test_items_of_a_response_make_one_answer(answer, items, text):
@@ -116,6 +158,9 @@ async def test_items_of_a_response_make_one_answer(answer, items, text):
         ({"status": "incomplete"}, {}, "truncated"),
         ({}, {"status": "incomplete", "incomplete_details": {"reason": "x"}}, "provider_error"),
         ({"phase": "commentary"}, {}, "empty_reply"),
+        ({"status": "in_progress"}, {}, "provider_error"),
+        ({}, {"incomplete_details": {"reason": "max_output_tokens"}}, "truncated"),
+        ({}, {"output": [message("a", "Let me"), {"type": "custom_tool_call"}]}, "provider_error"),
     ],
 )
 async def test_response_with_no_whole_answer_does_not_succeed(answer, item, body, reason):
@@ -144,3 +189,11 @@ async def test_prompt_that_shrinks_between_turns_has_lost_messages(answer):
     calling = counted(3000, {"tool_calls": [{"function": {"name": "get_current_date"}}]}, **OLLAMA)
     state = await answer(calling, counted(400, {"content": "Two."}, **OLLAMA))
     assert state.reason == "context_overflow"
+
+
+def test_ollama_is_known_by_its_port_where_it_does_not_name_itself():
+    plan = Agent(base_url="http://localhost:11434/v1", api="responses").plan()
+    payload = plan.model.encode(plan.request([Said("user", "Harbours close. " * 1500)]))
+    body = {"output": [message("a", "Two.")], "usage": {"input_tokens": 4096, "output_tokens": 2}}
+    with pytest.raises(Failure, match="OLLAMA_CONTEXT_LENGTH"):
+        plan.model.read(payload, body)

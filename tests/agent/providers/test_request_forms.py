@@ -77,6 +77,7 @@ async def test_our_limit_above_the_context_is_left_out_from_then_on(model):
         {"context": 4096},
         {"fail": error(400, "max_tokens is too large: 8000. This model supports at most 4096.")},
         {"fail": error(413, "Request too large on (TPM): Limit 6000, Requested 8100")},
+        {"fail": error(400, "You requested 8000 output tokens. The context length is only 2048.")},
     ],
 )
 async def test_users_limit_that_can_never_pass_pauses_and_is_named(model, config):

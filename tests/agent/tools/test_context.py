@@ -1,12 +1,10 @@
 import asyncio
 from pathlib import Path
 
-import pytest
-
 import askq.agent
 from askq.agent import Agent, Context, tool
-from askq.agent.gate import OpenGate, Suspended
-from tests.agent.support import results, resume, steps_of, through
+from askq.agent.gate import OpenGate
+from tests.agent.support import kinds_until_suspended, results, resume, steps_of, through
 from tests.model_server import call, calls, error, say
 
 
@@ -73,16 +71,7 @@ async def test_time_at_the_gate_counts_toward_no_deadline():
 
 
 async def test_suspension_passes_through_a_tool_and_leaves_its_call_open():
-    class Closing(OpenGate):
-        async def admit(self, bid):
-            if log:
-                raise Suspended
-            return await super().admit(bid)
-
-    log = []
-    with pytest.raises(Suspended):
-        await resume(Agent(tools=[fan_out]), "Call fan_out {}", gate=Closing(log.append))
-    assert [step.kind for step in log] == ["reply"]
+    assert await kinds_until_suspended(Agent(tools=[fan_out]), "Call fan_out {}") == ["reply"]
 
 
 async def test_key_is_the_same_on_every_attempt_and_differs_between_calls(model):

@@ -11,13 +11,12 @@ from types import ModuleType
 import pytest
 
 from askq.agent import Agent, Context, tool
-from askq.agent.gate import OpenGate, Suspended
 from askq.agent.tools import threads, tool_loop
 from askq.agent.tools.placement import place
 from askq.agent.tools.reach import reached_from
 from askq.workers.config import WorkerConfig
 from askq.workers.served_agents import load_served_agents
-from tests.agent.support import results, resume, until
+from tests.agent.support import kinds_until_suspended, results, until
 from tests.agent.tools.test_context import TRANSLATE, fan_out, translate
 from tests.model_server import call, calls
 
@@ -182,16 +181,7 @@ async def test_tool_on_another_loop_has_its_context():
 
 
 async def test_suspension_comes_back_from_another_loop():
-    class Closing(OpenGate):
-        async def admit(self, bid):
-            if log:
-                raise Suspended
-            return await super().admit(bid)
-
-    log = []
-    with pytest.raises(Suspended):
-        await resume(placed(fan_out), "Call fan_out {}", gate=Closing(log.append))
-    assert [step.kind for step in log] == ["reply"]
+    assert await kinds_until_suspended(placed(fan_out), "Call fan_out {}") == ["reply"]
 
 
 async def test_deadline_cancels_a_tool_on_another_loop():

@@ -1,0 +1,1 @@
+"""Reading and writing the fields of typed answers, as people edit them."""

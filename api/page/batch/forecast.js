@@ -1,0 +1,124 @@
+// After a sample: what all rows would cost and take at each tier, and the way to run them.
+
+import { get, send } from "../frame/api.js";
+import { inBackground } from "../frame/background.js";
+import { h } from "../frame/dom.js";
+import { Draft } from "../new/draft.js";
+import { Form } from "../parts/form.js";
+import { capitalized, compact, count, dollars, duration, number, range } from "../parts/format.js";
+import { card, notice } from "../parts/parts.js";
+import { priceForCap, settingBox } from "../parts/settings.js";
+import { standing } from "./progress.js";
+
+const TIMES = {
+  standard: ({ seconds }) => range(seconds, duration),
+  flex: ({ seconds }) => `At least ${duration(seconds[0])}. A call may wait 15 minutes or more.`,
+  batch: ({ waves }) => `${count(waves, "wave")}. The provider may take up to a day for each.`,
+};
+const LIMITS = {
+  concurrency: (n) => `the workers’ ${number(n)} runs at once`,
+  rpm: (n) => `${number(n)} requests a minute`,
+  tpm: (n) => `${number(n)} tokens a minute`,
+};
+
+/** Returns a function that describes it. */
+export function forecastPanel(view, id) {
+  const forecastOf = inBackground(view, () => get(`/batches/${id}/forecast`));
+  const serviceOf = inBackground(view, () => get("/service"));
+  const draft = Draft.named("upload");
+  const kept = Draft.named(id);
+  const form = new Form(view.redraw, kept.values, { spends: true });
+
+  async function runTheRest(values) {
+    await send("POST", `/batches/${id}/resume`, values);
+    if (draft.values.sampled === id) draft.clear();
+    await view.go({});
+    kept.clear();
+    document.querySelector("main").focus();
+  }
+
+  function tiers(batch, forecast) {
+    const line = ([tier, time]) => {
+      const radio = {
+        type: "radio",
+        name: "tiers",
+        checked: form.values.tier === tier,
+        onchange: () => form.set("tier", tier),
+      };
+      const figures = forecast && [
+        h("strong", cost(forecast, tier)),
+        h("span.muted", time(forecast)),
+      ];
+      return h("label.tier", h("input", radio), h("span", capitalized(tier)), figures);
+    };
+    const { bottleneck, capacity } = forecast ?? {};
+    // A batch that names no tier can be taken by an older worker.
+    const read = () =>
+      form.values.tier === (batch.settings.tier ?? "standard") ? undefined : form.values.tier;
+    const hint =
+      forecast &&
+      `The time is bound by ${LIMITS[bottleneck](capacity[Object.keys(LIMITS).indexOf(bottleneck)])}.`;
+    return form.box("tier", {
+      label: `Cost and time for all ${number(batch.total)}`,
+      hint,
+      read,
+      parts: Object.entries(TIMES).map(line),
+    });
+  }
+
+  function boxes(batch, forecast) {
+    const { tier, max_cost } = form.values;
+    const isTight = max_cost && usd(forecast, tier)?.[1] > Number(max_cost);
+    const hint = isTight ? "At this cap, it may pause before the end." : undefined;
+    return [
+      tiers(batch, forecast),
+      h(
+        "div.columns",
+        settingBox(form, "max_cost", {
+          ceilings: serviceOf().value?.ceilings,
+          hint,
+          above: batch.cost_usd,
+          required: batch.max_cost !== null,
+        }),
+        tier !== "standard" &&
+          settingBox(form, "deadline", {
+            placeholder: "8h",
+            hint: "To end in time, it goes on at the full price. As in 8h, or 07:00 by the service’s clock.",
+          }),
+      ),
+      batch.cost_usd === null && !batch.settings.price && max_cost.trim() && priceForCap(form),
+    ];
+  }
+
+  return (batch) => {
+    kept.values.tier ??= batch.settings.tier ?? "standard";
+    kept.values.max_cost ??= `${batch.max_cost ?? ""}`;
+    kept.save();
+    const { value: forecast, problem } = forecastOf(standing(batch));
+    const tried = batch.total - batch.held;
+    const failed = tried - batch.counts.succeeded;
+    const doubt =
+      "The rest may fare the same, and the forecast counts them as they went. The reasons are below.";
+    const buttons = [
+      h("button.button", { class: !failed && "primary" }, "Run the rest"),
+      draft.values.sampled === id &&
+        h("a.button", { href: "#/upload" }, "Change something, and try again"),
+    ];
+    return card(
+      "Forecast",
+      h("span.muted", `From the ${count(tried, "row")} below`),
+      failed > 0 &&
+        h("div.padded", notice(`${number(failed)} of ${number(tried)} did not succeed.`, doubt)),
+      problem && h("p.padded.error", problem.message),
+      form.render(runTheRest, () => boxes(batch, forecast), buttons),
+    );
+  };
+}
+
+const usd = (forecast, tier) =>
+  forecast?.tier_costs_usd[tier] ?? (tier === "standard" ? forecast?.cost_usd : null);
+
+function cost(forecast, tier) {
+  if (usd(forecast, tier)) return range(usd(forecast, tier), dollars);
+  return tier === "standard" ? `${range(forecast.tokens, compact)} tokens` : "No listed price";
+}

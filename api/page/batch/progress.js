@@ -1,0 +1,70 @@
+// How far a batch has come, and what holds it up.
+
+import { h } from "../frame/dom.js";
+import { count, dollars, duration, moment, number } from "../parts/format.js";
+import { badge, bar, notice } from "../parts/parts.js";
+import { plain, whyPaused } from "../parts/words.js";
+
+const STATUSES = ["succeeded", "stopped", "failed", "cancelled", "running", "queued"];
+
+export const done = ({ counts }) => counts.succeeded + counts.stopped + counts.failed;
+export const isOpen = ({ status }) => status === "running" || status === "paused";
+export const isSampleDone = ({ held, counts }) =>
+  held > 0 && counts.queued === held && !counts.running;
+export const cap = (batch) => batch.max_cost !== null && `of ${dollars(batch.max_cost)} cap`;
+/** What is known to have been spent, without what is only a worst case. */
+export const spend = ({ cost_usd, lost_usd }) => dollars(cost_usd && cost_usd - lost_usd);
+export const lost = ({ lost_usd }) =>
+  lost_usd > 0 && `and up to ${dollars(lost_usd)} more on lost calls`;
+export const wholeSpend = (batch) => [spend(batch), lost(batch)].filter(Boolean).join(", ");
+
+/** Changes whenever one of its runs has. */
+export const standing = ({ counts, tokens, correct, graded, needs_review }) =>
+  JSON.stringify([counts, tokens, correct, graded, needs_review]);
+
+export const batchBadge = (batch) =>
+  isSampleDone(batch) ? badge("running", "Sample done") : badge(batch.status);
+
+export function progressBar(batch) {
+  const parts = STATUSES.map((status) => [status, batch.counts[status]]);
+  return bar(`${number(done(batch))} of ${number(batch.total)} done`, batch.total, parts);
+}
+
+/** A label and its value. */
+export function timing(batch) {
+  const { created_at, ended_at, seconds_left } = batch;
+  if (ended_at) return ["Took", duration((new Date(ended_at) - new Date(created_at)) / 1000)];
+  return ["Time left", isWaiting(batch) ? "Waiting" : seconds_left ? duration(seconds_left) : "–"];
+}
+
+export const isWaiting = (batch) =>
+  batch.status === "running" &&
+  (batch.is_waiting || batch.served === false || batch.waves.length > 0);
+
+export function holdup(batch, resumeButton) {
+  const message = batch.message && plain(batch.message);
+  if (batch.status === "paused") {
+    if (isSampleDone(batch) || batch.reason === "approval") return null;
+    return notice(`Paused. ${whyPaused(batch.reason)}`, message, resumeButton);
+  }
+  if (batch.status !== "running") return null;
+  if (!batch.served) return unserved(batch.agent);
+  return (
+    message &&
+    notice(message, batch.waiting_until && `The wait ends ${moment(batch.waiting_until)}.`)
+  );
+}
+
+export function waves(batch) {
+  const line = ({ number: which, status, answered, calls, sent_at }) =>
+    h(
+      "li",
+      `Wave ${which} is with the provider (${status.replaceAll("_", " ")}): ${number(answered)} of ${count(calls, "call")} answered since ${moment(sent_at)}.`,
+    );
+  return batch.waves.length > 0 && h("ul", { "aria-label": "Waves" }, batch.waves.map(line));
+}
+
+export function unserved(agent) {
+  const title = agent ? `No worker serves the agent “${agent}”.` : "No worker is running.";
+  return notice(title, "Questions wait until whoever runs this service starts one.");
+}

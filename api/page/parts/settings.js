@@ -1,0 +1,63 @@
+// A box for any setting, made from its declaration.
+
+import { SETTINGS } from "../declared.js";
+import { h } from "../frame/dom.js";
+import { readNumber } from "./boxes.js";
+
+/** `changes` override the declaration. */
+export function settingBox(form, name, { ceilings = {}, ...changes } = {}) {
+  const spec = { ...SETTINGS[name] };
+  for (const [key, value] of Object.entries(changes)) spec[key] = value ?? spec[key];
+  if (name === "price") return priceBox(form, spec);
+  if (spec.kind === "choice") spec.placeholder = `Default: ${spec.placeholder}`;
+  if (name === "model" && ceilings.models?.length) {
+    Object.assign(spec, {
+      kind: "choice",
+      choices: ceilings.models,
+      placeholder: `Default: ${defaultModel(ceilings, spec.placeholder)}`,
+    });
+  }
+  const ceiling = ceilings[name] != null && `This service allows up to ${ceilings[name]}.`;
+  const hint = [spec.hint, spec.kind === "json" && "As JSON.", ceiling].filter(Boolean).join(" ");
+  return form.box(name, { ...spec, hint, most: ceilings[name] ?? spec.most });
+}
+
+/** A price that is too low would stretch a ceiling on cost. */
+export const takesPrices = (ceilings) => ceilings.max_cost == null;
+export const NO_PRICE =
+  "This service limits spending, and does not know this model’s price. Choose another model, or have whoever runs the service give the price.";
+
+/** What a request gets if it names none. */
+export const defaultModel = ({ models }, own) =>
+  !models?.length || models.includes(own) ? own : models[0];
+
+export function priceForCap(form, required = true) {
+  const hint =
+    "askq does not know this model’s price. A spend cap and a forecast of the cost need it.";
+  return settingBox(form, "price", { hint, required });
+}
+
+function priceBox(form, { label, hint, required }) {
+  const sides = form.values.price ?? ["", ""];
+  const side = (name, at) => {
+    const oninput = ({ target }) => form.set("price", sides.with(at, target.value));
+    return h(
+      "label.field",
+      h("small", name),
+      h("input", { value: sides[at], inputmode: "decimal", oninput }),
+    );
+  };
+  function read() {
+    if (sides.every((each) => each.trim()))
+      return sides.map((each) => readNumber({}, each)).join(",");
+    if (required || sides.join("").trim())
+      throw new Error("Give both prices. For a free model, give 0.");
+  }
+  const names = ["USD per million input tokens", "USD per million output tokens"];
+  return form.box("price", {
+    label,
+    hint: hint !== SETTINGS.price.hint && hint,
+    read,
+    parts: h("div.columns", names.map(side)),
+  });
+}

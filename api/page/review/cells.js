@@ -1,0 +1,104 @@
+// What is shown of a row: the file's own columns, then its answer, what was expected, and the evidence.
+
+import { h } from "../frame/dom.js";
+import { clip, count, dollars, duration, number } from "../parts/format.js";
+import { badge } from "../parts/parts.js";
+import { fieldsIn } from "../parts/structured.js";
+import { whatNext, whyDoubted, whyEnded } from "../parts/words.js";
+
+const CELL_CHARS = 300;
+const SHORT_CHARS = 16;
+/** The others are shown with the current row, so that the answer stays in sight. */
+const MOST_INPUTS = 4;
+
+const text = (value, isWhole) =>
+  value && (isWhole ? h("p.text", value) : h("span.clipped", clip(value, CELL_CHARS)));
+
+/** Each is `{ label, kind, of(row, isCurrent) }`. One of the file's own also has its place, `at`. */
+export function columnsOf({ items, columns, question_column: asked, fields, has_sheets }, batch) {
+  function column(label, valueOf, kind = "") {
+    const isShort = items.every((row) => (valueOf(row) ?? "").length <= SHORT_CHARS);
+    return {
+      label,
+      kind: `${kind} ${isShort ? "short" : "long"}`,
+      of: (row, isWhole) => text(valueOf(row), isWhole),
+    };
+  }
+  const filled = [...columns.keys()].filter(
+    (at) => at !== asked && items.some(({ cells }) => cells[at]),
+  );
+  const inputs = [...columns.keys()]
+    .filter((at) => at === asked || filled.slice(0, MOST_INPUTS - (asked !== null)).includes(at))
+    .map((at) => ({
+      at,
+      ...column(columns[at], (row) => (at === asked ? row.question : row.cells[at])),
+    }));
+  // A stopped run's summary would pass for an answer.
+  const answer = (row) => (row.status === "succeeded" ? row.answer : null);
+  const typed = new Map(items.map((row) => [row, fieldsIn(answer(row))]));
+  const field = (name, at) => (row) =>
+    typed.get(row) ? typed.get(row)[name]?.replace(/^null$/, "") : at ? null : answer(row);
+  return [
+    { label: "Row", kind: "row", of: (row) => place(row, has_sheets, batch.settings.repeat ?? 1) },
+    ...inputs,
+    ...(fields.length
+      ? fields.map(({ name }, at) => column(name, field(name, at), "answer"))
+      : [column("Answer", answer, "answer")]),
+    items.some((row) => row.expected) && column("Expected", (row) => row.expected),
+    items.some((row) => row.citations.length) && {
+      label: "Quotations",
+      kind: "long",
+      of: quotations,
+    },
+    { label: "Status", kind: "status", of: status },
+  ].filter(Boolean);
+}
+
+function place({ id, sheet, file_row, row }, hasSheets, repeat) {
+  return [
+    h("a.link", { href: `#/runs/${id}`, tabindex: -1 }, number(file_row)),
+    hasSheets && h("small", sheet),
+    repeat > 1 && h("small", `${((row - 1) % repeat) + 1} of ${repeat}`),
+  ];
+}
+
+export const quotations = ({ citations }, isWhole = true) =>
+  citations
+    .slice(0, isWhole ? undefined : 1)
+    .map(({ file, place, words }) =>
+      h(
+        "blockquote",
+        text(`“${words}”`, isWhole),
+        h("small", [file, place].filter(Boolean).join(", ")),
+      ),
+    );
+
+function status({ status, reason, correct, edited, needs_review }) {
+  const verdict =
+    correct !== null && badge(correct ? "succeeded" : "failed", correct ? "Correct" : "Wrong");
+  return [
+    verdict || badge(status),
+    reason && h("small", whyEnded(reason)),
+    needs_review.length > 0 && h("small.doubt", whyDoubted(needs_review)),
+    edited && h("small", "Edited"),
+  ];
+}
+
+/** What the current row shows beyond its columns. */
+export function details(row, { columns, more_columns, question_column }, shown) {
+  const hidden = [...columns.entries()].filter(([at]) => !shown.some((column) => column.at === at));
+  const facts = [
+    ...hidden.map(([at, name]) => [name, row.cells[at]]),
+    ["And", more_columns > 0 && `${count(more_columns, "more column")}, which the download has`],
+    ["Sent as", question_column === null && row.question],
+    ["Why", row.reason && whatNext(row)],
+    ["What it had found", row.status !== "succeeded" && row.answer],
+    ["Sources", row.sources.join("; ")],
+    ["The judge", row.judge_reason],
+    ["Took", row.tokens > 0 && `${duration(row.seconds)}, ${dollars(row.cost_usd)}`],
+  ];
+  return h(
+    "dl.fields",
+    facts.map(([name, value]) => value && [h("dt", name), h("dd.text", value)]),
+  );
+}

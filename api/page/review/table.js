@@ -1,0 +1,131 @@
+// The table of rows. One is current: it is shown whole, and keys act on it.
+
+import { h } from "../frame/dom.js";
+import { toast } from "../frame/toast.js";
+import { button } from "../parts/parts.js";
+import { columnsOf, details } from "./cells.js";
+import { hasEnded, rowActions } from "./editor.js";
+
+const PAUSE_MS = 1000;
+const ON_A_ROW = { ArrowDown: "j", ArrowUp: "k", Enter: "e" };
+
+/** `turn(by)` goes to another page. */
+export function reviewTable(view, finder, turn) {
+  const returnedFrom = sessionStorage.getItem("last run");
+  let currentId = returnedFrom;
+  let batch;
+  let [deafUntil, missedAt] = [0, 0];
+
+  const position = () => finder.page.items.findIndex(({ id }) => id === currentId);
+  const actions = rowActions(view, {
+    onChanged: (run) => finder.put(run),
+    onClosed: (isDone) => (isDone ? move(1) : select(currentId)),
+  });
+
+  function select(id, { focus = true } = {}) {
+    [currentId, finder.isPinned] = [id, true];
+    view.redraw();
+    if (!focus) return;
+    const element = document.querySelector("tbody.current");
+    element?.focus({ preventScroll: true });
+    element?.scrollIntoView({ block: "nearest" });
+  }
+
+  async function move(by) {
+    const at = position();
+    const next = finder.page.items[at < 0 ? 0 : at + by];
+    if (next) return select(next.id);
+    select(currentId);
+    deafUntil = Infinity;
+    const hasTurned = await turn(by).finally(() => (deafUntil = missedAt + PAUSE_MS));
+    if (hasTurned && !finder.isOutdated) select(finder.page.items.at(by > 0 ? 0 : -1)?.id);
+  }
+
+  /** What is typed ahead of a page may be an edit's text, whose letters must not be shortcuts. */
+  function miss(key) {
+    const isMoving = key === "j" || key === "k";
+    if (isMoving && Date.now() > missedAt + PAUSE_MS) return;
+    missedAt = Date.now();
+    deafUntil = Math.max(deafUntil, missedAt + PAUSE_MS);
+    toast("The page was still loading, so that was not taken. Begin again in a moment.");
+  }
+
+  function open(kind, row) {
+    if (!row || finder.isOutdated) return;
+    finder.isPinned = true;
+    actions.open(kind, batch, row, finder.page.fields);
+  }
+
+  function shortcut(key) {
+    const row = finder.page.items[position()];
+    return {
+      j: () => move(1),
+      k: () => move(-1),
+      e: () => open("edit", row),
+      r: () => open("redo", row),
+      t: () => row && (location.hash = `#/runs/${row.id}`),
+      "/": () => document.querySelector("input.search").focus(),
+    }[key];
+  }
+
+  function onkeydown(event) {
+    const { target } = event;
+    const isTyping = target.closest("form, dialog, input") || actions.isOpen();
+    if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !finder.page) return;
+    const key = (target.matches("tbody") && ON_A_ROW[event.key]) || event.key;
+    const act = Date.now() < deafUntil && key.length === 1 ? () => miss(key) : shortcut(key);
+    if (!act) return;
+    event.preventDefault();
+    act();
+  }
+
+  function line(row, columns, isTabStop) {
+    const isCurrent = row.id === currentId;
+    const choose = () => isCurrent || (actions.mayLeave() && select(row.id, { focus: false }));
+    const attributes = {
+      key: row.id,
+      class: isCurrent && "current",
+      "data-focus": row.id === returnedFrom,
+      tabindex: isTabStop ? 0 : -1,
+      "aria-label": `Row ${row.file_row}`,
+      onclick: ({ target }) => target.closest("a") || choose(),
+      onfocus: ({ target }) => target.matches(":active") || choose(), // A click must land first.
+    };
+    const cell = ({ label, kind, of }) =>
+      h("td", { class: kind, "data-label": label }, of(row, isCurrent));
+    const buttons = [
+      button("Edit", () => open("edit", row)),
+      hasEnded(row) && button("Redo", () => open("redo", row)),
+      h("a.button", { href: `#/runs/${row.id}` }, "Transcript"),
+    ];
+    const more = isCurrent && [
+      details(row, finder.page, columns),
+      actions.render() ?? h("div.actions", buttons),
+    ];
+    return h(
+      "tbody",
+      attributes,
+      h("tr", columns.map(cell)),
+      more && h("tr.more", h("td", { colspan: columns.length }, h("div", more))),
+    );
+  }
+
+  sessionStorage.removeItem("last run");
+  document.addEventListener("keydown", onkeydown, { signal: view.signal });
+
+  function render(latest) {
+    batch = latest;
+    if (position() < 0) actions.putAside();
+    const columns = columnsOf(finder.page, batch);
+    const head = columns.map(({ label, kind }) => h("th", { scope: "col", class: kind }, label));
+    const stop = Math.max(position(), 0);
+    const lines = finder.page.items.map((row, at) => line(row, columns, at === stop));
+    return h(
+      "div.wide",
+      { "aria-busy": `${finder.isOutdated}` },
+      h("table.rows.labelled", h("thead", h("tr", head)), lines),
+    );
+  }
+
+  return { render, mayLeave: actions.mayLeave };
+}

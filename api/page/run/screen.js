@@ -1,0 +1,166 @@
+// One run: its conversation, its outcome and how it got there.
+
+import { approvalsPanel } from "../approvals.js";
+import { holdup, isSampleDone } from "../batch/progress.js";
+import { cancelRun, resume, retry } from "../batch/steering.js";
+import { get } from "../frame/api.js";
+import { h } from "../frame/dom.js";
+import { Draft } from "../new/draft.js";
+import { Form } from "../parts/form.js";
+import { capitalized, dollars, duration, number } from "../parts/format.js";
+import { badge, button, card, heading, notice, stat } from "../parts/parts.js";
+import { structured } from "../parts/structured.js";
+import { isRetryable, whatNext, whyDoubted, whyEnded } from "../parts/words.js";
+import { quotations } from "../review/cells.js";
+import { hasEnded, rowActions } from "../review/editor.js";
+import { lastViewOf } from "../review/panel.js";
+import { follow } from "./follow.js";
+import { transcript } from "./transcript.js";
+
+const SPEAKERS = { user: "Earlier question", assistant: "Earlier answer" };
+const FOLLOW_UP = {
+  label: "Follow-up question",
+  kind: "lines",
+  required: true,
+  hint: "The model sees the conversation so far. Ctrl+Enter sends it.",
+};
+
+export function runScreen(view, id) {
+  const log = follow(view, id);
+  const approvals = approvalsPanel(view, id);
+  const actions = rowActions(view, {
+    onChanged: (run) => run.edited || log.again(),
+    onClosed() {
+      view.redraw();
+      document.querySelector(".heading .button")?.focus({ preventScroll: true });
+    },
+  });
+  const draft = Draft.named(id);
+  const form = new Form(view.redraw, draft.values);
+  let earlier;
+  sessionStorage.setItem("last run", id); // Its batch then opens at this row.
+
+  async function load() {
+    const run = await get(`/runs/${id}`);
+    earlier ??= (await get(`/runs/${id}/earlier`)).items;
+    log.keepUpWith(run);
+    const [batch, { items, fields }, waiting] = await Promise.all([
+      get(`/batches/${run.batch_id}`),
+      get(`/batches/${run.batch_id}/rows`, { only: run.row }),
+      run.reason === "approval" && approvals.load(),
+    ]);
+    return { run: { ...items[0], ...run }, batch, fields, waiting };
+  }
+
+  function controls(batch, run, fields) {
+    if (!hasEnded(run))
+      return button(
+        "Cancel",
+        view.doing(() => cancelRun(run)),
+      );
+    const mayRetry = run.status !== "succeeded" && isRetryable(run.reason);
+    return [
+      button("Edit", () => actions.open("edit", batch, run, fields)),
+      button("Redo", () => actions.open("redo", batch, run, fields)),
+      mayRetry &&
+        button(
+          "Retry",
+          view.doing(() => retry(batch, run, null, log.again)),
+          { class: "primary" },
+        ),
+    ];
+  }
+
+  /** It has a cap if its parent had one. */
+  const askMore =
+    (batch) =>
+    async ({ question }) => {
+      const next = await draft.submit("/runs", {
+        question,
+        previous_run_id: id,
+        max_cost: batch.max_cost,
+      });
+      draft.clear();
+      if (!view.signal.aborted) location.hash = `#/runs/${next.id}`;
+    };
+
+  const render = ({ run, batch, fields, waiting }) => [
+    heading({
+      above: { href: lastViewOf(batch.id), label: batch.total > 1 ? batch.name : "Batch" },
+      title:
+        batch.total > 1
+          ? [run.sheet && `${run.sheet}, `, `${run.sheet ? "row" : "Row"} ${number(run.file_row)}`]
+          : "Run",
+      status: badge(run.status),
+      below: [
+        `Agent ${batch.agent}`,
+        batch.settings.model,
+        run.worker && `Worker ${run.worker}`,
+        h("code", id),
+      ],
+      actions: controls(batch, run, fields),
+    }),
+    !hasEnded(run) &&
+      holdup(
+        batch,
+        button(
+          "Resume",
+          view.doing(() => resume(batch)),
+        ),
+      ),
+    !hasEnded(run) &&
+      isSampleDone(batch) &&
+      notice("This row is not in the sample, and waits until the rest is run."),
+    waiting ? approvals.render(waiting) : run.reason && notice(whyEnded(run.reason), whatNext(run)),
+    h(
+      "section.card.exchange",
+      earlier.map(({ role, text }) =>
+        h("div.earlier", h("h2", SPEAKERS[role] ?? capitalized(role)), structured(text)),
+      ),
+      h("div", h("h2", "Question"), h("p.text", run.question)),
+      run.answer && outcome(run),
+      run.expected && h("div", h("h2", "Expected"), h("p.text", run.expected)),
+      actions.render(),
+      run.answer &&
+        !actions.isOpen() &&
+        form.render(
+          askMore(batch),
+          () => form.box("question", FOLLOW_UP),
+          h("button.button", "Ask"),
+        ),
+      stats(run),
+    ),
+    card("Transcript", run.pruned ? "Its log was pruned." : null, transcript(log.steps, run)),
+  ];
+
+  function drawn({ run }) {
+    if (draft.values.question !== undefined) draft.save();
+    log.keepAtEnd(run);
+  }
+
+  return { load, render, drawn, isLive: ({ run }) => !hasEnded(run) };
+}
+
+function outcome(run) {
+  const { status, answer, sources, needs_review, edited, judge_reason } = run;
+  return h(
+    "div.outcome",
+    h("h2", edited ? "Answer, as edited" : status === "succeeded" ? "Answer" : "What it had found"),
+    structured(answer),
+    needs_review.length > 0 && h("strong.doubt", whyDoubted(needs_review)),
+    quotations(run),
+    sources.length > 0 && h("small.text", `Sources: ${sources.join("; ")}`),
+    judge_reason && h("small.text", `The judge: ${judge_reason}`),
+  );
+}
+
+function stats({ iterations, tokens, cost_usd, seconds, correct }) {
+  return h(
+    "dl.stats",
+    stat("Iterations", number(iterations)),
+    stat("Tokens", number(tokens)),
+    stat("Cost", dollars(cost_usd)),
+    stat("Working time", duration(seconds)),
+    correct !== null && stat("Scored", correct ? "Correct" : "Wrong"),
+  );
+}

@@ -1,0 +1,78 @@
+"""A batch's rows for a reviewer, and what they can do to one."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from pydantic import BeforeValidator, PositiveInt
+from pydantic_core import to_json
+
+from ...actions import review, rows
+from ...store.records import Page, Run
+from ..bodies import Edit, Redo, RedoRows, split
+from ..body_reading import read_json
+from ..openapi import takes
+from ..service import Cursor, Here, IdempotencyKey, Limit, Reasons, ServedBatch, Statuses, log
+
+router = APIRouter(prefix="/api", tags=["review"])
+
+
+@router.get("/batches/{id}/rows")
+async def list_rows(
+    here: Here,
+    id: str,
+    show: rows.Show = "all",
+    status: Statuses = (),
+    reason: Reasons = (),
+    search: Annotated[str, Query(max_length=500)] = "",
+    at: Annotated[int, Query(ge=0, description="Begin at this row of the file.")] = 0,
+    only: Annotated[
+        tuple[PositiveInt, ...],
+        Query(max_length=1000, description="These runs, by their `row`, and no filter."),
+        BeforeValidator(split),
+    ] = (),
+    cursor: Cursor = "",
+    limit: Limit = 100,
+) -> rows.Rows:
+    """Runs with their file's columns. A page may be short, or empty, though it has a `next`."""
+    if only:
+        return await rows.read(here.store, id, only)
+    first = int(cursor or 0) or (await rows.first_run_at(here.store, id, at) if at else 1)
+    return await rows.find(here.store, id, rows.Filter(show, status, reason, search), first, limit)
+
+
+@router.get("/runs/{id}/earlier")
+async def list_earlier_turns(here: Here, id: str) -> Page[rows.Said]:
+    """What was said before the run's question."""
+    return Page[rows.Said](items=await rows.said_before(here.store, id), next=None)
+
+
+@router.put("/runs/{id}/answer", openapi_extra=takes(Edit))
+async def edit_run(here: Here, id: str, request: Request) -> Run:
+    """Put a person's answer in the place of the model's, which stays in the log."""
+    run, answer = await here.store.runs.get(id), (await read_json(request, Edit)).answer
+    text = answer if isinstance(answer, str) else to_json(answer).decode()
+    run = await review.edit(here.store, run.id, text)
+    log.info("Edited", extra={"batch": run.batch_id, "run": id})
+    return run
+
+
+@router.post("/runs/{id}/redo", openapi_extra=takes(Redo, required=False))
+async def redo_run(
+    here: Here, id: str, request: Request, idempotency_key: IdempotencyKey = None
+) -> Run:
+    """Ask an ended run again from the start, and drop a person's edit of it."""
+    run, given = await here.store.runs.get(id), await read_json(request, Redo)
+    await review.redo(here.store, [id], given.note or "", idempotency_key)
+    log.info("Asked again", extra={"batch": run.batch_id, "run": id})
+    return await here.store.runs.get(id)
+
+
+@router.post("/batches/{id}/redo", openapi_extra=takes(RedoRows))
+async def redo_rows(
+    here: Here, id: str, request: Request, idempotency_key: IdempotencyKey = None
+) -> ServedBatch:
+    """Ask ended rows again from the start, and drop people's edits of them."""
+    given = await read_json(request, RedoRows)
+    ids = await review.runs_at(here.store, id, given.rows, [*filter(None, [given.sheet])])
+    await review.redo(here.store, ids, given.note or "", idempotency_key)
+    return await here.steered(id, "Asked again")

@@ -1,0 +1,101 @@
+"""The page in Chromium, on a batch of 100,000 answered rows. Answering them takes some minutes."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from playwright.sync_api import Page, sync_playwright
+
+from askq.store.membership import LEASE_S
+from tests.api.serving import Service
+from tests.fleet_driver import Crew
+from tests.model_server import ModelServer, error
+
+from .report import Row, in_turn, report, spread
+from .service import new_service
+
+POLL_MS = 25
+"""By default the browser would be made to draw 60 frames a second."""
+PROSE = "The customer writes that the März invoice came twice, and asks which of the two to pay. "
+
+
+def rows(scale: float, rounds: int) -> Iterator[Row]:
+    """Each filter's and the search's only hit is at the very end, which is the worst case."""
+    count = round(100_000 * scale)
+    with new_service() as (service, model, crew), sync_playwright() as playwright:
+        address = f"{service.url}/#/batches/{_answered(service, model, count)}"
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(service.link)
+        page.get_by_role("link", name="tickets.csv").wait_for()
+        search = page.get_by_label("Search questions and answers")
+
+        def press(name: str) -> Callable[[], None]:
+            return page.get_by_role("button", name=name).click
+
+        acts = {
+            "opening it afresh": (page.reload, 1),
+            "the filter Wrong": (press("Wrong"), count - 2),
+            "the filter Did not succeed": (press("Did not succeed"), count - 1),
+            "the filter Needs review": (press("Needs review"), count),
+            "a search with its first hit a twentieth of the way in": (
+                partial(search.fill, f"T{count // 20:06}"),
+                count // 20,
+            ),
+            "a search with a hit in the last row": (partial(search.fill, f"T{count:06}"), count),
+        }
+        with _lease_margins(crew) as margins_s:
+            found = in_turn(
+                rounds, {n: partial(_seconds, page, address, *a) for n, a in acts.items()}
+            )
+    for name, seconds in found.items():
+        yield Row(f"{name}, s", spread(seconds), "at most 2" if "search" in name else "at most 1")
+    yield Row(f"least left of a {LEASE_S} s lease, s", f"{min(margins_s):.2f}", "4.5 when idle")
+
+
+def _answered(service: Service, model: ModelServer, count: int) -> str:
+    lines = [f'T{n:06},"{PROSE * 2}Is {n} due?",{n}' for n in range(1, count - 2)]
+    lines += ["x,Wrong?,1", "y,Fails?,", f'T{count:06},"Call nothing {{}}",']
+    model.script("Fails?", error(400, "The maximum context length is 8192."))
+    form = {"files": {"file": ("tickets.csv", "\n".join(["id,question,due", *lines]))}}
+    id = service.call("POST", "/api/batches", 202, data={"expected": "due"}, **form)["id"]
+    while service.get(f"/api/batches/{id}", wait=30)["status"] == "running":
+        pass
+    return id
+
+
+def _seconds(page: Page, address: str, act: Callable[[], object], row: int) -> float:
+    """Until that row is the first to be shown."""
+    first = "n => document.querySelector('.rows tbody')?.ariaLabel === `Row ${n}`"
+    page.goto(address)
+    page.reload()
+    page.wait_for_function(first, arg=1, polling=POLL_MS)
+    started = time.perf_counter()
+    act()
+    page.wait_for_function(first, arg=row, polling=POLL_MS)
+    return time.perf_counter() - started
+
+
+@contextmanager
+def _lease_margins(crew: Crew) -> Generator[list[float]]:
+    margins_s, done = list[float](), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.1):
+            ends = crew.redis.client.pipeline().zrange("askq:workers", 0, -1, withscores=True)
+            leases, (seconds, microseconds) = ends.time().execute()
+            margins_s.extend(end_ms / 1000 - seconds - microseconds / 1e6 for _, end_ms in leases)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield margins_s
+    finally:
+        done.set()
+        watcher.join()
+
+
+if __name__ == "__main__":
+    report(__doc__, [rows])

@@ -1,0 +1,346 @@
+"""The commands and their options. Each imports its work only when it runs, so --help is quick."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from ...actions.file_options import FileOptions
+from ..flags import argument, flag
+from ..options import (
+    Beside,
+    Json,
+    KeepDays,
+    Limits,
+    LogJson,
+    Notify,
+    Out,
+    OwnModel,
+    Place,
+    Recipe,
+    Scorer,
+    Scoring,
+    Work,
+)
+from ..service_options import Listening, Serving, Watching
+
+COMMANDS: list[Callable[..., Any]] = []
+"""Each returns the coroutine that does its work, whose result is the exit code."""
+command = COMMANDS.append
+
+File = Annotated[
+    str, argument("CSV, xlsx, JSON, Parquet or text; - is stdin; or a folder.", "FILE")
+]
+Id = Annotated[str, argument("The id or name of a batch, or a run's id.", "ID")]
+BatchId = Annotated[str, argument("The id or name of a batch.", "BATCH")]
+RunId = Annotated[str, argument("The id of a run.", "RUN")]
+Call = Annotated[str, flag("Which call, once the run has asked about more than one.", "ID")]
+
+
+@command
+def run(
+    file: File,
+    options: FileOptions,
+    beside: Beside,
+    recipe: Recipe,
+    limits: Limits,
+    work: Work,
+    notify: Notify,
+    place: Place,
+    out: Out = None,
+    sample: Annotated[
+        int | None, flag("Answer only N rows, and project the cost of all.", "N", min=1, max=5000)
+    ] = None,
+    fresh: Annotated[bool, flag("Use no earlier answers.", None, "--fresh")] = False,
+    scorer: Scorer = None,
+    keep_days: KeepDays = None,
+) -> Any:
+    """Answer a file of questions. The same command again resumes."""
+    from .run import run
+
+    return run(
+        file,
+        out,
+        options,
+        beside,
+        recipe,
+        limits,
+        work,
+        notify,
+        place,
+        keep_days,
+        sample,
+        fresh,
+        scorer,
+    )
+
+
+@command
+def ask(
+    question: Annotated[str, argument("The question.", "QUESTION")],
+    recipe: Recipe,
+    limits: Limits,
+    work: Work,
+    place: Place,
+    keep_days: KeepDays = None,
+) -> Any:
+    """Answer one question, and show its steps as they happen."""
+    from .ask import converse
+
+    return converse(question, recipe, limits, work, place, keep_days)
+
+
+@command
+def chat(
+    recipe: Recipe, limits: Limits, work: Work, place: Place, keep_days: KeepDays = None
+) -> Any:
+    """Have a conversation. Each question is sent with the last 20 turns."""
+    from .ask import converse
+
+    return converse(None, recipe, limits, work, place, keep_days)
+
+
+@command
+def submit(
+    file: File,
+    options: FileOptions,
+    beside: Beside,
+    recipe: Recipe,
+    limits: Limits,
+    place: Place,
+    keep_days: KeepDays = None,
+    metadata: Annotated[str, flag("Your own data, for its records and events.", "JSON")] = "{}",
+) -> Any:
+    """Queue a file for the workers, and print the batch's id."""
+    from .submit import submit
+
+    return submit(file, options, beside, recipe, limits, place, keep_days, metadata)
+
+
+@command
+def status(
+    place: Place,
+    id: Annotated[str | None, argument("A batch or a run. Default: the latest.", "[ID]")] = None,
+    json: Json = False,
+) -> Any:
+    """Show how batches, or one batch or run, are doing."""
+    from .status import status
+
+    return status(id, json, place)
+
+
+@command
+def logs(
+    run: RunId,
+    place: Place,
+    follow: Annotated[bool, flag("Go on until the run ends.", None, "--follow", "-f")] = False,
+    json: Json = False,
+) -> Any:
+    """Show every step of a run."""
+    from .status import logs
+
+    return logs(run, follow, json, place)
+
+
+@command
+def results(batch: BatchId, place: Place, out: Out = None, json: Json = False) -> Any:
+    """Write a batch's rows and answers, as they stand, to OUT or standard output."""
+    from .status import results
+
+    return results(batch, out, json, place)
+
+
+@command
+def score(
+    batch: BatchId, scoring: Scoring, place: Place, scorer: Scorer = None, json: Json = False
+) -> Any:
+    """Score a batch's answers again, and ask no question again."""
+    from .scores import score
+
+    return score(batch, scoring, scorer, json, place)
+
+
+@command
+def compare(
+    batch: Annotated[str, argument("The id or name of a batch.", "A")],
+    other: Annotated[str, argument("That of another.", "B")],
+    place: Place,
+    json: Json = False,
+) -> Any:
+    """Show two batches side by side, and the rows in which they differ."""
+    from .scores import compare
+
+    return compare(batch, other, json, place)
+
+
+@command
+def pause(batch: BatchId, place: Place) -> Any:
+    """Start no more calls. Those in flight land, and are kept."""
+    from .steering import pause
+
+    return pause(batch, place)
+
+
+@command
+def resume(batch: BatchId, limits: Limits, work: Work, notify: Notify, place: Place) -> Any:
+    """Go on with a paused batch, with new limits if given."""
+    from .steering import go_on
+
+    return go_on(batch, None, limits, work, notify, place)
+
+
+@command
+def retry(
+    id: Id,
+    limits: Limits,
+    work: Work,
+    notify: Notify,
+    place: Place,
+    reason: Annotated[list[str] | None, flag("Only runs with this reason.", "REASON")] = None,
+) -> Any:
+    """Continue runs that did not succeed from their last step, with new limits if given."""
+    from .steering import go_on
+
+    return go_on(id, reason or [], limits, work, notify, place)
+
+
+@command
+def edit(
+    run: Annotated[str, argument("The id of a run.", "RUN")],
+    text: Annotated[str, argument("The answer. For typed fields, a JSON object.", "TEXT")],
+    place: Place,
+) -> Any:
+    """Put your own answer in the place of the model's."""
+    from .review import edit
+
+    return edit(run, text, place)
+
+
+@command
+def redo(
+    id: Id,
+    limits: Limits,
+    work: Work,
+    notify: Notify,
+    place: Place,
+    rows: Annotated[str | None, flag("A batch's rows, as in 3,7-9.", "RANGES")] = None,
+    sheet: Annotated[list[str] | None, flag("The sheet that has those rows.", "NAME")] = None,
+    note: Annotated[str, flag("What to tell the model about its last answer.", "TEXT")] = "",
+) -> Any:
+    """Ask rows again from the start, and drop your edits of them."""
+    from .review import redo
+
+    return redo(id, rows, sheet or [], note, limits, work, notify, place)
+
+
+@command
+def approvals(
+    place: Place,
+    batch: Annotated[str | None, argument("Only this batch's.", "[BATCH]")] = None,
+    json: Json = False,
+) -> Any:
+    """List the tool calls that wait for a person's decision."""
+    from .approvals import list_waiting
+
+    return list_waiting(batch, json, place)
+
+
+@command
+def approve(run: RunId, notify: Notify, place: Place, call: Call = "") -> Any:
+    """Let a run make the call that it waits with."""
+    from .approvals import decide
+
+    return decide(run, "approved", call, "", notify, place)
+
+
+@command
+def deny(
+    run: RunId,
+    notify: Notify,
+    place: Place,
+    call: Call = "",
+    note: Annotated[str, flag("What the model is told.", "TEXT")] = "",
+) -> Any:
+    """Refuse a run the call that it waits with. The run goes on without it."""
+    from .approvals import decide
+
+    return decide(run, "denied", call, note, notify, place)
+
+
+@command
+def cancel(id: Id, place: Place) -> Any:
+    """End a run, or a batch's unfinished runs. Calls in flight land, and are kept."""
+    from .steering import cancel
+
+    return cancel(id, place)
+
+
+@command
+def prune(batch: BatchId, place: Place) -> Any:
+    """Drop the logs of a batch's succeeded runs. Their answers are kept."""
+    from .steering import prune
+
+    return prune(batch, place)
+
+
+@command
+def delete(id: Id, place: Place) -> Any:
+    """Delete a batch, with its answers and logs."""
+    from .steering import delete
+
+    return delete(id, place)
+
+
+@command
+def worker(
+    work: Work,
+    notify: Notify,
+    place: Place,
+    model: OwnModel = None,
+    keep_days: KeepDays = None,
+    log_json: LogJson = False,
+) -> Any:
+    """Answer queued questions until stopped."""
+    from .worker import worker
+
+    return worker(work, notify, place, model, keep_days, log_json)
+
+
+@command
+def serve(
+    serving: Serving,
+    listening: Listening,
+    place: Place,
+    keep_days: KeepDays = None,
+    log_json: LogJson = False,
+) -> Any:
+    """Serve the HTTP API and its page. Workers are started apart."""
+    from .serve import serve
+
+    return serve(listening, serving, place, keep_days, log_json)
+
+
+@command
+def flower(
+    listening: Listening, watching: Watching, place: Place, log_json: LogJson = False
+) -> Any:
+    """Serve Flower, Celery's view of the workers, behind the token."""
+    from .serve import flower
+
+    return flower(listening, watching, place, log_json)
+
+
+@command
+def up(
+    serving: Serving,
+    watching: Watching,
+    listening: Listening,
+    work: Work,
+    notify: Notify,
+    place: Place,
+    model: OwnModel = None,
+    keep_days: KeepDays = None,
+    log_json: LogJson = False,
+) -> Any:
+    """Run Redis, a worker, the service and Flower together, until Ctrl-C."""
+    from .serve import up
+
+    return up(listening, serving, watching, work, notify, place, model, keep_days, log_json)

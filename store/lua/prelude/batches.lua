@@ -1,0 +1,90 @@
+-- A batch's state, and its place in its lane.
+
+local function is_sealed(batch)
+  local state = read(batch, 'state').state
+  return state ~= 0 and state ~= 'draft' and state ~= 'deleting'
+end
+
+-- A command that made it to replace another died before it had given it a name.
+local function is_abandoned(batch) return call('EXISTS', batch .. ':names') == 0 end
+
+local function set_state(batch, state, reason, message)
+  local before = call('HGET', batch, 'state')
+  call('HSET', batch, 'state', state, 'reason', reason or '', 'message', message or '')
+  if state == 'running' or state == 'paused' then
+    call('ZADD', 'askq:open', 'NX', now, batch)
+    call('ZREM', 'askq:expiry', batch)
+    call('HDEL', batch, 'ended_at')
+  else
+    local keep_ms = read(batch, 'keep_ms').keep_ms
+    if keep_ms > 0 then call('ZADD', 'askq:expiry', now + keep_ms, batch) end
+    call('ZREM', 'askq:open', batch)
+    call('HSET', batch, 'ended_at', now)
+    call('HDEL', batch, 'told_left')
+  end
+  if state == 'running' then
+    call('HSET', batch, 'started_at', now, 'ends_before', call('LLEN', batch .. ':ends'))
+    call('HDEL', batch, 'warm', 'cold_at', 'cold_calls')
+  elseif before ~= 'draft' and before ~= state then
+    announce_state(batch, state, reason)
+  end
+  call('PUBLISH', batch, '')
+end
+
+-- Brings the batch's place in its lane, and its state, in line with its counts.
+local function settle(batch)
+  local b = read(batch, 'state', 'reason', 'lane', 'total', 'cursor',
+    'q', 'r', 'h', 'c', 't', 'w', 'a')
+  -- A pause for approval lasts only while nothing else is left.
+  if b.state == 'paused' and b.reason == 'approval' and (b.q > 0 or b.a == 0) then
+    set_state(batch, 'running')
+    b.state = 'running'
+  end
+  if b.state == 'running' and b.q > 0 then
+    if b.cursor > b.total then call('HSET', batch, 'cursor', 1) end -- Only `passed_over` rows are left.
+    -- Among batches with as many running, the one that has waited longest is next.
+    if call('ZADD', 'askq:lane:' .. b.lane, b.r + now % 1e10 / 1e10, batch) == 1 then
+      call('PUBLISH', 'askq:work', '')
+    end
+    return
+  end
+  call('ZREM', 'askq:lane:' .. b.lane, batch)
+  if b.q + b.r + b.t + b.w > 0 or (b.state ~= 'running' and b.state ~= 'paused') then return end
+  if b.h + b.a == 0 then
+    local was_cancelled = b.c > 0 and call('HEXISTS', batch, 'was_cancelled') == 1
+    if not was_cancelled then call('HDEL', batch, 'was_cancelled') end
+    set_state(batch, (was_cancelled or b.c == b.total) and 'cancelled' or 'finished')
+  elseif b.state == 'running' and b.a > 0 then
+    set_state(batch, 'paused', 'approval')
+  elseif b.state == 'running' then
+    set_state(batch, 'paused', 'user', 'The sample is done. The other rows have not been started.')
+  end
+end
+
+-- Moves the batch to a lane that only workers with this feature read.
+local function need(batch, feature)
+  local b = read(batch, 'lane', 'features')
+  local had = b.features == 0 and '' or b.features
+  if (' ' .. had .. ' '):find(' ' .. feature .. ' ', 1, true) then return end
+  local features = had == '' and feature or had .. ' ' .. feature
+  local lane = features .. '/' .. (had == '' and b.lane or b.lane:sub(#had + 2))
+  call('ZREM', 'askq:lane:' .. b.lane, batch)
+  call('HSET', batch, 'features', features, 'lane', lane)
+  call('SADD', 'askq:features', features)
+  settle(batch)
+end
+
+-- For a batch in which ended rows have been queued again. A paused one stays paused: a retry of
+-- some rows must not start spending on all the others.
+local function reopen(batch)
+  local state = read(batch, 'state').state
+  if state == 'cancelled' then call('HSET', batch, 'was_cancelled', 1) end
+  if state == 'finished' or state == 'cancelled' then set_state(batch, 'running') end
+end
+
+local function pause(batch, reason, message)
+  if read(batch, 'state').state == 'running' then
+    set_state(batch, 'paused', reason, message)
+    settle(batch)
+  end
+end

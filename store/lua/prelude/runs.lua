@@ -1,0 +1,60 @@
+-- A run's keys, its mark among the batch's marks, and the flags that the batch counts.
+
+-- The causes for which a run is parked, each with its mark.
+local PARKED = {tool_failing = 't', provider_batch = 'w', approval = 'a', duplicate = 'd'}
+local UNFINISHED = 'qhrtwad'
+
+local function run_at(batch, row)
+  local id = 'run_' .. batch:sub(#'askq:batch_' + 1) .. '_' .. row
+  return {id = id, key = 'askq:' .. id, log = 'askq:' .. id .. ':log', batch = batch, row = row}
+end
+
+local function run_named(id)
+  local stem, row = id:match('^run_(%w+)_(%d+)$')
+  return run_at('askq:batch_' .. stem, tonumber(row))
+end
+
+local function mark_of(run)
+  return call('GETRANGE', run.batch .. ':marks', run.row - 1, run.row - 1)
+end
+
+local function move(run, from, to)
+  call('SETRANGE', run.batch .. ':marks', run.row - 1, to)
+  call('HINCRBY', run.batch, from, -1)
+  call('HINCRBY', run.batch, to, 1)
+  -- Runs are started from the cursor on, so one that comes back goes before the unstarted.
+  if to == 'q' and run.row < read(run.batch, 'cursor').cursor then
+    call('HSET', run.batch, 'cursor', run.row)
+  end
+  call('PUBLISH', run.key, '')
+end
+
+-- Gives every row with one of the marks `from` the mark `to`. Returns how many there were.
+local function move_all(batch, from, to)
+  local moved = 0
+  for mark in from:gmatch('.') do
+    moved = moved + read(batch, mark)[mark]
+    call('HDEL', batch, mark)
+  end
+  if moved > 0 then
+    local marks = call('GET', batch .. ':marks'):gsub('[' .. from .. ']', to)
+    call('SET', batch .. ':marks', marks)
+    call('HINCRBY', batch, to, moved)
+    call('HSET', batch, 'cursor', 1)
+    call('PUBLISH', batch, '')
+  end
+  return moved
+end
+
+local function set_tool_errors(run, count)
+  call('HSET', run.key, 'tool_errors', count)
+  local change = call(count > 0 and 'SADD' or 'SREM', run.batch .. ':tool_errors', run.row)
+  if change == 1 then call('HINCRBY', run.batch, 'tool_errors', count > 0 and 1 or -1) end
+end
+
+local function set_needs_review(run, is_needed)
+  local change = is_needed and call('HSETNX', run.key, 'needs_review', 1)
+    or 0 - call('HDEL', run.key, 'needs_review')
+  call('HINCRBY', run.batch, 'needs_review', change)
+  call(is_needed and 'SADD' or 'SREM', run.batch .. ':needs_review', run.row)
+end

@@ -1,0 +1,40 @@
+"""The page, in headless Chromium. With SCREENSHOTS=FOLDER, pictures are kept there."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.needs import need
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(chromium := shutil.which("chromium"), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Signs in. The page may throw no error, open no alert, and load nothing from elsewhere."""
+    troubles, page = [], browser.new_page(viewport={"width": 1200, "height": 900})
+    page.on("pageerror", lambda error: troubles.append(error))
+    page.on("dialog", lambda dialog: troubles.append(dialog))
+
+    def visit(service):
+        page.on("request", lambda r: r.url.startswith(service.url) or troubles.append(r.url))
+        page.goto(service.link)
+        expect(page.get_by_text("No batches yet")).to_be_visible()
+        return page
+
+    yield visit
+    page.close()
+    assert troubles == []
+
+
+@pytest.fixture
+def page(service, visit):
+    return visit(service)

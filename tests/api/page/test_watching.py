@@ -1,0 +1,190 @@
+"""Signing in, watching a batch through trouble, and deciding on its calls."""
+
+import ast
+import re
+from pathlib import Path
+
+import httpx2
+from playwright.sync_api import expect
+
+from tests.api.serving import serve
+from tests.model_server import call, calls, error, say
+from tests.stack import until
+
+from .hands import (
+    box,
+    button,
+    expect_error,
+    expect_status,
+    look,
+    press,
+    rows,
+    show,
+    tab_to,
+    type_in,
+)
+
+ROOT = Path(__file__).parents[3]
+
+
+def test_signing_out_ends_the_session_and_signing_in_keeps_the_place(page, service):
+    assert service.token not in page.url + page.evaluate("() => document.cookie")
+    look(page, "empty")
+    page.get_by_role("link", name="Workers").click()
+    expect(page.get_by_text("0 of 200 slots in use")).to_be_visible()
+    expect(page.get_by_role("link", name="Open Flower")).to_have_attribute("href", "/flower")
+    expect(page.get_by_text("The user is askq, and the password is")).to_be_visible()
+    look(page, "workers")
+    page.goto(f"{service.url}/#/batches/batch_0")
+    expect(page.get_by_text("Nothing here")).to_be_visible()
+
+    cookies = {each["name"]: each["value"] for each in page.context.cookies()}
+    with httpx2.Client(base_url=service.url, cookies=cookies, trust_env=False) as copy:
+        assert copy.get("/api/batches").status_code == 200
+        press(page, "Sign out")
+        expect(box(page, "Token or link")).to_be_focused()
+        assert copy.get("/api/batches").status_code == 401
+    for token, shown in [("wrong", "not this service's token"), (service.token, "Nothing here")]:
+        box(page, "Token or link").fill(token)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text(shown)).to_be_visible()
+
+
+def test_an_outage_shows_as_waiting_and_a_running_batch_takes_another_cap(page, service, model):
+    model.configure(latency_s=0.5)
+    show(page, batch := service.submit([f"q{n}" for n in range(20_000)], max_cost=0.5))
+    expect(page.get_by_text(re.compile("runs a second now"))).to_be_visible()
+    model.configure(fail=error(503, "Down for maintenance."))
+    expect(page.get_by_text("Waiting for the provider.")).to_be_visible()
+    expect(page.locator(".stat", has_text="Time left")).to_contain_text("Waiting")
+    expect(page.get_by_text(re.compile("runs a second now"))).to_have_count(0)
+    look(page, "outage")
+
+    tab_to(page, button(page, "Change cap")).press("Enter")
+    box(page, "Spend cap (USD)").fill("0")
+    page.keyboard.press("Enter")
+    expect_error(page, "Spend cap (USD)", "Give more than")
+    box(page, "Spend cap (USD)").fill("7")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("of $7.00 cap")).to_be_visible()
+    assert service.get(f"/api/batches/{batch['id']}")["status"] == "running"
+
+
+def test_a_batch_that_paused_for_want_of_a_price_asks_for_one(page, service):
+    show(page, service.submit(["a"], model="our-own-model", max_cost=1))
+    expect(page.get_by_text("is not known")).to_be_visible()
+    look(page, "unpriced")
+    press(page, "Resume")
+    expect(box(page, "USD per million input tokens")).to_be_focused()
+    type_in(page, "1", "2")
+    expect_status(page, "Finished")
+
+
+def test_a_batch_that_is_resumed_with_another_model_needs_that_models_price(page, service, model):
+    model.configure(models=["gpt-5.4"])
+    show(page, batch := service.submit(["a"], model="mistyped", price=[0, 0], max_cost=1))
+    expect(page.get_by_text("No run can work")).to_be_visible()
+    press(page, "Resume")
+    expect(box(page, "Model")).to_be_focused()
+    type_in(page, "gpt-5.4")
+    expect(box(page, "USD per million input tokens")).to_be_focused()
+    type_in(page, "1", "2")
+    expect_status(page, "Finished")
+    assert service.wait(batch)["cost_usd"] > 0
+
+
+def test_under_a_ceiling_on_cost_another_model_is_asked_for_and_no_price(fleet, visit):
+    with serve(fleet, "--ceiling", "max_cost=2") as service:
+        fleet.start("worker")
+        until(lambda: service.get("/api/agents")["items"])
+        page = visit(service)
+        page.goto(f"{service.url}/#/ask")
+        box(page, "Question").fill("Why?")
+        box(page, "Model").fill("our-own-model")
+        expect(page.get_by_text("This service limits spending")).to_be_visible()
+        press(page, "Ask")
+        expect(page.get_by_role("alert").get_by_text("no price for this model")).to_be_visible()
+        assert not service.get("/api/batches")["items"]
+
+        show(page, service.submit(["a"], model="our-own-model"))
+        expect(page.get_by_text("is not known")).to_be_visible()
+        press(page, "Resume")
+        expect(box(page, "Model")).to_be_focused()
+        type_in(page, "gpt-5.4-mini")
+        expect_status(page, "Finished")
+
+
+def test_approvals_evidence_and_a_service_that_freezes(fleet, model, visit):
+    (fleet.folder / "docs").mkdir()
+    fleet.write("docs/policy.md", "Refunds are paid within thirty days of the request.")
+    quoted = ["Refunds are paid within thirty days"]
+    found = call("final_answer", {"answer": "30 days", "quotations": quoted})
+    model.script(re.compile(r"Refunds\?"), found)
+    model.script(re.compile("Pets"), call("documents_do_not_say", {"what_is_missing": "Pets"}))
+    sums = ['{"expression": "1+1", "to": 12345678901234567891}', '{"expression": "2\u202e+2"}']
+    model.script("Q", calls(*(call("pay", each) for each in sums)), say("Done."))
+    fleet.write("tools.py", TOOLS)
+    with serve(fleet) as service:
+        fleet.start("worker", "--tools", "tools.py", "--approve", "pay", "--docs", "docs")
+        page = visit(service)
+        show(page, service.submit(["Refunds?", "Pets?"], cite=True))
+        expect(rows(page).first).to_contain_text("“Refunds are paid within thirty days”policy.md")
+        look(page, "quotations")
+        page.get_by_role("button", name="Needs review 1").click()
+        expect(rows(page)).to_have_text([re.compile("Pets.*the documents do not say")])
+
+        run = service.ask("Q")
+        page.get_by_role("link", name="Approvals").click()
+        waiting = page.locator(".approvals li")
+        expect(waiting).to_contain_text(["12345678901234567891", r"2\u{202e}+2"])
+        look(page, "approvals")
+        tab_to(page, waiting.first.get_by_role("button", name="Approve")).press("Enter")
+        expect(waiting).to_have_count(1)
+        show(page, run)
+        press(page, "Deny")
+        box(page, "Note for the model").fill("Not this one.")
+        press(page, "Deny the call")
+        expect(page.locator(".result")).to_contain_text(["Paid 1+1", "Not this one."])
+        until(lambda: service.wait(run)["answer"] == "Done.")
+
+        (server,) = service.command.descendants()
+        server.suspend()
+        try:
+            expect(page.get_by_text("What you see may be out of date.")).to_be_visible()
+        finally:
+            server.resume()
+        expect(page.get_by_text("What you see may be out of date.")).to_be_hidden()
+
+
+TOOLS = '''
+from askq.agent import tool
+
+@tool
+def pay(expression: str, to: int = 0) -> str:
+    """Pay."""
+    return f"Paid {expression}"
+'''
+
+
+def test_no_message_that_can_reach_the_page_names_a_flag_or_a_command(page):
+    folders = ["actions", "agent", "api", "sheets", "store", "workers"]
+    only_in_a_terminal = re.compile(
+        r"carry_over|actions/attachments|served_agents|workers/(notify|flower)|api/client"
+    )
+    texts = []
+    for file in (file for folder in folders for file in (ROOT / folder).rglob("*.py")):
+        tree = ast.parse(file.read_text())
+        comments = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        parts = {p for n in ast.walk(tree) if isinstance(n, ast.JoinedStr) for p in n.values}
+        for node in () if only_in_a_terminal.search(str(file)) else ast.walk(tree):
+            if isinstance(node, ast.Constant | ast.JoinedStr) and node not in comments | parts:
+                pieces = getattr(node, "values", [node])
+                texts.append(
+                    "".join(str(p.value) if type(p) is ast.Constant else "X" for p in pieces)
+                )
+    flag = re.compile(r"(?<![\w-])--[a-z]|askq (cancel|delete|prune|resume|retry|worker)")
+    flagged = [*filter(flag.search, texts)]
+    assert len(flagged) > 40
+    put = "async (texts) => texts.map((await import('/page/parts/words.js')).plain)"
+    left = filter(flag.search, page.evaluate(put, flagged))
+    assert [text for text in left if "--attach" not in text] == []  # No request can give that one.

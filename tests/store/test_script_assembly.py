@@ -1,0 +1,27 @@
+"""Each script is given what it uses of the prelude, and little else."""
+
+import re
+
+from askq.store.connection.scripts import PRELUDE, lua_files, scripts
+
+
+def declared(source):
+    lists = re.findall(r"\blocal (?:function )?(\w+(?:, \w+)*)", source)
+    return set(", ".join(lists).split(", "))
+
+
+def test_no_script_uses_a_definition_that_it_lacks_or_has_only_further_down():
+    """Lua would say so only on the path that needs it."""
+    prelude = "".join(lua_files()[f"prelude/{topic}"] for topic in PRELUDE)
+    shared = declared("\n".join(re.findall("^local .*", prelude, re.M)))
+    for name, (_, source) in scripts().items():
+        known = set()
+        for line in re.sub(r"'[^'\n]*'|--.*", "", source).splitlines():
+            known |= declared(line)
+            assert shared & set(re.findall(r"(?<!redis\.)\b\w+", line)) <= known, (name, line)
+
+
+def test_script_is_given_what_it_uses_through_others_and_no_more():
+    _, admit = scripts()["admit"]
+    assert "announce" not in lua_files()["admit"]
+    assert {"announce", "put_back"} & declared(admit) == {"announce"}

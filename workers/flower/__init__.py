@@ -1,0 +1,1 @@
+"""Flower, on the workers' broker, behind a password, and showing tasks as attempts at runs."""

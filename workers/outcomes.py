@@ -1,0 +1,61 @@
+"""How an attempt ended: briefly for the log, and in words for Flower."""
+
+from typing import Literal, NamedTuple
+
+from ..agent.providers.connection import provider_for
+from ..agent.reasons import REASONS
+from ..agent.steps import End
+from ..agent.tools.masking import mask
+from ..agent.transcript import printable
+
+MAX_ERROR_CHARS = 700
+
+_HANDED_BACK = {
+    "shutdown": "Its worker was stopping, and left the run for another.",
+    "paused": "Its batch was paused. The run goes on when that is resumed.",
+    "waiting": "It had to wait, for the provider, the cap or new settings, and was queued again.",
+    "later": "It had to wait, and was queued again behind the batch's other rows.",
+    "fenced": "Its worker no longer held the run, as when a lease has lapsed.",
+    "provider_batch": "It was parked until the provider answers its wave.",
+    "approval": "It was parked until a person decides on a tool call. See `askq approvals`.",
+    "tool_failing": "It was parked until a tool that keeps failing works again.",
+    "duplicate": "It was parked until a row that asks the same has its answer.",
+    None: "Its worker could not read or write the run. The worker's log says why.",
+}
+_SKIPPED = "Nothing was asked: the message came late, or the run could no longer start."
+
+
+class Outcome(NamedTuple):
+    status: Literal["succeeded", "stopped", "failed", "cancelled", "handed back", "skipped"]
+    reason: str | None = None
+    detail: str | None = None
+
+    @staticmethod
+    def of(end: End) -> "Outcome":
+        if end.status != "succeeded":
+            return Outcome(end.status, end.reason, end.error)
+        if end.needs_review:
+            return Outcome(end.status, detail=f"Needs review: {', '.join(end.needs_review)}")
+        return _SUCCEEDED
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.reason}" if self.reason else self.status
+
+    @property
+    def words(self) -> str:
+        match self.status:
+            case "succeeded" | "cancelled":
+                why = self.detail
+            case "stopped" | "failed":
+                title = REASONS[self.reason].title if self.reason in REASONS else "Unknown"
+                error = printable(mask(provider_for().redact(self.detail or "")))
+                cut = "…" * (len(error) > MAX_ERROR_CHARS)
+                why = f"{title} ({self.reason}). {error[:MAX_ERROR_CHARS]}{cut}"
+            case "handed back":
+                why = _HANDED_BACK.get(self.reason, self.reason)
+            case "skipped":
+                why = _SKIPPED
+        return f"{self.status}: {why}" if why else self.status
+
+
+_SUCCEEDED = Outcome("succeeded")
