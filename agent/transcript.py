@@ -34,6 +34,12 @@ def dollars(usd: float | None) -> str:
     return f"${usd:,.2f}" if usd >= 1 or not usd else f"${usd:.{4 if usd >= 0.001 else 6}f}"
 
 
+def whole_spend(known_usd: float | None, lost_usd: float) -> str:
+    """What is only a worst case is kept apart from what is known."""
+    lost = f", and up to {dollars(lost_usd)} on lost calls" if lost_usd else ""
+    return dollars(known_usd) + lost
+
+
 def evidence(citations: Sequence[Citation], needs_review: Sequence[str]) -> list[str]:
     doubts = [f"Needs review: {', '.join(needs_review)}"] if needs_review else []
     return [*(f"Cites {each}" for each in citations), *doubts]

@@ -245,7 +245,7 @@ def _batch(
             "tokens": number("tokens"),
             "cost_usd": cost_in(fields),
             "lost_usd": usd(number("lost")),
-            "removed_usd": usd(max(number("removed_cost"), 0)),
+            "removed_usd": usd(max(number("removed_cost") - number("removed_lost"), 0)),
             "max_cost": settings.get("max_cost"),
             "runs_per_s": rate,
             "seconds_left": rate and (counts["queued"] - number("h") + counts["running"]) / rate,

@@ -136,7 +136,7 @@ class Batch(Record):
     file_notes: list[str] = []  # noqa: RUF012
     """The choices that were made in reading its file."""
     removed_usd: float = 0
-    """The part of the cost that was spent on rows that the file no longer has."""
+    """The part of the known cost that was spent on rows that the file no longer has."""
     metadata: dict[str, Any] = {}  # noqa: RUF012
     """What it was submitted with."""
 

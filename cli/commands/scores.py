@@ -7,7 +7,7 @@ from ...actions.scores.report import report
 from ...actions.scores.rescore import score_again
 from ...actions.scores.scorer import scorer_from
 from ...agent.settings import Settings
-from ...agent.transcript import dollars
+from ...agent.transcript import whole_spend
 from ...local.own_worker import revived
 from .. import option_values
 from ..exit_codes import Exit
@@ -73,13 +73,14 @@ def _described(found: Comparison) -> str:
 
 def _figures(side: Side) -> list[str]:
     batch = side.batch
-    lost = f", and up to {dollars(batch.lost_usd)} on lost calls" if batch.lost_usd else ""
     return [
         f"{batch.id} {clip(batch.name, 20)}",
         batch.settings.get("model", f"as the agent `{batch.agent}` sets it"),
         f"{batch.done:,} of {batch.total:,}",
         accuracy(side.score),
-        dollars(batch.known_usd and max(batch.known_usd - batch.removed_usd, 0)) + lost,
+        whole_spend(
+            batch.known_usd and max(batch.known_usd - batch.removed_usd, 0), batch.lost_usd
+        ),
         duration((batch.ended_at - batch.created_at).total_seconds()) if batch.ended_at else "",
         duration(side.seconds_per_run),
     ]

@@ -180,7 +180,7 @@ class _Job:
 
 
 def _draw(bar: "tqdm[Any]", batch: Batch) -> None:
-    spent = "" if batch.cost_usd is None else f"${batch.cost_usd:,.2f}"
+    spent = "" if batch.known_usd is None else f"${batch.known_usd:,.2f}"
     bar.set_postfix_str(printable(f"{spent} {(batch.message or '')[:100]}".strip()), refresh=False)
     bar.update(batch.done - bar.n)
 

@@ -3,14 +3,14 @@
 from ...actions.advice import Remedy, advise
 from ...actions.forecast import Forecast
 from ...actions.scores.report import report
-from ...agent.transcript import dollars
+from ...agent.transcript import dollars, whole_spend
 from ...store.records import Batch
 from ...store.store import Store
 
 
 async def outcome_lines(store: Store, batch: Batch) -> list[str]:
     counts = ", ".join(f"{number:,} {status}" for status, number in batch.counts.items() if number)
-    lines = [f"{batch.id}: {counts}. {dollars(batch.cost_usd)}.", *batch.notes]
+    lines = [f"{batch.id}: {counts}. {whole_spend(batch.known_usd, batch.lost_usd)}.", *batch.notes]
     if batch.removed_usd:
         lines.append(f"Of that, {dollars(batch.removed_usd)} was for rows of earlier calls.")
     if (await store.batches.details(batch.id)).graded:

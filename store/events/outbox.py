@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from .. import marks
 from ..connection.link import Link
 from ..ids import batch_key
-from ..money import cost_in
+from ..money import cost_in, usd
 from ..records import RunStatus
 
 TURN_S = 12
@@ -77,6 +77,7 @@ def _event(id: str, stored: dict[str, Any]) -> Event:
         "counts": counts,
         "tokens": int(fields.get("tokens", 0)),
         "cost_usd": cost_in(fields),
+        "lost_usd": usd(fields.get("lost", 0)),
         "metadata": from_json(fields.get("metadata", "{}")),
     }
     at = datetime.fromtimestamp(stored["at"] / 1000, UTC)

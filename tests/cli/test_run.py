@@ -125,6 +125,13 @@ def test_the_cap_pauses_the_run_and_the_printed_command_finishes_it(askq, model)
     assert model.stats().calls == 36
 
 
+def test_a_refused_api_pauses_the_run_and_the_printed_command_changes_it(askq, model):
+    model.configure(tools_need_responses=True)
+    done = askq("run", askq.questions(2), "--api", "chat", code=3)
+    askq(*re.search(r"askq (resume \S+ --api \S+)", done.stdout)[1].split())
+    assert answers(askq) == [*map(standard_answer, range(2))]
+
+
 def test_standard_input_a_template_plain_tools_and_a_dot_env(askq, model):
     askq.write(".env", f"ASKQ_TOOLS={askq.write('agent.py', TOOLS)}\nASKQ_RPM=\n")
     template = 'Call shout {"text": "{word}"}'

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.model_server import say
+from tests.model_server import drop, raw, say
 
 SUMS = "question,gold,other\n" + "".join(
     f'q{i},"{i} + 0 = {i}\n#### {i}",{i % 2}\n' for i in range(4)
@@ -76,3 +76,19 @@ def test_repeats_vote_and_two_batches_are_compared_row_by_row(askq, model):
     assert (found["paired"], found["better"], found["worse"]) == (4, 3, 0)
     assert round(found["difference"], 3) == 0.583
     assert "+58.3 points" in askq("compare", "a", "b").stdout
+
+
+def test_compared_cost_leaves_out_removed_rows_and_shows_lost_calls_apart(askq, model):
+    def costing(usd):
+        choice = {"message": {"role": "assistant", "content": "Yes."}, "finish_reason": "stop"}
+        return raw({"choices": [choice], "usage": {"cost": usd}})
+
+    model.script("kept", costing(1))
+    model.script("removed", drop(), costing(2))
+    model.script("added", costing(4))
+    money = ("--price", "0,100000", "--max-output-tokens", 100, "--max-cost", 100)
+    first = askq("run", askq.questions(["kept", "removed"]), *money).stdout
+    second = askq("run", askq.questions(["kept", "added"]), *money).stdout
+    said = askq("compare", *(re.search(r"batch_\w+", out)[0] for out in (first, second))).stdout
+    costs = re.search(r"^cost +(.*?)  +(.*?) *$", said, re.MULTILINE).groups()
+    assert costs == tuple(f"${usd}.00, and up to $10.00 on lost calls" for usd in (3, 5))

@@ -5,7 +5,7 @@ import re
 from pydantic_core import to_json
 
 from ...agent.reasons import PAUSES, Pause
-from ...agent.transcript import dollars
+from ...agent.transcript import whole_spend
 from ...store.events.outbox import Event
 from ...store.records import Approval, Batch, Page
 from ...store.store import Store
@@ -39,7 +39,9 @@ def _text(event: Event) -> str:
         return f"{subject} needs a decision."
     counts = ", ".join(f"{n:,} {status}" for status, n in batch["counts"].items() if n)
     why = PAUSES.get(batch["reason"], Pause("")).words
-    return f"{subject} {batch['status']}: {counts}, {dollars(batch['cost_usd'])}. {why}".rstrip()
+    cost, lost = batch["cost_usd"], batch["lost_usd"]
+    spend = whole_spend(cost and cost - lost, lost)
+    return f"{subject} {batch['status']}: {counts}, {spend}. {why}".rstrip()
 
 
 def _calls_text(batch: Batch, waiting: Page[Approval]) -> str:

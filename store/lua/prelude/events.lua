@@ -1,7 +1,7 @@
 -- Storing events for webhooks: see store/events.
 
 local EVENTS_KEPT_MS, MOST_EVENTS = 3 * 86400000, 50000
-local IN_AN_EVENT = ' name agent state reason message total tokens cost unpriced metadata '
+local IN_AN_EVENT = ' name agent state reason message total tokens cost lost unpriced metadata '
 
 local function outbox_of(hook) return 'askq:outbox:' .. hook end
 

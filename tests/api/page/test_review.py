@@ -5,7 +5,7 @@ import time
 
 from playwright.sync_api import expect
 
-from tests.model_server import call, error, standard_question
+from tests.model_server import call, drop, error, standard_question
 
 from .hands import box, expect_error, expect_status, look, press, rows, show, tab_to, type_in
 
@@ -158,8 +158,8 @@ def test_100_000_rows_are_searched_paged_cancelled_and_deleted(page, service):
 
 def test_two_batches_are_compared(page, service, model):
     text = "question,sum\n" + "".join(f'"{standard_question(i)}",{3 * i + 51}\n' for i in range(8))
-    model.script(standard_question(5), "It is 7.", "It is 66.")
-    uploaded(service, text, expected="sum")
+    model.script(standard_question(5), drop(), "It is 7.", "It is 66.")
+    uploaded(service, text, expected="sum", price="0,10000", max_output_tokens=100, max_cost=50)
     show(page, uploaded(service, text, expected="sum", system="Be exact."))
     expect_status(page, "Finished")
     tab_to(page, page.get_by_role("button", name="Compare")).press("Enter")
@@ -167,6 +167,8 @@ def test_two_batches_are_compared(page, service, model):
     expect(page.get_by_text("+12.5 points")).to_be_visible()
     expect(page.get_by_text("so it may be chance")).to_be_visible()
     expect(page.get_by_role("row", name="System prompt")).to_contain_text("Be exact.")
+    spend = page.get_by_role("row", name="Spend $")
+    expect(spend).to_contain_text("$2.20, and up to $1.00 more on lost calls")
     expect(page.locator(".changes tbody tr")).to_have_text([re.compile("is 7.*is 66.*Better")])
     look(page, "compare")
     page.get_by_role("link", name="Batches").first.click()
