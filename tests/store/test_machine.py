@@ -253,9 +253,15 @@ class Machine(RuleBasedStateMachine):
         self.do(living.beat())
         self.client.zadd("askq:workers", {dead.worker.name: 0})
         self.client.hset("askq:fleet", "sweep_from", 0)
+        # The model has no clock, so it chooses whether the messages on their way are overdue.
+        is_overdue = pick % 4 >= 2
+        unclaimed = [r for r in self.rows if r.worker == living.worker.name and not r.holder]
+        for row in unclaimed:
+            held = f"askq:worker:{row.worker}:held"
+            self.client.zadd(held, {row.id: 0 if is_overdue else 2**52}, xx=True)
         self.do(living.sweep())
         for row in self.rows:
-            if row.worker == dead.worker.name:
+            if row.worker == dead.worker.name or (is_overdue and row in unclaimed):
                 self._take_back(row)
 
     @precondition(lambda self: self.batches)
