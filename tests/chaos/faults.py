@@ -127,7 +127,8 @@ class Faults:
         client = self._redis.client
         claimed = client.zcount(f"askq:worker:{name}:held", "inf", "inf")
         enough = min(self._concurrency / 2, 10)  # The gate may leave most of many slots empty.
-        return claimed > enough or not int(client.hget(f"askq:{self.batch}", "q"))
+        has_replies = any(self._last_step(b"askq:%s:log" % run) for run in self._held(name))
+        return (claimed > enough and has_replies) or not int(client.hget(f"askq:{self.batch}", "q"))
 
     def _held(self, name):
         return self._redis.client.zrange(f"askq:worker:{name}:held", 0, -1)
