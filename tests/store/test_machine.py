@@ -310,7 +310,7 @@ class Machine(RuleBasedStateMachine):
         check_store(self.client)
 
 
-@pytest.mark.timeout(300)
+@pytest.mark.timeout(900)  # Beside other tests on two cores, it can take 8 times as long.
 def test_the_store_follows_its_model(redis):
     options = settings(
         max_examples=40,
