@@ -5,12 +5,11 @@ It imports nothing of askq's, so that it starts in a moment.
 
 import ctypes
 import fcntl
+import os
 import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
-from pathlib import Path
+import threading
 
 SETTINGS = {
     "port": "0",
@@ -31,6 +30,11 @@ def _end_with_parent() -> None:
         ctypes.CDLL(None).prctl(1, signal.SIGTERM)  # PR_SET_PDEATHSIG
 
 
+def _stop_when_unused(redis: subprocess.Popen[bytes], users: int) -> None:
+    fcntl.flock(users, fcntl.LOCK_EX)  # Held to the end, so a new command waits for a new Redis.
+    redis.terminate()
+
+
 def keep(server: str, socket: str, keeper_lock: int) -> None:
     options = [word for name, value in SETTINGS.items() for word in (f"--{name}", value)]
     # Redis holds the keeper's lock too, so that no second one ever opens the same files.
@@ -39,14 +43,9 @@ def keep(server: str, socket: str, keeper_lock: int) -> None:
         pass_fds=[keeper_lock],
         preexec_fn=_end_with_parent,
     )
-    with Path("users.lock").open() as users, open(keeper_lock):
-        while redis.poll() is None:
-            with suppress(BlockingIOError):
-                fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            time.sleep(0.02)
-        redis.terminate()
-        redis.wait()
+    users = os.open("users.lock", os.O_RDONLY)
+    threading.Thread(target=_stop_when_unused, args=[redis, users], daemon=True).start()
+    redis.wait()
 
 
 if __name__ == "__main__":
