@@ -16,11 +16,10 @@ local r = read(run.key, 'token', 'retry_at')
 if r.token ~= token then return {'fenced'} end
 if mark_of(run) ~= 'r' then return {'cancelled'} end
 if worst_cost > 0 then unreserve(run, ticket) end
-local batch = read(run.batch, 'state', 'version', 'cap', 'cost', 'reserved', 'markup',
-  'least_reserve', 'warm', 'cold_at', 'cold_calls')
+local batch = read(run.batch, 'state', 'version', 'warm')
 if batch.state ~= 'running' then return {'paused'} end
 if batch.version ~= version then return {'waiting'} end
-local gate = read(gate_key, 'warm', 'cold_at', 'window', 'rpm', 'tpm', 'call_at', 'token_at',
+local gate = read(gate_key, 'warm', 'window', 'rpm', 'tpm', 'call_at', 'token_at', 'token_ms',
   'held_until', 'peak', 'calls', 'calls_at_peak', 'second', 'this_second', 'last_second',
   'failures')
 
@@ -51,24 +50,29 @@ if r.retry_at > now and not is_probe and not is_called_off(read(run.key, 'failed
 end
 
 -- A call that will never fit under the cap lets the other rows go first, while any of them may.
-local function let_others_go(left)
+local function let_others_go(money, left)
   local b = read(run.batch, 'unfit', 'unfit_cap', 'q', 'r')
-  local is_news = call('HGET', run.key, 'unfit_cap') ~= tostring(batch.cap)
-  local unfit = (b.unfit_cap == batch.cap and b.unfit or 0) + (is_news and 1 or 0)
-  call('HSET', run.key, 'unfit_cap', tostring(batch.cap))
-  call('HSET', run.batch, 'unfit_cap', batch.cap, 'unfit', unfit)
-  local may_fit = left >= batch.least_reserve and (batch.least_reserve > 0 or unfit < ROWS_TO_TRY)
+  local is_news = call('HGET', run.key, 'unfit_cap') ~= tostring(money.cap)
+  local unfit = (b.unfit_cap == money.cap and b.unfit or 0) + (is_news and 1 or 0)
+  call('HSET', run.key, 'unfit_cap', tostring(money.cap))
+  call('HSET', run.batch, 'unfit_cap', money.cap, 'unfit', unfit)
+  local may_fit = left >= money.least_reserve and (money.least_reserve > 0 or unfit < ROWS_TO_TRY)
   if may_fit and unfit < b.q + b.r then return is_news and {'later'} or {'aside', 250} end
 end
 
 -- Money. A new run must leave as much again as is in flight, so that started runs can finish.
-local reserve, left = math.ceil(worst_cost * math.max(batch.markup, 1)), batch.cap - batch.cost
-if reserve > 0 and batch.reserved * (is_new_run and 2 or 1) + reserve > left then
-  local verdict = reserve > left and let_others_go(left)
-  if verdict then return verdict end
-  if batch.reserved > 0 then return {'wait', POLL_MS} end
-  pause_at_cap(run.batch, reserve, left)
-  return {'paused'}
+local reserve, money = 0, nil
+if worst_cost > 0 then
+  money = read(run.batch, 'cap', 'cost', 'reserved', 'markup', 'least_reserve')
+  reserve = math.ceil(worst_cost * math.max(money.markup, 1))
+  local left = money.cap - money.cost
+  if money.reserved * (is_new_run and 2 or 1) + reserve > left then
+    local verdict = reserve > left and let_others_go(money, left)
+    if verdict then return verdict end
+    if money.reserved > 0 then return {'wait', POLL_MS} end
+    pause_at_cap(run.batch, reserve, left)
+    return {'paused'}
+  end
 end
 
 local outage = gate.failures >= FAILURES_IN_AN_OUTAGE and read(gate_key, 'probe_at', 'probes')
@@ -78,12 +82,9 @@ if opens_at > now then return {'wait', math.ceil(opens_at - now)} end
 
 -- Until a reply shows that the settings work and what the limits are, only a few calls go.
 -- They become more with time, or a slow model would hold up its whole batch.
-local function first_calls(key, cold)
-  if cold.cold_at == 0 then
-    cold.cold_at = now
-    call('HSET', key, 'cold_at', now)
-  end
-  return FIRST_CALLS * 2 ^ math.floor((now - cold.cold_at) / DOUBLING_MS)
+local function first_calls(key)
+  call('HSETNX', key, 'cold_at', now)
+  return FIRST_CALLS * 2 ^ math.floor((now - read(key, 'cold_at').cold_at) / DOUBLING_MS)
 end
 
 -- A call whose run has left its worker, in whatever way, is no longer in flight.
@@ -93,7 +94,7 @@ local function has_gone(flight)
 end
 
 local ahead = call('ZCARD', flying)
-local window = gate.warm == 0 and first_calls(gate_key, gate) or gate.window
+local window = gate.warm == 0 and first_calls(gate_key) or gate.window
 local is_full = window > 0 and ahead >= window and not outage
 if ahead > 0 and (is_full or gate.calls % 64 == 0) then -- Look at one, and if need be at all.
   local place = is_full and now % ahead or 0
@@ -107,7 +108,8 @@ if ahead > 0 and (is_full or gate.calls % 64 == 0) then -- Look at one, and if n
   end
 end
 if batch.warm == 0 then
-  if batch.cold_calls >= first_calls(run.batch, batch) then return {'wait', POLL_MS} end
+  local cold_calls = read(run.batch, 'cold_calls').cold_calls
+  if cold_calls >= first_calls(run.batch) then return {'wait', POLL_MS} end
   call('HINCRBY', run.batch, 'cold_calls', 1)
 end
 
@@ -124,7 +126,7 @@ end
 local call_ms = 1000 / math.min(per_second(set_rpm, gate.rpm), rate)
 local token_ms = 1000 / per_second(set_tpm, gate.tpm)
 local _, this_second, last_second = calls_lately(gate)
-call('HSET', gate_key, 'calls', gate.calls + 1, 'token_ms', token_ms,
+update(gate_key, gate, 'calls', gate.calls + 1, 'token_ms', token_ms,
   'call_at', math.max(gate.call_at, now) + call_ms,
   'token_at', math.max(gate.token_at, now) + token_ms * tokens,
   'second', math.floor(now / 1000), 'this_second', this_second + 1, 'last_second', last_second)
@@ -133,7 +135,7 @@ if ahead == 0 or gate.calls % 64 == 0 then keep_gate(gate_key, 0) end
 if reserve > 0 then
   call('HSET', run.key, ticket, reserve)
   call('HINCRBY', run.batch, 'reserved', reserve)
-  if batch.least_reserve == 0 or reserve < batch.least_reserve then
+  if money.least_reserve == 0 or reserve < money.least_reserve then
     call('HSET', run.batch, 'least_reserve', reserve)
   end
 end

@@ -26,7 +26,8 @@ local function learn_width(gate, took, ahead, overtaken)
     width, quickest, queued, window = math.max(width / 4, 1), 0, 0, math.ceil(width / 2)
     call('HSET', gate_key, 'measured_from', now)
   end
-  gate.width, gate.quickest_ms, gate.queued, gate.window = width, quickest, queued, window
+  update(gate_key, gate, 'width', width, 'quickest_ms', quickest, 'queued', queued,
+    'window', window)
 end
 
 local function learn_silence(gate, took, admitted_at)
@@ -39,9 +40,22 @@ local function learn_silence(gate, took, admitted_at)
   end
 end
 
-local function teach_gate(admitted_at, ahead, bid, counted, rpm, tpm)
-  local gate = read(gate_key, 'warm', 'cold_at', 'call_at', 'token_at', 'token_ms', 'replied_at',
-    'usual_ms', 'silent_until', 'width', 'quickest_ms', 'queued', 'window', 'measured_from')
+-- At the first reply. The calls that went before the limits were known count against them.
+local function warm_gate(flying, counted, rpm, tpm)
+  local gate = read(gate_key, 'cold_at', 'call_at', 'token_at')
+  local minutes = (call('ZCARD', flying) + 1) * 60000
+  local call_at = rpm > 0 and gate.cold_at + minutes / rpm or 0
+  local token_at = tpm > 0 and gate.cold_at + minutes * counted / tpm or 0
+  call('HSET', gate_key, 'warm', 1, 'reached', 1,
+    'call_at', math.max(gate.call_at, call_at), 'token_at', math.max(gate.token_at, token_at))
+  if rpm + tpm > 0 then call('HDEL', gate_key, 'peak') end -- They explain any refusals so far.
+  keep_gate(gate_key, 0)
+end
+
+local function teach_gate(admitted_at)
+  local ahead, bid, counted, rpm, tpm = tonumber(ARGV[15]), unpack(ARGV, 16, 19)
+  local gate = read(gate_key, 'warm', 'token_ms', 'replied_at', 'usual_ms', 'silent_until',
+    'width', 'quickest_ms', 'queued', 'window', 'measured_from')
   local flying, flight = gate_key .. ':flying', flight_of(run, token, ticket)
   local took, overtaken = math.max(now - admitted_at, 1), call('ZRANK', flying, flight)
   call('ZREM', flying, flight)
@@ -49,38 +63,34 @@ local function teach_gate(admitted_at, ahead, bid, counted, rpm, tpm)
     learn_width(gate, took, ahead, math.min(overtaken, ahead))
   end
   learn_silence(gate, took, admitted_at)
-
-  local call_at, token_at = gate.call_at, gate.token_at + (counted - bid) * gate.token_ms
-  if gate.warm == 0 then -- The calls that went before the limits were known count against them.
-    local minutes = (call('ZCARD', flying) + 1) * 60000
-    if rpm > 0 then call_at = math.max(call_at, gate.cold_at + minutes / rpm) end
-    if tpm > 0 then token_at = math.max(token_at, gate.cold_at + minutes * counted / tpm) end
-    if rpm + tpm > 0 then call('HDEL', gate_key, 'peak') end -- They explain any refusals so far.
+  call('HSET', gate_key, 'failures', 0, 'rpm', rpm, 'tpm', tpm, 'replied_at', now,
+    'usual_ms', gate.usual_ms)
+  if gate.token_ms > 0 then
+    local token_at = read(gate_key, 'token_at').token_at + (counted - bid) * gate.token_ms
+    call('HSET', gate_key, 'token_at', token_at)
   end
-  call('HSET', gate_key, 'warm', 1, 'reached', 1, 'failures', 0, 'rpm', rpm, 'tpm', tpm,
-    'call_at', call_at, 'token_at', token_at, 'replied_at', now, 'usual_ms', gate.usual_ms,
-    'width', gate.width, 'quickest_ms', gate.quickest_ms, 'queued', gate.queued,
-    'window', gate.window)
-  if gate.warm == 0 then keep_gate(gate_key, 0) end
+  if gate.warm == 0 then warm_gate(flying, counted, tonumber(rpm), tonumber(tpm)) end
 end
 
-local function settle_call(tokens, cost, worst_cost, admitted_at, ...)
-  local batch = read(run.batch, 'answered_at', 'replied_at', 'markup', 'state', 'message')
+local function settle_call()
+  local tokens, cost, worst_cost = ARGV[11], tonumber(ARGV[12]), tonumber(ARGV[13])
+  local admitted_at = tonumber(ARGV[14])
+  local batch = read(run.batch, 'warm', 'answered_at', 'replied_at', 'state', 'message')
   charge(run, 'tokens', tokens)
   if cost < 0 then charge_unpriced(run, worst_cost) else charge(run, 'cost', cost) end
   if worst_cost > 0 then
     unreserve(run, ticket)
     -- A dearer model answered, or the server ignores the output limit: reserve more from now on.
-    if cost / worst_cost > math.max(batch.markup, 1) then
+    if cost / worst_cost > math.max(read(run.batch, 'markup').markup, 1) then
       call('HSET', run.batch, 'markup', cost / worst_cost)
     end
   end
-  call('HSET', run.batch, 'warm', 1, 'answered_at', math.max(batch.answered_at, admitted_at),
+  update(run.batch, batch, 'warm', 1, 'answered_at', math.max(batch.answered_at, admitted_at),
     'replied_at', is_probe and batch.replied_at or now)
   if batch.state == 'running' and batch.message ~= 0 then
     call('HDEL', run.batch, 'message', 'waiting_until')
   end
-  teach_gate(admitted_at, ...)
+  teach_gate(admitted_at)
 end
 
 local r, length = read(run.key, 'token', 'worker', 'failed_at'), call('LLEN', run.log)
@@ -95,11 +105,7 @@ if index == length then
   if r.failed_at > 0 and not is_probe then -- The next call has all its tries.
     call('HDEL', run.key, 'tries', 'refusals', 'timeouts', 'failed_at', 'retry_at')
   end
-  if ticket then
-    local figures = {}
-    for i = 11, #ARGV do figures[i - 10] = tonumber(ARGV[i]) end
-    settle_call(unpack(figures))
-  end
+  if ticket then settle_call() end
   if mark ~= '' then
     unhold(run, r.worker)
     move(run, 'r', mark)

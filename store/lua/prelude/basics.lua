@@ -1,4 +1,4 @@
--- The time, and reading a hash.
+-- The time, and reading and writing a hash.
 
 local call = redis.call
 local clock, ours = call('TIME'), call('HMGET', 'askq:fleet', 'clock', 'ahead')
@@ -16,6 +16,17 @@ local function read(key, ...)
     if value then found[names[i]] = tonumber(value) or value end
   end
   return setmetatable(found, ZERO_IF_MISSING)
+end
+
+-- HSET, for the fields that differ from what `read` found. Redis is slow to spell out a number.
+local function update(key, found, ...)
+  local fields, count = {...}, 0
+  for i = 1, #fields, 2 do
+    if found[fields[i]] ~= fields[i + 1] then
+      fields[count + 1], fields[count + 2], count = fields[i], fields[i + 1], count + 2
+    end
+  end
+  if count > 0 then call('HSET', key, unpack(fields, 1, count)) end
 end
 
 local function tell_workers() call('HINCRBY', 'askq:fleet', 'epoch', 1) end
