@@ -1,5 +1,6 @@
 """One worker's place in the fleet: its lease, its queue, and its share of the sweeping."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
@@ -149,7 +150,7 @@ class Membership:
         return int(answered_at or 0) > time_ms
 
     def count_call(self, reply: Reply, seconds: float) -> None:
-        bucket = next(bound for bound in LATENCY_BUCKETS_S if seconds <= bound)
+        bucket = LATENCY_BUCKETS_S[bisect_left(LATENCY_BUCKETS_S, seconds)]
         self._counters[f"calls:{bucket}"] += 1
         self._counters["call_seconds"] += seconds
         self._counters["tokens"] += reply.tokens

@@ -118,6 +118,8 @@ def _ending(choice: _Choice) -> str:
     """OpenRouter puts an error in the choice, and its provider's ending beside its own."""
     if choice.error:
         return "error"
+    if choice.native_finish_reason is None:
+        return choice.finish_reason or ""
     own, native = choice.finish_reason or "", str(choice.native_finish_reason)
     word = native.lower()
     is_bad = word in _CUT_OFF or _REFUSED.search(word) or _BAD_CALL.search(word)

@@ -23,7 +23,7 @@ from .output_limit import lower_limit
 from .price_list import seller_at
 from .prices import STANDARD, Price
 from .rate_headers import StatedLimits, stated_limits
-from .request import CACHE_KEY, Request, attachments_in
+from .request import CACHE_KEY, Attachment, Request, attachments_in
 from .usage import Begun, Usage
 
 __all__ = ["Api", "Form", "Model", "Payload", "StatedLimits"]
@@ -39,6 +39,7 @@ class Payload(bytes):
 
     request: Request
     dialect: Dialect
+    files: list[Attachment]
 
     @property
     def path(self) -> str:
@@ -96,7 +97,7 @@ class Model:
 
     async def whole(self, payload: Payload) -> bytes:
         """With the contents of its attachments."""
-        files = attachments_in(payload.request)
+        files = payload.files
         return await self.filling.filled(payload, files) if files and self.filling else payload
 
     def room_for(self, request: Request) -> AbstractAsyncContextManager[None]:
@@ -137,7 +138,7 @@ class Model:
         self._count(reply, payload)
         is_ollama = self._is_ollama(body)
         if not (reply.estimated or seller_at(self.provider.address)):
-            texts = sum(f.size for f in attachments_in(payload.request) if f.media_type == TEXT)
+            texts = sum(f.size for f in payload.files if f.media_type == TEXT)
             self._prompts.check(payload.request, len(payload) + texts, reply, is_ollama=is_ollama)
         self._meter.charge(payload.request, reply, tier, is_ollama=is_ollama)
         if payload.dialect.api == "responses" and not self._api:
@@ -201,6 +202,8 @@ class Model:
         return request.limit_is_ours and (request.max_output_tokens or 0) >= self._impossible_limit
 
     def _dialect(self, request: Request) -> Dialect:
+        if not self.provider.dialects:
+            return self._first_dialect
         return self.provider.dialects.get(self._topic(request), self._first_dialect)
 
     def _topic(self, request: Request) -> str:
@@ -209,7 +212,7 @@ class Model:
 
     def _count(self, reply: Reply, payload: Payload, unread: str = "") -> None:
         """Estimates whichever of the two counts the provider has left out."""
-        size, provider, files = len(payload), self.provider, attachments_in(payload.request)
+        size, provider, files = len(payload), self.provider, payload.files
         if reply.input_tokens <= 0:
             reply.input_tokens = size // 4 + sum(file.most_tokens // 4 for file in files)
             reply.estimated = True
@@ -219,9 +222,10 @@ class Model:
             reply.estimated |= reply.output_tokens > 0
         if not (reply.estimated or files):
             provider.tokens_per_byte += (reply.tokens / size - provider.tokens_per_byte) / 4
-        reply.cached_tokens = min(max(reply.cached_tokens, 0), reply.input_tokens)
-        uncached = reply.input_tokens - reply.cached_tokens
-        reply.cache_write_tokens = min(max(reply.cache_write_tokens, 0), uncached)
+        if reply.cached_tokens or reply.cache_write_tokens:
+            reply.cached_tokens = min(max(reply.cached_tokens, 0), reply.input_tokens)
+            uncached = reply.input_tokens - reply.cached_tokens
+            reply.cache_write_tokens = min(max(reply.cache_write_tokens, 0), uncached)
         reply.model = reply.model or payload.request.model
 
 
@@ -236,5 +240,5 @@ def _encode(request: Request, dialect: Dialect) -> Payload:
         payload = Payload(to_json(body))
     except PydanticSerializationError:  # Text from a terminal or a file may not be Unicode.
         payload = Payload(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
-    payload.request, payload.dialect = request, dialect
+    payload.request, payload.dialect, payload.files = request, dialect, attachments_in(request)
     return payload

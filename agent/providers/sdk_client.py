@@ -1,4 +1,8 @@
-"""Sets up the openai SDK for an address: its trust, its proxy, and no retries of its own."""
+"""Sets up the openai SDK for an address: its trust, its proxy, and no retries of its own.
+
+To save CPU, the classes here extend private parts of the SDK. test_connection.py holds them to
+what it would send by itself. They keep its names, which are sent as the user agent.
+"""
 
 import os
 import ssl
@@ -9,6 +13,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 import openai
+from openai._base_client import AsyncAPIClient
 
 from .address import Address
 from .failures import Failure
@@ -17,12 +22,8 @@ _TIMEOUT = httpx2.Timeout(None, connect=10)
 """The caller sets the deadline for a reply."""
 
 
-class AsyncOpenAI(openai.AsyncOpenAI):
-    """Works out a call's address and headers once, since only its body differs from the last.
-
-    This is the one private method of the SDK that askq leans on. test_connection.py pins it.
-    The class keeps the SDK's name, which is sent as the user agent.
-    """
+class _BuildsOnce(AsyncAPIClient):
+    """Works out a call's address and headers once, since only its body differs from the last."""
 
     @cached_property
     def _blanks(self) -> dict[str, httpx2.Request]:
@@ -43,7 +44,19 @@ class AsyncOpenAI(openai.AsyncOpenAI):
         return request
 
 
-class AsyncAzureOpenAI(AsyncOpenAI, openai.AsyncAzureOpenAI):
+class AsyncOpenAI(_BuildsOnce, openai.AsyncOpenAI):
+    """Its key never changes, so it does without the hooks that may renew one on every call."""
+
+    _prepare_options = AsyncAPIClient._prepare_options
+    _prepare_request = AsyncAPIClient._prepare_request
+    _send_request = AsyncAPIClient._send_request
+
+    @property
+    def custom_auth(self) -> None:
+        return None
+
+
+class AsyncAzureOpenAI(_BuildsOnce, openai.AsyncAzureOpenAI):
     pass
 
 

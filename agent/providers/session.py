@@ -3,8 +3,8 @@
 import os
 import re
 import ssl
-from collections.abc import AsyncGenerator, Generator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import asynccontextmanager
 from typing import Any, cast
 
 import aiohttp
@@ -19,6 +19,8 @@ from .sdk_client import call_options, open_client
 MAX_REPLY_BYTES = 16 * 2**20
 
 _MULTIPART = "multipart/form-data"
+_ERRORS = (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError, ValueError)
+"""All that a use of the client may raise."""
 _NOT_SENT = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -47,7 +49,7 @@ class Session:
 
     async def post(self, path: str, model: str, payload: bytes) -> tuple[Any, Mapping[str, str]]:
         """The reply's JSON and headers. Raises Failure. The caller sets the deadline."""
-        with self._sorting_errors():
+        try:
             response = await self.client.post(
                 self._address.url(path, model),
                 content=payload,
@@ -57,6 +59,8 @@ class Session:
             )
             headers = dict(response.headers.multi_items())
             body = self.parse(await _read(response, is_packed="content-encoding" in headers))
+        except _ERRORS as error:
+            raise self._failure(error) from None
         if isinstance(body, str):
             if body.lstrip().startswith("<"):
                 message = f"The model server sent a web page. Check {self._address.url_name}."
@@ -78,29 +82,15 @@ class Session:
         if "files" in parts:
             options["headers"] = {**options.get("headers", {}), "Content-Type": _MULTIPART}
         parts |= {} if method == "delete" else {"stream": True}
-        with self._sorting_errors():
+        try:
             send = getattr(self.client, method)
             response = await send(path, cast_to=httpx2.Response, options=options, **parts)
             try:
                 yield response
             finally:
                 await response.aclose()
-
-    @contextmanager
-    def _sorting_errors(self) -> Generator[None]:
-        """Turns whatever a use of `client` raises into a Failure."""
-        try:
-            yield
-        except openai.APIStatusError as error:
-            raise self._refusal(error.response, self.parse(error.response.content)) from None
-        except (
-            openai.APIError,
-            httpx2.HTTPError,
-            aiohttp.ClientError,
-            OSError,
-            ValueError,
-        ) as error:
-            raise _broken(error, self._address.url_name) from None
+        except _ERRORS as error:
+            raise self._failure(error) from None
 
     def parse(self, raw: bytes) -> Any:
         """JSON, or else the start of the text."""
@@ -110,6 +100,11 @@ class Session:
             return read_json(raw)
         except (ValueError, RecursionError):
             return raw[:2000].decode(errors="replace")
+
+    def _failure(self, error: Exception) -> Failure:
+        if isinstance(error, openai.APIStatusError):
+            return self._refusal(error.response, self.parse(error.response.content))
+        return _broken(error, self._address.url_name)
 
     def _refusal(self, response: httpx2.Response, body: object) -> Failure:
         address = self._address
@@ -142,8 +137,9 @@ async def _read(response: httpx2.Response, *, is_packed: bool) -> bytes:
             if len(raw) > MAX_REPLY_BYTES:
                 message = f"The reply is larger than {MAX_REPLY_BYTES >> 20} MB."
                 raise Failure("end", "provider_error", message, billed=True)
-    finally:
+    except BaseException:  # A body that is read to its end has let its connection go.
         await response.aclose()
+        raise
     return bytes(raw)
 
 

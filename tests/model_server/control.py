@@ -45,6 +45,8 @@ class Stats(NamedTuple):
     in_flight: int = 0
     """A call stops being in flight when it is answered, or when its client hangs up."""
     peak_in_flight: int = 0
+    connections: int = 0
+    """How many have brought a request, with `keep_requests`."""
     first_call_at: float | None = None
     """When the first request came."""
     last_call_at: float | None = None

@@ -38,7 +38,7 @@ class Server:
         self._config, self._limits, self._random = Config(**config), Limits(), random.Random(0)
         self._scripts, self._patterns, self._reasoning = {}, {}, {}
         self._ledger, self._requests, self._stats = [], [], Stats()._asdict()
-        self._heads = []
+        self._heads, self._peers = [], set()
         if self._batches:
             self._batches.stop()
         self._batches = batches.Batches(lambda: self._config, self._answer_line)
@@ -98,6 +98,8 @@ class Server:
         if self._config.keep_requests:
             headers = {name.lower(): value for name, value in request.headers.items()}
             self._heads.append((request.path_qs, headers))
+            self._peers.add(request.protocol.peername)
+            self._stats["connections"] = len(self._peers)
         if request.method == "CONNECT":  # It can stand in for a proxy, but only one that refuses.
             return _response(self._config.fail or error(403))
         path, deployment = habits.route(request)

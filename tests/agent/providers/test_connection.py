@@ -163,6 +163,15 @@ async def test_reply_is_read_up_to_a_size(answer, monkeypatch, headers):
     assert "larger than" in (await answer(say("Two. " * 1000, headers=headers))).error
 
 
+@pytest.mark.parametrize("headers", [{}, {"Content-Encoding": "gzip"}])
+async def test_reply_that_is_read_leaves_its_connection_for_the_next_call(model, headers):
+    model.script("Q", say("Two. " * 100_000, headers=headers))
+    agent = Agent()
+    async with agent.plan().model.provider.connected():
+        assert [(await agent.arun("Q")).status for _ in range(3)] == ["succeeded"] * 3
+    assert model.stats().connections == 1
+
+
 async def test_certificate_is_checked_against_the_users_authority(model, monkeypatch, tmp_path):
     async def copy(reader, writer):
         with suppress(OSError):
@@ -223,6 +232,8 @@ async def test_azures_key_does_not_follow_a_redirect(azure, other):
 
 @pytest.mark.parametrize("server", ["model", "azure"])
 def test_request_is_built_once_and_is_what_the_sdk_would_send(request, monkeypatch, server):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-7")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: blue")
     model, built, build = request.getfixturevalue(server), [], openai.AsyncOpenAI._build_request
 
     def counted(client, options, **more):
@@ -235,11 +246,12 @@ def test_request_is_built_once_and_is_what_the_sdk_would_send(request, monkeypat
         # The server numbers its tool calls, so a body may be a digit longer the second time.
         return [(path, sent | {"content-length": ""}) for path, sent in model.heads()]
 
-    monkeypatch.setattr(openai.AsyncOpenAI, "_build_request", counted)
+    monkeypatch.setattr(sdk_client.AsyncAPIClient, "_build_request", counted)
     ours = heads()
     assert (len(built), len(ours)) == (1, 3)
     assert re.match("Async(Azure)?OpenAI/Python", ours[0][1]["user-agent"])
-    monkeypatch.delattr(sdk_client.AsyncOpenAI, "_build_request")
+    for name in ("AsyncOpenAI", "AsyncAzureOpenAI"):
+        monkeypatch.setattr(sdk_client, name, getattr(openai, name))
     assert ours == [
         (
             path,
