@@ -209,6 +209,11 @@ def _batch(
     has_rate = running and lately_ended and not is_waiting
     rate = 1000 * lately_ended / max(lately_ms, 1) if has_rate else None
     until = moment("waiting_until") if is_held_up and number("waiting_until") else None
+    notes = [text(name) for name in sorted(fields) if name.startswith("note:")]
+    is_free = number("tokens") and not number("cost")
+    if (lost := number("uncosted")) and not is_free:
+        calls = f"{lost:,} call{'s' * (lost > 1)}"
+        notes.append(f"The cost leaves out {calls} with no usable reply, which may be billed.")
     return Batch.model_validate(
         {
             "id": id,
@@ -239,7 +244,7 @@ def _batch(
             "runs_with_tool_errors": number("tool_errors"),
             "needs_review": number("needs_review"),
             "metadata": from_json(text("metadata") or "{}"),
-            "notes": [text(name) for name in sorted(fields) if name.startswith("note:")],
+            "notes": notes,
             "correct": number(marks.CORRECT),
             "graded": number(marks.CORRECT) + number(marks.INCORRECT),
             "tokens": number("tokens"),

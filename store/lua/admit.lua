@@ -15,7 +15,7 @@ local FIRST_CALLS, DOUBLING_MS, POLL_MS, ROWS_TO_TRY = 8, 5000, 25, 500
 local r = read(run.key, 'token', 'retry_at')
 if r.token ~= token then return {'fenced'} end
 if mark_of(run) ~= 'r' then return {'cancelled'} end
-if worst_cost > 0 then unreserve(run, ticket) end
+unreserve(run, ticket)
 local batch = read(run.batch, 'state', 'version', 'warm')
 if batch.state ~= 'running' then return {'paused'} end
 if batch.version ~= version then return {'waiting'} end
@@ -132,8 +132,8 @@ update(gate_key, gate, 'calls', gate.calls + 1, 'token_ms', token_ms,
   'second', math.floor(now / 1000), 'this_second', this_second + 1, 'last_second', last_second)
 call('ZADD', flying, gate.calls, flight_of(run, token, ticket))
 if ahead == 0 or gate.calls % 64 == 0 then keep_gate(gate_key, 0) end
+call('HSET', run.key, ticket, reserve)
 if reserve > 0 then
-  call('HSET', run.key, ticket, reserve)
   call('HINCRBY', run.batch, 'reserved', reserve)
   if money.least_reserve == 0 or reserve < money.least_reserve then
     call('HSET', run.batch, 'least_reserve', reserve)

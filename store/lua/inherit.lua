@@ -13,7 +13,7 @@ local function count_spend(name, amount)
   call('HINCRBY', batch, 'removed_' .. field, more)
 end
 
-local own, spent = read(earlier, 'cost', 'lost'), call('HGETALL', earlier .. ':spent')
+local own, spent = read(earlier, 'cost', 'lost', 'uncosted'), call('HGETALL', earlier .. ':spent')
 for i = 1, #spent, 2 do
   local field = spent[i]:match('^%l+')
   own[field] = own[field] - spent[i + 1]

@@ -45,9 +45,11 @@ class Calls:
         report = (action, reason, "Said so.", billed, wait_ms, lease.flight[0], probe)
         return (await lease.script("fail", "ticket0", GATE, *report)).decode()
 
-    async def reply(self, lease, usd=0, *, probe=0):
-        figures = (probe, 0, nanos(usd), nanos(lease.usd), *lease.flight, 1, 1, 0, 0)
-        await lease.append(Reply(cost_usd=usd), settled=("ticket0", GATE, *figures))
+    async def reply(self, lease, usd=0, *, probe=0, tokens=0):
+        cost = -1 if usd is None else nanos(usd)
+        figures = (probe, tokens, cost, nanos(lease.usd), *lease.flight, 1, 1, 0, 0)
+        step = Reply(cost_usd=usd, input_tokens=tokens)
+        await lease.append(step, settled=("ticket0", GATE, *figures))
 
     async def fails(self, lease, *how, **more):
         """One whole try, after any backoff."""
@@ -258,3 +260,28 @@ async def test_long_wait_is_one_rows_until_many_are_refused_and_resume_ends_it(b
     calls.after(1)
     await bench.batches.resume(calls.batch)
     assert [await calls.admit(a), await calls.admit(first)] == ["go", "go"]
+
+
+async def test_without_a_cap_lost_calls_are_told_by_their_number(bench, calls):
+    answered, refused, broken, killed = leases = await calls.start(4)
+    for lease in leases * 2:  # Each is sent twice.
+        assert await calls.admit(lease) == "go"
+    await calls.reply(answered, 1)
+    await calls.fail(refused, "retry")
+    assert (await calls.shown()).notes == []
+    await calls.fail(broken, "retry", billed=1)
+    await killed.release()
+    await bench.store.fleet.evict("a")
+    batch = await calls.shown()
+    assert (batch.cost_usd, batch.lost_usd) == (1, 0)
+    assert batch.notes == ["The cost leaves out 2 calls with no usable reply, which may be billed."]
+
+
+@pytest.mark.parametrize("usd", [0, None], ids=["free", "unpriced"])
+async def test_lost_calls_are_not_told_where_there_is_no_cost_to_add_them_to(calls, usd):
+    answered, lost = leases = await calls.start(2)
+    for lease in leases:
+        await calls.admit(lease)
+    await calls.reply(answered, usd, tokens=5)
+    await lost.release()
+    assert (await calls.shown()).notes == []

@@ -58,16 +58,17 @@ async def test_an_event_is_signed_and_sent_again_under_one_id_until_it_is_taken(
     async with sending(bench, receiver, batch):
         leases = await bench.start(await bench.worker())
         for key in (batch, leases[0].run_id):
-            bench.redis.hset(f"askq:{key}", mapping={"cost": nanos(2), "lost": nanos(2)})
+            bench.redis.hset(f"askq:{key}", mapping={"cost": nanos(5), "lost": nanos(2)})
+            bench.redis.hset(f"askq:{key}", "unlogged", nanos(3))
         for lease in leases:
             await bench.end(lease)
     assert len(receiver.posts) == 3
     assert len({(p.path, p.headers["webhook-id"], p.body) for p in receiver.posts}) == 1
     event = events(receiver)[-1]
     assert (event["type"], event["data"]["metadata"]) == ("batch.finished", {"job": [7]})
-    spend = "$0.00, and up to $2.00 on lost calls"
+    spend = "$3.00, and up to $2.00 on lost calls"
     assert event["text"] == f"askq: `{batch}` (`q.csv`) finished: 2 succeeded, {spend}."
-    assert (event["data"]["cost_usd"], event["data"]["lost_usd"]) == (2, 2)
+    assert (event["data"]["cost_usd"], event["data"]["lost_usd"]) == (5, 2)
     with pytest.raises(WebhookVerificationError):
         Verifier("whsec_b3RoZXI=").verify(receiver.posts[0].body, receiver.posts[0].headers)
     assert "HTTP 500" in receiver.warnings[0]

@@ -18,10 +18,12 @@ local function charge_unpriced(run, worst_cost)
 end
 
 -- Frees what a call had reserved. If its reply is `lost`, that much counts as spent.
+-- Without a cap it has reserved 0, since it has no worst case, and is only counted.
 local function unreserve(run, ticket, lost)
   local amount = tonumber(call('HGET', run.key, ticket))
   if not amount then return end
   call('HDEL', run.key, ticket)
+  if amount == 0 then return lost and call('HINCRBY', run.batch, 'uncosted', 1) end
   call('HINCRBY', run.batch, 'reserved', 0 - amount)
   if lost then
     charge(run, 'cost', amount)
