@@ -37,6 +37,15 @@ HARMLESS = {
     "score: mark ~= ARGV[i + 1] -> true": "A run is moved to the mark that it has.",
     "tend: mark_of(run) == 'w' -> true": "At most, the next wave is gathered a little sooner.",
     "purge: b.state ~= 'deleting' -> true": "Each of the first steps is safe to repeat.",
+    "admit: has_gone(call('ZRANGE', flying, place, place)[1]) -> true": "It only saves a search.",
+    "append: gate.token_ms > 0 -> true": "With no limit on tokens, 0 is added.",
+    "append: batch.message ~= 0 -> true": "A message that is not there is deleted.",
+    "append: r.failed_at > 0 -> true": "Counts that are not there are deleted.",
+    "append: r.token ~= token -> true": "A run that is held has no ending at its next place.",
+    "prelude/basics: found[fields[i]] ~= fields[i + 1] -> true": "It is written again as it was.",
+    "prelude/money: worst_cost > 0 -> true": "0 is charged.",
+    "prelude/money: tonumber(amount) ~= r[field] -> true": "0 is charged.",
+    "prelude/money: amount == 0 -> false": "0 is held back.",
 }
 """Mutants that change nothing that a caller can see, and why."""
 

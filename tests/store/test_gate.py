@@ -45,9 +45,9 @@ class Calls:
         report = (action, reason, "Said so.", billed, wait_ms, lease.flight[0], probe)
         return (await lease.script("fail", "ticket0", GATE, *report)).decode()
 
-    async def reply(self, lease, usd=0, *, probe=0, tokens=0):
+    async def reply(self, lease, usd=0, *, probe=0, tokens=0, bid=1, rpm=0):
         cost = -1 if usd is None else nanos(usd)
-        figures = (probe, tokens, cost, nanos(lease.usd), *lease.flight, 1, 1, 0, 0)
+        figures = (probe, tokens, cost, nanos(lease.usd), *lease.flight, bid, 1, rpm, 0)
         step = Reply(cost_usd=usd, input_tokens=tokens)
         await lease.append(step, settled=("ticket0", GATE, *figures))
 
@@ -83,7 +83,8 @@ async def test_step_is_added_once_in_its_place_by_the_holder(bench, calls):
         return (await lease.script("append", index, dump_step(step), 0, 0, mark)).decode()
 
     assert [await append(a, index) for index in (0, 0, 2)] == ["", "", "fenced"]
-    assert await append(calls.worker.lease(a.run_id), 1) == "fenced"
+    stranger = calls.worker.lease(a.run_id)
+    assert [await append(stranger, index) for index in (0, 1)] == ["fenced", "fenced"]
     assert len((await bench.runs.steps(a.run_id)).items) == 1
     await bench.batches.cancel(b.run_id)
     assert await append(b, 0) == "cancelled"
@@ -106,10 +107,44 @@ async def test_cap_counts_what_is_spent_reserved_and_lost(calls):
 
 
 async def test_call_that_cost_more_than_its_worst_case_raises_later_reservations(calls):
-    (a,) = await calls.start(1, max_cost=5)
-    await calls.admit(a, 1)
+    a, b = await calls.start(2, max_cost=5)
+    assert [await calls.admit(a, 1), await calls.admit(b, 1)] == ["go", "go"]
     await calls.reply(a, 3)
-    assert await calls.admit(a, 1) == "paused"
+    await calls.reply(b, 0.5)  # One cheap reply does not lower them again.
+    assert await calls.admit(a, 1) == "later"
+
+
+async def test_reply_without_a_cap_raises_no_reservation_under_a_later_one(bench, calls):
+    (a,) = await calls.start(1)
+    await calls.admit(a)
+    await calls.reply(a, 1)
+    await bench.batches.configure(calls.batch, Settings(max_cost=5))
+    version = calls.redis.hget(f"askq:{calls.batch}", "version") or 0
+    assert await calls.admit(a, 1, version=version) == "go"
+
+
+async def test_dear_row_lets_others_go_while_the_cheapest_call_so_far_would_fit(calls):
+    a, _ = await calls.start(2, max_cost=5)
+    for worst, cost in [(3, 3), (1, 0)]:
+        await calls.admit(a, worst)
+        await calls.reply(a, cost)
+    assert await calls.admit(a, 3) == "later"
+
+
+async def test_savings_that_are_reported_twice_count_once(calls):
+    (a,) = await calls.start(1)
+    for _ in range(2):
+        await a.script("ending", 0, nanos(2), nanos(1))
+    batch = await calls.shown()
+    assert (batch.saved_by_tier_usd, batch.saved_by_cache_usd) == (2, 1)
+
+
+async def test_reply_that_comes_after_a_pause_leaves_its_message(calls):
+    a, b = await calls.start(2)
+    await calls.admit(a)
+    await calls.fails(b, "pause", "quota")
+    await calls.reply(a)
+    assert (await calls.shown()).message == "Said so."
 
 
 async def test_row_too_dear_for_the_cap_goes_last_and_then_pauses_the_batch(bench, calls):
@@ -162,6 +197,128 @@ async def test_window_does_not_leak_when_a_worker_dies(bench, calls):
     await bench.store.fleet.evict(calls.worker.worker.name)
     leases = await bench.start(await bench.worker("b"))
     assert [await calls.admit(lease) for lease in leases] == ["go", "go", "wait"]
+
+
+async def test_calls_of_a_dead_worker_are_forgotten_without_a_window_too(bench, calls):
+    dead, living, *others = await calls.start(4)
+    await calls.admit(dead)
+    await calls.admit(living)
+    await dead.release()
+    calls.redis.hset(GATE, "calls", 64 * 10**5)
+    assert [(await calls.admit(lease), lease.flight[1]) for lease in others] == [
+        ("go", 1),
+        ("go", 2),
+    ]
+
+
+async def test_tokens_that_a_call_did_not_use_go_to_the_next(calls):
+    a, b = await calls.start(2)
+    await calls.admit(a, tpm=60_000, tokens=1000)
+    assert await calls.admit(b, tpm=60_000) == "wait"
+    await calls.reply(a, bid=1000)
+    assert await calls.admit(b, tpm=60_000) == "go"
+
+
+async def test_only_the_first_reply_explains_refusals_by_its_stated_limit(calls):
+    (a,) = await calls.start(1, warm=False)
+    peaks = []
+    for _ in range(2):
+        calls.after(1000)
+        await calls.admit(a)
+        calls.redis.hset(GATE, "peak", 5)
+        await calls.reply(a, rpm=6000)
+        peaks.append(calls.gate("peak"))
+    assert peaks == [0, 5]
+
+
+@pytest.mark.parametrize("calls_so_far", [1, 64], ids=["alone", "now and then"])
+async def test_gate_in_use_is_kept(calls, calls_so_far):
+    a, b = await calls.start(2)
+    if calls_so_far > 1:
+        await calls.admit(a)
+    calls.redis.hset(GATE, "calls", calls_so_far)
+    calls.redis.expire(GATE, 60)
+    await calls.admit(b)
+    assert calls.redis.ttl(GATE) > 3000
+
+
+@pytest.mark.parametrize("call", ["ordinary", "probe", "forgotten", "from before a new measure"])
+async def test_only_an_ordinary_call_in_flight_measures_the_provider(calls, call):
+    (a,) = await calls.start(1)
+    await calls.admit(a)
+    calls.after(700)
+    if call == "forgotten":
+        calls.redis.delete(f"{GATE}:flying")
+    if call == "from before a new measure":
+        calls.redis.hset(GATE, "measured_from", calls.now)
+    await calls.reply(a, probe=int(call == "probe"))
+    assert calls.gate("quickest_ms") == (700 if call == "ordinary" else 0)
+
+
+async def test_only_a_call_that_queued_shows_the_providers_full_rate(calls):
+    leases = await calls.start(4)
+    for lease in leases:
+        await calls.admit(lease)
+    rates = []
+    for lease in leases:  # One at a time, of 2 s each.
+        calls.after(2000)
+        await calls.reply(lease)
+        rates.append(calls.gate("full_rpm"))
+    assert (rates[0], rates[-1]) == (0, pytest.approx(30))
+
+
+async def test_short_queue_does_not_make_the_gate_forget_the_width(calls):
+    leases = await calls.start(3)
+    calls.redis.hset(GATE, mapping={"width": 40, "quickest_ms": 100, "replied_at": calls.now + 1})
+    for lease in leases:
+        await calls.admit(lease)
+    calls.after(9000)
+    for lease in leases:
+        await calls.reply(lease)
+    assert calls.gate("queued") > 0
+    assert (calls.gate("width"), calls.gate("window")) == (40, 0)
+
+
+async def test_silence_is_noted_once_and_the_calls_that_it_held_are_not_usual(calls):
+    a, b = await calls.start(2)
+    await calls.admit(a)
+    calls.after(500)
+    await calls.reply(a)
+    began = calls.now
+    assert calls.gate("silent_until") == 0
+    assert [await calls.admit(a), await calls.admit(b)] == ["go", "go"]
+    calls.after(10_000)
+    await calls.reply(a)
+    usual_ms = calls.gate("usual_ms")
+    await calls.reply(b)
+    assert (calls.gate("silent_from"), calls.gate("silent_until")) == (began, calls.now)
+    assert calls.gate("usual_ms") == usual_ms < 1000
+
+
+@pytest.mark.parametrize(
+    ("wait_ms", "meanwhile", "is_shown"),
+    [
+        (3_600_000, None, True),
+        (1000, None, False),
+        (3_600_000, "a reply", False),
+        (3_600_000, "the gate expires", False),
+    ],
+)
+async def test_one_rows_wait_is_shown_if_it_is_long_and_no_other_is_answered(
+    calls, wait_ms, meanwhile, is_shown
+):
+    a, b = await calls.start(2)
+    await calls.fails(a, "wait", wait_ms=wait_ms)
+    if meanwhile == "a reply":
+        await calls.admit(b)
+        await calls.reply(b)
+    if meanwhile == "the gate expires":
+        calls.redis.delete(GATE)
+    assert await calls.admit(a) == "aside"
+    assert (await calls.shown()).message == (
+        "Waiting for the provider. Said so." if is_shown else None
+    )
+    assert await calls.admit(a, probe=1) == "probe"
 
 
 async def test_failure_that_is_reported_twice_counts_once_and_is_waited_out(calls):
