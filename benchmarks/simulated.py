@@ -51,6 +51,7 @@ def queue(scale: float, rounds: int) -> Iterator[Row]:
         (4, "0.2 s, --timeout 5", 0.2, {"timeout": 5}),
         (4, "1 to 9 s", lambda random: random.uniform(1, 9), {}),
         (1, "10 s", 10, {}),
+        (1, "25 s", 25, {}),
         (32, "5 s", 5, {}),
     ]:
         found = _rounds(

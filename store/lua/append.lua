@@ -13,13 +13,18 @@ local HARMLESS_MS, WINDOWS_BEFORE_MEASURING_AGAIN = 500, 32
 local function learn_width(gate, took, ahead, overtaken)
   local was_alone = ahead == 0 and gate.replied_at <= now - took -- So it stood in no queue.
   local quickest = (gate.quickest_ms == 0 or was_alone) and took or math.min(gate.quickest_ms, took)
-  local proven = 1 + overtaken + (ahead - overtaken) * math.min((quickest + HARMLESS_MS) / took, 1)
+  local share = math.min((quickest + HARMLESS_MS) / took, 1)
+  local proven = 1 + overtaken + (ahead - overtaken) * share
   local width = math.max(gate.width, proven)
   local queued = ahead + 1 > 1.5 * proven and gate.queued + 1 or 0
   local window = (gate.window > 0 or queued >= width) and math.ceil(2 * width) or 0
-  if queued > 0 then -- For forecasts.
-    local seen, known = 60000 * (ahead - overtaken + 1) / took, read(gate_key, 'full_rpm').full_rpm
-    call('HSET', gate_key, 'full_rpm', known + (seen - known) / math.min(queued, 16))
+  if queued > 0 then -- Means over the latest calls in a queue, for forecasts and for runs' clocks.
+    local known, waited_for = read(gate_key, 'full_rpm', 'usual_width'), ahead - overtaken + 1
+    local function learn(field, seen)
+      call('HSET', gate_key, field, known[field] + (seen - known[field]) / math.min(queued, 16))
+    end
+    learn('full_rpm', 60000 * waited_for / took)
+    learn('usual_width', overtaken + waited_for * share)
   end
   if window > 0 and queued > WINDOWS_BEFORE_MEASURING_AGAIN * window then
     -- Let the queue empty: the calls may have become longer, or the server smaller.

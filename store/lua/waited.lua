@@ -1,7 +1,7 @@
 -- Returns how many of a call's ms were spent waiting for the provider, and not on its reply.
 local gate_key, admitted_at, ahead = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 local took, is_answered = tonumber(ARGV[4]), ARGV[5] == '1'
-local gate = read(gate_key, 'window', 'width', 'queued', 'usual_ms', 'replied_at',
+local gate = read(gate_key, 'window', 'width', 'usual_width', 'queued', 'usual_ms', 'replied_at',
   'silent_from', 'silent_until')
 
 -- In a silence, such as the one that this very reply has ended.
@@ -14,6 +14,8 @@ if is_silence(gate, silent_ms) then working = math.min(took, math.max(took - sil
 
 -- In the server's own queue.
 if gate.window > 0 or (is_answered and gate.queued > 0) then
-  working = working * math.min(gate.width / (ahead + 1), 1)
+  -- Calls that reach the server out of order make `width` too high. A lasting queue shows better.
+  local width = gate.queued >= gate.width and math.max(gate.usual_width, 1) or gate.width
+  working = working * math.min(width / (ahead + 1), 1)
 end
 return math.floor(took - working)

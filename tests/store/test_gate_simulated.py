@@ -56,6 +56,16 @@ def test_server_that_queues_is_kept_busy_with_a_short_queue_and_no_run_times_out
     assert max(waits[-50:]) < max(waits) / 2
 
 
+def test_calls_that_arrive_out_of_order_do_not_put_a_queue_on_the_runs_clocks(answer):
+    batch, _ = answer(provider := Provider(slots=1, latency_s=25), 36)
+    assert (batch.counts["succeeded"], repeats(provider)) == (36, 0)
+
+
+def test_nor_do_they_bring_forward_the_deadline_of_a_call_in_the_queue(answer):
+    batch, _ = answer(provider := Provider(slots=2, latency_s=5), 100, slots=200, timeout=25)
+    assert (batch.counts["succeeded"], repeats(provider)) == (100, 0)
+
+
 def test_window_does_not_hold_back_a_provider_with_no_limit(answer):
     provider = Provider(latency_s=lambda random: random.uniform(0.3, 20))
     answer(provider, 150)
