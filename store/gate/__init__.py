@@ -10,8 +10,11 @@ accepted. If that cures them, they came from a limit, and `noise` falls to 0. If
 **The window** of calls in flight (admit.lua keeps to it, append.lua learns). Each reply proves that
 the provider works on some number of calls at once, and `width` is the most that has been proven.
 There is no window until `width` replies in a row have stood in a queue. It is then twice the width:
-enough to keep the server busy, and for a wider server to prove it. Calls that went before it closed
-come to no harm, since waited.lua keeps a server's queue, and its silence, off a run's clock.
+enough to keep the server busy, and for a wider server to prove it.
+
+waited.lua keeps a server's queue, and its silence, off a run's clock. Once a queue has lasted, it
+goes by `usual_width`, a mean. Until then it may charge too much, and a short timeout can cut off
+calls that are only waiting.
 
 benchmarks/simulated.py tries both on many kinds of provider. Run it after any change.
 """

@@ -84,10 +84,7 @@ local function settle_call()
   charge(run, 'tokens', tokens)
   if cost < 0 then charge_unpriced(run, worst_cost) else charge(run, 'cost', cost) end
   unreserve(run, ticket)
-  -- A dearer model answered, or the server ignores the output limit: reserve more from now on.
-  if worst_cost > 0 and cost / worst_cost > math.max(read(run.batch, 'markup').markup, 1) then
-    call('HSET', run.batch, 'markup', cost / worst_cost)
-  end
+  raise_markup(run, cost, worst_cost)
   update(run.batch, batch, 'warm', 1, 'answered_at', math.max(batch.answered_at, admitted_at),
     'replied_at', is_probe and batch.replied_at or now)
   if batch.state == 'running' and batch.message ~= 0 then

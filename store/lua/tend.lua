@@ -139,9 +139,7 @@ local function pay(run, cost, worst_cost)
   if cost < 0 then return charge_unpriced(run, worst_cost) end
   charge(run, 'cost', cost)
   call('HINCRBYFLOAT', 'askq:totals', 'cost_usd', cost / 1e9)
-  if worst_cost > 0 and cost / worst_cost > math.max(read(run.batch, 'markup').markup, 1) then
-    call('HSET', run.batch, 'markup', cost / worst_cost)
-  end
+  raise_markup(run, cost, worst_cost)
   if run.batch ~= batch and is_sealed(batch) then -- Its row has since been removed from the file.
     for _, field in ipairs({'cost', 'removed_cost'}) do call('HINCRBY', batch, field, cost) end
     call('HINCRBY', batch .. ':spent', 'cost ' .. run.batch, cost)

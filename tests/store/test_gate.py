@@ -107,10 +107,17 @@ async def test_cap_counts_what_is_spent_reserved_and_lost(calls):
 
 
 async def test_call_that_cost_more_than_its_worst_case_raises_later_reservations(calls):
+    (a,) = await calls.start(1, max_cost=5)
+    await calls.admit(a, 1)
+    await calls.reply(a, 3)
+    assert await calls.admit(a, 1) == "paused"
+
+
+async def test_cheap_reply_does_not_lower_raised_reservations(calls):
     a, b = await calls.start(2, max_cost=5)
     assert [await calls.admit(a, 1), await calls.admit(b, 1)] == ["go", "go"]
     await calls.reply(a, 3)
-    await calls.reply(b, 0.5)  # One cheap reply does not lower them again.
+    await calls.reply(b, 0.5)
     assert await calls.admit(a, 1) == "later"
 
 

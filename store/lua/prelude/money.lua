@@ -31,6 +31,13 @@ local function unreserve(run, ticket, lost)
   end
 end
 
+-- A dearer model answered, or the server ignores the output limit: reserve more from now on.
+local function raise_markup(run, cost, worst_cost)
+  if worst_cost > 0 and cost / worst_cost > math.max(read(run.batch, 'markup').markup, 1) then
+    call('HSET', run.batch, 'markup', cost / worst_cost)
+  end
+end
+
 local function pause_at_cap(batch, reserve, left)
   local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
   pause(batch, 'spend_cap',
