@@ -50,14 +50,17 @@ if r.retry_at > now and not is_probe and not is_called_off(read(run.key, 'failed
 end
 
 -- A call that will never fit under the cap lets the other rows go first, while any of them may.
+-- Once all of those are running, it waits in its slot, or it would go round and round.
 local function let_others_go(money, left)
-  local b = read(run.batch, 'unfit', 'unfit_cap', 'q', 'r')
-  local is_news = call('HGET', run.key, 'unfit_cap') ~= tostring(money.cap)
-  local unfit = (b.unfit_cap == money.cap and b.unfit or 0) + (is_news and 1 or 0)
-  call('HSET', run.key, 'unfit_cap', tostring(money.cap))
-  call('HSET', run.batch, 'unfit_cap', money.cap, 'unfit', unfit)
+  local b = read(run.batch, 'unfit_rows', 'unfit_version', 'turned_back', 'q', 'r')
+  local is_news = tonumber(call('HGET', run.key, 'unfit_version')) ~= version
+  local unfit = (b.unfit_version == version and b.unfit_rows or 0) + (is_news and 1 or 0)
+  call('HSET', run.key, 'unfit_version', version)
+  call('HSET', run.batch, 'unfit_version', version, 'unfit_rows', unfit)
   local may_fit = left >= money.least_reserve and (money.least_reserve > 0 or unfit < ROWS_TO_TRY)
-  if may_fit and unfit < b.q + b.r then return is_news and {'later'} or {'aside', 250} end
+  if may_fit and unfit < b.q + b.r then
+    return (is_news or b.turned_back == 1) and {'later'} or {'aside', 250}
+  end
 end
 
 -- Money. A new run must leave as much again as is in flight, so that started runs can finish.

@@ -1,9 +1,12 @@
 """Each guard of admit.lua, fail.lua and append.lua, on a real Redis whose clock the test holds."""
 
+from random import Random
+
 import pytest
 
 from askq.agent.settings import Settings
 from askq.agent.steps import End, Reply, dump_step
+from askq.store.ids import run_id
 from askq.store.money import nanos
 from tests.store.scripted import A_STEP
 
@@ -164,6 +167,68 @@ async def test_row_too_dear_for_the_cap_goes_last_and_then_pauses_the_batch(benc
     await bench.end(other)
     (again,) = await bench.start(calls.worker)
     assert (again.run_id, await calls.admit(again, 2)) == (dear.run_id, "paused")
+
+
+@pytest.mark.parametrize("seed", range(8))
+async def test_rows_too_dear_for_the_cap_never_keep_an_untried_row_from_a_slot(bench, calls, seed):
+    random, held = Random(seed), await calls.start(24, slots=3, max_cost=1)
+    is_dear = {run_id(calls.batch, row): random.random() < 0.7 for row in range(1, 25)}
+    untried, interruptions = set(is_dear), 12
+    while await bench.status(calls.batch) == "running":
+        lease = held.pop(random.randrange(len(held)))
+        calls.after(1000)
+        if interruptions and random.random() < 0.2:
+            verdict, interruptions = "shutdown", interruptions - 1
+        else:
+            verdict = await calls.admit(lease, 2 if is_dear[lease.run_id] else 0.1)
+            untried.discard(lease.run_id)
+        if verdict == "go":
+            await calls.reply(lease)
+            await bench.end(lease)
+        elif verdict == "aside":
+            assert untried <= {each.run_id for each in held}
+            held.append(lease)
+        else:
+            lease.leave(verdict)
+            await lease.release()
+        held += await bench.start(calls.worker)
+    assert (await calls.shown()).reason == "spend_cap"
+    assert [mark != "s" for mark in bench.marks(calls.batch)] == [*is_dear.values()]
+
+
+async def test_row_too_dear_for_the_cap_waits_in_its_slot_only_if_no_other_is_queued(bench, calls):
+    async def passed_over(dear):
+        assert await calls.admit(dear, 2) == "later"
+        dear.leave("later")
+        await dear.release()
+        return (await bench.start(calls.worker))[0]
+
+    _, dear = await calls.start(3, slots=2, max_cost=1)
+    last = await passed_over(dear)
+    await bench.batches.cancel(last.run_id)
+    await last.release()
+    await bench.script("steer", f"askq:{calls.batch}", "retry", 0, "c")
+    await bench.end(await passed_over(*await bench.start(calls.worker)))
+    assert await calls.admit(*await bench.start(calls.worker), 2) == "aside"
+
+
+async def test_cap_that_is_lowered_and_put_back_still_pauses_the_batch(bench, calls):
+    a, b = await calls.start(2, max_cost=1)
+    assert await calls.admit(a, 2) == "later"
+    await bench.batches.configure(calls.batch, Settings(max_cost=0.5))
+    assert await calls.admit(b, 2, version=1) == "later"
+    await bench.batches.configure(calls.batch, Settings(max_cost=1))
+    assert [await calls.admit(each, 2, version=2) for each in (a, b)] == ["later", "paused"]
+
+
+async def test_row_that_was_too_dear_for_an_earlier_batch_still_pauses_its_heir(bench, calls):
+    (a,) = await calls.start(1, max_cost=1)
+    await a.append(A_STEP)
+    a.leave(await calls.admit(a, 2))
+    await a.release()
+    heir = await bench.submit(1, settings=Settings(max_cost=1))
+    await bench.script("inherit", f"askq:{heir}", f"askq:{calls.batch}", 1, 1, "q")
+    assert await calls.admit(*await bench.start(calls.worker), 2) == "paused"
 
 
 @pytest.mark.parametrize(("change", "next_row"), [({"max_cost": 3}, 1), ({"timeout": 60}, 2)])

@@ -41,7 +41,9 @@ local function settle(batch)
     b.state = 'running'
   end
   if b.state == 'running' and b.q > 0 then
-    if b.cursor > b.total then call('HSET', batch, 'cursor', 1) end -- Only `passed_over` rows are left.
+    if b.cursor > b.total then -- Only `passed_over` rows are left.
+      call('HSET', batch, 'cursor', 1, 'turned_back', 0)
+    end
     -- Among batches with as many running, the one that has waited longest is next.
     if call('ZADD', 'askq:lane:' .. b.lane, b.r + now % 1e10 / 1e10, batch) == 1 then
       call('PUBLISH', 'askq:work', '')

@@ -18,13 +18,22 @@ local function mark_of(run)
   return call('GETRANGE', run.batch .. ':marks', run.row - 1, run.row - 1)
 end
 
-local function move(run, from, to)
+-- Runs are started from the cursor on, so one that comes back goes before the unstarted.
+-- Until the cursor next reaches the end, rows that were passed over may then stand before it.
+local function turn_back(batch, row)
+  local b = read(batch, 'cursor', 'passed_over')
+  call('HSET', batch, 'cursor', math.min(row, b.cursor))
+  if b.passed_over == 1 then call('HSET', batch, 'turned_back', 1) end
+end
+
+local function move(run, from, to, goes_last)
   call('SETRANGE', run.batch .. ':marks', run.row - 1, to)
   call('HINCRBY', run.batch, from, -1)
   call('HINCRBY', run.batch, to, 1)
-  -- Runs are started from the cursor on, so one that comes back goes before the unstarted.
-  if to == 'q' and run.row < read(run.batch, 'cursor').cursor then
-    call('HSET', run.batch, 'cursor', run.row)
+  if goes_last then
+    call('HSET', run.batch, 'passed_over', 1)
+  elseif to == 'q' then
+    turn_back(run.batch, run.row)
   end
   call('PUBLISH', run.key, '')
 end
@@ -40,7 +49,7 @@ local function move_all(batch, from, to)
     local marks = call('GET', batch .. ':marks'):gsub('[' .. from .. ']', to)
     call('SET', batch .. ':marks', marks)
     call('HINCRBY', batch, to, moved)
-    call('HSET', batch, 'cursor', 1)
+    turn_back(batch, 1)
     call('PUBLISH', batch, '')
   end
   return moved
