@@ -13,8 +13,8 @@ There is no window until `width` replies in a row have stood in a queue. It is t
 enough to keep the server busy, and for a wider server to prove it.
 
 waited.lua keeps a server's queue, and its silence, off a run's clock. Once a queue has lasted, it
-goes by `usual_width`, a mean. Until then it may charge too much, and a short timeout can cut off
-calls that are only waiting.
+goes by `usual_width`, a mean. Until then it may charge too much, and a short timeout can end some
+of the first runs.
 
 benchmarks/simulated.py tries both on many kinds of provider. Run it after any change.
 """

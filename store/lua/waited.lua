@@ -12,8 +12,9 @@ end
 local working = took
 if is_silence(gate, silent_ms) then working = math.min(took, math.max(took - silent_ms, gate.usual_ms)) end
 
--- In the server's own queue.
-if gate.window > 0 or (is_answered and gate.queued > 0) then
+-- In the server's own queue. While replies come, a call with none yet has the benefit of the doubt.
+local is_answering = gate.usual_ms > 0 and not is_silence(gate, now - gate.replied_at)
+if gate.window > 0 or (is_answered and gate.queued > 0) or (not is_answered and is_answering) then
   -- Calls that reach the server out of order make `width` too high. A lasting queue shows better.
   local width = gate.queued >= gate.width and math.max(gate.usual_width, 1) or gate.width
   working = working * math.min(width / (ahead + 1), 1)

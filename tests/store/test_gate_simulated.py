@@ -13,9 +13,10 @@ from tests.store.simulation import Provider, now, simulate, too_many
 def answer(script_redis):
     """Returns the batch when it stops, and the time."""
 
-    def answer(provider, questions, slots=50, **settings):
+    def answer(provider, questions, slots=50, workers=1, **settings):
         async def scenario(fleet):
-            fleet.start(provider, slots)
+            for _ in range(workers):
+                fleet.start(provider, slots)
             return await fleet.wait(await fleet.submit(questions, **settings), 3000), now()
 
         found = simulate(script_redis.client, scenario)
@@ -64,6 +65,17 @@ def test_calls_that_arrive_out_of_order_do_not_put_a_queue_on_the_runs_clocks(an
 def test_nor_do_they_bring_forward_the_deadline_of_a_call_in_the_queue(answer):
     batch, _ = answer(provider := Provider(slots=2, latency_s=5), 100, slots=200, timeout=25)
     assert (batch.counts["succeeded"], repeats(provider)) == (100, 0)
+
+
+def test_calls_are_not_cut_off_before_the_queue_is_known(answer):
+    batch, _ = answer(Provider(slots=1, latency_s=10), 60, slots=100, workers=2, timeout=40)
+    assert batch.counts["succeeded"] > 50
+
+
+def test_but_a_timeout_still_ends_calls_that_have_all_become_longer(answer):
+    provider = Provider(latency_s=lambda random: 1 if now() < 1 else random.uniform(25, 35))
+    batch, _ = answer(provider, 50, timeout=10)
+    assert batch.reasons == {"timeout": 50}
 
 
 def test_window_does_not_hold_back_a_provider_with_no_limit(answer):
