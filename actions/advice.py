@@ -61,7 +61,8 @@ async def advise(store: Store, batch: Batch) -> Advice:
     pause = PAUSES.get(batch.reason or "", Pause("")) if batch.status == "paused" else None
     remedy = Remedy(setting=pause.change_setting) if pause and pause.change_setting else None
     if remedy and remedy.setting == "max_cost":
-        remedy.value = round(max((projected or 0) * 1.2, (batch.max_cost or 0) * 2) + 0.05, 2)
+        needed = max(projected or 0, (batch.cost_usd or 0) + _next_call_usd(batch.message or ""))
+        remedy.value = round(max(needed * 1.2, (batch.max_cost or 0) * 2) + 0.05, 2)
         remedy.above = batch.max_cost
     elif remedy:
         remedy.setting = _setting_named(batch.message or "") or remedy.setting
@@ -72,6 +73,11 @@ async def advise(store: Store, batch: Batch) -> Advice:
         remedy=remedy,
         projected_cost_usd=projected,
     )
+
+
+def _next_call_usd(message: str) -> float:
+    found = re.search(r"could cost \$(\d+\.\d+)", message)
+    return float(found[1]) if found else 0
 
 
 def _setting_named(message: str) -> str | None:

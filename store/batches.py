@@ -22,6 +22,7 @@ from .records import Batch, Page, RunStatus
 from .waves.deadline import deadline_fields
 
 STALL_MS = 5000
+_OTHERS_GO_FIRST = "Some rows could cost more than is left of the cap, so the others go first."
 
 
 class Batches:
@@ -225,6 +226,7 @@ def _batch(
             "message": text("message")
             or (running and number("t") and text("tool_message"))
             or (running and number("w") and text("wave_message"))
+            or (running and number("u") and _OTHERS_GO_FIRST)
             or None,
             "waiting_until": until,
             "is_waiting": is_waiting,

@@ -14,10 +14,11 @@ QUEUED, HELD, CORRECT, INCORRECT, UNGRADED = "q", "h", "y", "n", "s"
 MARKS: dict[str, tuple[RunStatus, str | None]] = {
     QUEUED: ("queued", None),
     HELD: ("queued", None),  # While a sample is answered.
-    "t": ("queued", "tool_failing"),  # These four are parked.
+    "t": ("queued", "tool_failing"),  # These five are parked.
     "w": ("queued", "provider_batch"),
     "a": ("queued", "approval"),
     "d": ("queued", "duplicate"),
+    "u": ("queued", None),  # Too dear for what is left of the cap, while other rows may fit.
     "r": ("running", None),
     "c": ("cancelled", None),
     UNGRADED: ("succeeded", None),

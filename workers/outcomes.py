@@ -20,6 +20,7 @@ _HANDED_BACK = {
     "approval": "It was parked until a person decides on a tool call. See `askq approvals`.",
     "tool_failing": "It was parked until a tool that keeps failing works again.",
     "duplicate": "It was parked until a row that asks the same has its answer.",
+    "too_dear": "It could cost more than is left of the cap, and was parked while others may fit.",
     None: "Its worker could not read or write the run. The worker's log says why.",
 }
 _SKIPPED = "Nothing was asked: the message came late, or the run could no longer start."

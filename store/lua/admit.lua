@@ -49,18 +49,12 @@ if r.retry_at > now and not is_probe and not is_called_off(read(run.key, 'failed
   return {'aside', r.retry_at - now}
 end
 
--- A call that will never fit under the cap lets the other rows go first, while any of them may.
--- Once all of those are running, it waits in its slot, or it would go round and round.
-local function let_others_go(money, left)
-  local b = read(run.batch, 'unfit_rows', 'unfit_version', 'turned_back', 'q', 'r')
-  local is_news = tonumber(call('HGET', run.key, 'unfit_version')) ~= version
-  local unfit = (b.unfit_version == version and b.unfit_rows or 0) + (is_news and 1 or 0)
-  call('HSET', run.key, 'unfit_version', version)
-  call('HSET', run.batch, 'unfit_version', version, 'unfit_rows', unfit)
-  local may_fit = left >= money.least_reserve and (money.least_reserve > 0 or unfit < ROWS_TO_TRY)
-  if may_fit and unfit < b.q + b.r then
-    return (is_news or b.turned_back == 1) and {'later'} or {'aside', 250}
-  end
+-- Whether another row's call may fit in what is left. If no call so far would have, some rows are
+-- tried all the same, unless the cap is nearly spent.
+local function may_others_fit(money, left)
+  local b = read(run.batch, 'q', 'r', 'u')
+  local has_fitted = money.least_reserve > 0 and money.least_reserve <= left
+  return b.q + b.r > 1 and (has_fitted or (b.u < ROWS_TO_TRY and left > money.cap / 100))
 end
 
 -- Money. A new run must leave as much again as is in flight, so that started runs can finish.
@@ -70,10 +64,12 @@ if worst_cost > 0 then
   reserve = math.ceil(worst_cost * math.max(money.markup, 1))
   local left = money.cap - money.cost
   if money.reserved * (is_new_run and 2 or 1) + reserve > left then
-    local verdict = reserve > left and let_others_go(money, left)
-    if verdict then return verdict end
+    if reserve > left and may_others_fit(money, left) then
+      call('HSET', run.batch, 'dearest', math.max(read(run.batch, 'dearest').dearest, reserve))
+      return {'too_dear'}
+    end
     if money.reserved > 0 then return {'wait', POLL_MS} end
-    pause_at_cap(run.batch, reserve, left)
+    pause_at_cap(run.batch, reserve)
     return {'paused'}
   end
 end

@@ -23,9 +23,10 @@ for field, amount in pairs(own) do count_spend(field .. ' ' .. earlier, amount) 
 
 local function take_over(run, old)
   call('COPY', old.key, run.key)
-  call('HDEL', run.key, 'token', 'worker', 'wave_reserve', 'unfit_version')
   for _, field in ipairs(call('HKEYS', run.key)) do
-    if field:find('^ticket') then call('HDEL', run.key, field) end
+    if field == 'token' or field == 'worker' or field == 'wave_reserve' or field:find('^ticket') then
+      call('HDEL', run.key, field)
+    end
   end
   local r = read(run.key, 'tokens', 'unpriced', 'cost', 'lost', 'tool_errors', 'needs_review')
   call('HINCRBY', batch, 'needs_review', r.needs_review)

@@ -74,10 +74,7 @@ function actions.configure(before, ...)
   local cap = read(batch, 'cap').cap
   call('HSET', batch, ...)
   local b = read(batch, 'cap', 'reason')
-  -- Runs that let others go at the old cap may be half paid for, and go before the unstarted.
-  if b.cap ~= cap and call('HDEL', batch, 'passed_over') == 1 then
-    call('HSET', batch, 'cursor', 1)
-  end
+  wake_dear_rows(batch)
   if b.cap > cap and b.reason == 'spend_cap' then set_state(batch, 'paused', 'cap_raised') end
   call('HINCRBY', batch, 'version', 1)
 end

@@ -62,8 +62,8 @@ end
 
 function actions.pause_at_cap(worst_cost)
   local b = read(batch, 'cap', 'cost', 'reserved', 'markup')
-  local reserve, left = math.ceil(worst_cost * math.max(b.markup, 1)), b.cap - b.cost
-  if b.reserved == 0 and reserve > left then pause_at_cap(batch, reserve, left) end
+  local reserve = math.ceil(worst_cost * math.max(b.markup, 1))
+  if b.reserved == 0 and reserve > b.cap - b.cost then pause_at_cap(batch, reserve) end
 end
 
 -- Runs under way see the new version, and start again at the standard tier.

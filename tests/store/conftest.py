@@ -3,6 +3,7 @@ import pytest
 from askq.store.store import Store
 from tests.invariants import check_store
 from tests.stack import RedisServer
+from tests.store.calls import Calls
 from tests.store.scripted import Bench
 
 
@@ -19,3 +20,8 @@ async def bench(script_redis):
     async with Store(script_redis.url) as store:
         yield Bench(store, script_redis.client)
     check_store(script_redis.client)
+
+
+@pytest.fixture
+def calls(bench):
+    return Calls(bench)

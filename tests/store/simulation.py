@@ -22,6 +22,7 @@ from askq.agent.steps import Reply, ToolCall
 from askq.store.batches import Batches
 from askq.store.connection.link import pack
 from askq.store.connection.scripts import scripts
+from askq.store.features import KNOWN
 from askq.store.fleet import Fleet as Members
 from askq.store.membership import BEAT_S, Membership
 from askq.store.questions import Question
@@ -242,9 +243,8 @@ class Fleet:
         """A worker."""
         self._count += 1
         agents = [AgentInfo(name="default", model="m", tools=[])]
-        about = Worker(
-            name=f"w{self._count}", agents=agents, concurrency=concurrency, provider="sim", **limits
-        )
+        name, serves = f"w{self._count}", {"agents": agents, "features": KNOWN, "provider": "sim"}
+        about = Worker(name=name, concurrency=concurrency, **serves, **limits)
         # What is learned of replies' lengths is kept by prompt, so each worker has its own.
         agent = Simulated("m", f"{random.random()}{id(provider)}{self._count}")
         agent.provider = provider

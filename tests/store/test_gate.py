@@ -1,72 +1,12 @@
 """Each guard of admit.lua, fail.lua and append.lua, on a real Redis whose clock the test holds."""
 
-from random import Random
-
 import pytest
 
 from askq.agent.settings import Settings
-from askq.agent.steps import End, Reply, dump_step
-from askq.store.ids import run_id
+from askq.agent.steps import End, dump_step
 from askq.store.money import nanos
+from tests.store.calls import GATE
 from tests.store.scripted import A_STEP
-
-GATE = "askq:gate:m"
-
-
-class Calls:
-    """The scripts, with no patience and no memory between them and the test."""
-
-    def __init__(self, bench):
-        self.bench, self.redis = bench, bench.redis
-        self.now = bench.now_ms() + 3_600_000  # The scripts' clock never goes back.
-        self.after(0)
-
-    def after(self, ms):
-        self.now += ms
-        self.redis.hset("askq:fleet", mapping={"clock": self.now, "ahead": 0})
-
-    def gate(self, field):
-        return float(self.redis.hget(GATE, field) or 0)
-
-    async def start(self, rows, *, slots=None, warm=True, **settings):
-        self.batch = await self.bench.submit(rows, settings=Settings(**settings))
-        self.worker = await self.bench.worker(slots=slots or rows)
-        self.redis.hset(GATE, "calls", 10**6 + 1)
-        for key in (GATE, f"askq:{self.batch}") * warm:
-            self.redis.hset(key, "warm", 1)
-        self.after(1)
-        return await self.bench.start(self.worker)
-
-    async def admit(self, lease, usd=0, *, version=0, new=0, probe=0, tokens=1, rpm=0, tpm=0):
-        bid = (version, tokens, nanos(usd), new, probe, rpm, tpm)
-        verdict, *self.said = await lease.script("admit", "ticket0", GATE, *bid)
-        if verdict in (b"go", b"probe"):
-            lease.flight, lease.usd = self.said, usd
-        return verdict.decode()
-
-    async def fail(self, lease, action, reason="", *, billed=0, wait_ms=0, probe=0):
-        report = (action, reason, "Said so.", billed, wait_ms, lease.flight[0], probe)
-        return (await lease.script("fail", "ticket0", GATE, *report)).decode()
-
-    async def reply(self, lease, usd=0, *, probe=0, tokens=0, bid=1, rpm=0):
-        cost = -1 if usd is None else nanos(usd)
-        figures = (probe, tokens, cost, nanos(lease.usd), *lease.flight, bid, 1, rpm, 0)
-        step = Reply(cost_usd=usd, input_tokens=tokens)
-        await lease.append(step, settled=("ticket0", GATE, *figures))
-
-    async def fails(self, lease, *how, **more):
-        """One whole try, after any backoff."""
-        self.after(20_000)
-        assert await self.admit(lease, probe=more.get("probe", 0)) in ("go", "probe")
-        return await self.fail(lease, *how, **more)
-
-    async def shown(self):
-        return await self.bench.batches.get(self.batch)
-
-
-@pytest.fixture
-def calls(bench):
-    return Calls(bench)
 
 
 async def test_only_the_holder_of_a_running_run_under_the_current_settings_may_call(bench, calls):
@@ -96,7 +36,7 @@ async def test_step_is_added_once_in_its_place_by_the_holder(bench, calls):
     assert await append(a, 1) == "paused"
 
 
-async def test_cap_counts_what_is_spent_reserved_and_lost(calls):
+async def test_cap_counts_what_is_spent_reserved_and_lost(bench, calls):
     a, b = await calls.start(2, max_cost=5)
     assert [await calls.admit(a, 2), await calls.admit(a, 2)] == ["go", "go"]  # Sent twice.
     assert await calls.admit(b, 2, new=1) == "wait"
@@ -104,6 +44,7 @@ async def test_cap_counts_what_is_spent_reserved_and_lost(calls):
     await calls.reply(a, 1.5)
     assert await calls.admit(a, 2) == "wait"
     await calls.fail(b, "end", billed=1)
+    await bench.end(b, "provider_error")
     assert await calls.admit(a, 2) == "paused"
     batch = await calls.shown()
     assert (batch.reason, batch.known_usd, batch.lost_usd) == ("spend_cap", 1.5, 2)
@@ -121,7 +62,7 @@ async def test_cheap_reply_does_not_lower_raised_reservations(calls):
     assert [await calls.admit(a, 1), await calls.admit(b, 1)] == ["go", "go"]
     await calls.reply(a, 3)
     await calls.reply(b, 0.5)
-    assert await calls.admit(a, 1) == "later"
+    assert await calls.admit(a, 1) == "too_dear"
 
 
 async def test_reply_without_a_cap_raises_no_reservation_under_a_later_one(bench, calls):
@@ -131,14 +72,6 @@ async def test_reply_without_a_cap_raises_no_reservation_under_a_later_one(bench
     await bench.batches.configure(calls.batch, Settings(max_cost=5))
     version = calls.redis.hget(f"askq:{calls.batch}", "version") or 0
     assert await calls.admit(a, 1, version=version) == "go"
-
-
-async def test_dear_row_lets_others_go_while_the_cheapest_call_so_far_would_fit(calls):
-    a, _ = await calls.start(2, max_cost=5)
-    for worst, cost in [(3, 3), (1, 0)]:
-        await calls.admit(a, worst)
-        await calls.reply(a, cost)
-    assert await calls.admit(a, 3) == "later"
 
 
 async def test_savings_that_are_reported_twice_count_once(calls):
@@ -155,92 +88,6 @@ async def test_reply_that_comes_after_a_pause_leaves_its_message(calls):
     await calls.fails(b, "pause", "quota")
     await calls.reply(a)
     assert (await calls.shown()).message == "Said so."
-
-
-async def test_row_too_dear_for_the_cap_goes_last_and_then_pauses_the_batch(bench, calls):
-    (dear,) = await calls.start(2, slots=1, max_cost=1)
-    assert [await calls.admit(dear, 2), await calls.admit(dear, 2)] == ["later", "aside"]
-    dear.leave("later")
-    await dear.release()
-    (other,) = await bench.start(calls.worker)
-    assert other.run_id != dear.run_id
-    await bench.end(other)
-    (again,) = await bench.start(calls.worker)
-    assert (again.run_id, await calls.admit(again, 2)) == (dear.run_id, "paused")
-
-
-@pytest.mark.parametrize("seed", range(8))
-async def test_rows_too_dear_for_the_cap_never_keep_an_untried_row_from_a_slot(bench, calls, seed):
-    random, held = Random(seed), await calls.start(24, slots=3, max_cost=1)
-    is_dear = {run_id(calls.batch, row): random.random() < 0.7 for row in range(1, 25)}
-    untried, interruptions = set(is_dear), 12
-    while await bench.status(calls.batch) == "running":
-        lease = held.pop(random.randrange(len(held)))
-        calls.after(1000)
-        if interruptions and random.random() < 0.2:
-            verdict, interruptions = "shutdown", interruptions - 1
-        else:
-            verdict = await calls.admit(lease, 2 if is_dear[lease.run_id] else 0.1)
-            untried.discard(lease.run_id)
-        if verdict == "go":
-            await calls.reply(lease)
-            await bench.end(lease)
-        elif verdict == "aside":
-            assert untried <= {each.run_id for each in held}
-            held.append(lease)
-        else:
-            lease.leave(verdict)
-            await lease.release()
-        held += await bench.start(calls.worker)
-    assert (await calls.shown()).reason == "spend_cap"
-    assert [mark != "s" for mark in bench.marks(calls.batch)] == [*is_dear.values()]
-
-
-async def test_row_too_dear_for_the_cap_waits_in_its_slot_only_if_no_other_is_queued(bench, calls):
-    async def passed_over(dear):
-        assert await calls.admit(dear, 2) == "later"
-        dear.leave("later")
-        await dear.release()
-        return (await bench.start(calls.worker))[0]
-
-    _, dear = await calls.start(3, slots=2, max_cost=1)
-    last = await passed_over(dear)
-    await bench.batches.cancel(last.run_id)
-    await last.release()
-    await bench.script("steer", f"askq:{calls.batch}", "retry", 0, "c")
-    await bench.end(await passed_over(*await bench.start(calls.worker)))
-    assert await calls.admit(*await bench.start(calls.worker), 2) == "aside"
-
-
-async def test_cap_that_is_lowered_and_put_back_still_pauses_the_batch(bench, calls):
-    a, b = await calls.start(2, max_cost=1)
-    assert await calls.admit(a, 2) == "later"
-    await bench.batches.configure(calls.batch, Settings(max_cost=0.5))
-    assert await calls.admit(b, 2, version=1) == "later"
-    await bench.batches.configure(calls.batch, Settings(max_cost=1))
-    assert [await calls.admit(each, 2, version=2) for each in (a, b)] == ["later", "paused"]
-
-
-async def test_row_that_was_too_dear_for_an_earlier_batch_still_pauses_its_heir(bench, calls):
-    (a,) = await calls.start(1, max_cost=1)
-    await a.append(A_STEP)
-    a.leave(await calls.admit(a, 2))
-    await a.release()
-    heir = await bench.submit(1, settings=Settings(max_cost=1))
-    await bench.script("inherit", f"askq:{heir}", f"askq:{calls.batch}", 1, 1, "q")
-    assert await calls.admit(*await bench.start(calls.worker), 2) == "paused"
-
-
-@pytest.mark.parametrize(("change", "next_row"), [({"max_cost": 3}, 1), ({"timeout": 60}, 2)])
-async def test_row_that_let_others_go_has_its_place_back_under_a_new_cap(
-    bench, calls, change, next_row
-):
-    (dear,) = await calls.start(3, slots=1, max_cost=1)
-    dear.leave(await calls.admit(dear, 2))
-    await dear.release()
-    await bench.batches.configure(calls.batch, Settings(**change))
-    (lease,) = await bench.start(calls.worker)
-    assert lease.run_id.endswith(f"_{next_row}")
 
 
 @pytest.mark.parametrize("cold", [GATE, "batch"])

@@ -212,7 +212,9 @@ class Machine(RuleBasedStateMachine):
         batch = attempt.row.batch
         may = attempt.holds and attempt.row.status == batch.status == "running"
         fits = batch.committed + WORST_USD <= CAP_USD
-        if may and not fits and batch.committed == sum(row.spent for row in batch.rows):
+        others = sum(row.status in ("queued", "running") for row in batch.rows) - 1
+        is_settled = batch.committed == sum(row.spent for row in batch.rows)
+        if may and not fits and is_settled and not (others and batch.committed < CAP_USD):
             batch.status = "paused"
         with suppress(Suspended):
             attempt.ticket = self.do(attempt.gate.admit(Bid("model", 1, WORST_USD)))

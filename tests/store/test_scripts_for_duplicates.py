@@ -27,6 +27,18 @@ async def test_a_duplicate_takes_the_place_of_a_cancelled_twin(bench):
     assert (await borrowed_ending(third, [])).same_as == second.run_id
 
 
+async def test_a_batch_does_not_finish_while_duplicates_that_nothing_woke_are_parked(bench):
+    batch, worker = await bench.submit(["same"] * 103), await bench.worker(slots=103)
+    first, *others = await bench.start(worker)
+    for lease in others:
+        await parks(lease)
+    await bench.end(first)
+    while leases := await bench.start(worker):  # As when `dedupe` has been turned off.
+        for lease in leases:
+            await bench.end(lease)
+    assert bench.marks(batch) == "s" * 103
+
+
 async def test_a_sampled_duplicate_brings_its_twin_into_the_sample(bench):
     batch, worker = await bench.submit(["same", "other", "same"]), await bench.worker()
     await bench.batches.sample(batch, [3])

@@ -8,6 +8,7 @@ const DEPARTURES = {
   shutdown: "the worker shut down",
   paused: "the batch was paused",
   waiting: "it had a long wait ahead",
+  too_dear: "its next call could cost more than was left of the cap",
   cancelled: "it was cancelled",
 };
 const WAITS = {

@@ -11,6 +11,7 @@ local function is_abandoned(batch) return call('EXISTS', batch .. ':names') == 0
 local function set_state(batch, state, reason, message)
   local before = call('HGET', batch, 'state')
   call('HSET', batch, 'state', state, 'reason', reason or '', 'message', message or '')
+  wake_dear_rows(batch)
   if state == 'running' or state == 'paused' then
     call('ZADD', 'askq:open', 'NX', now, batch)
     call('ZREM', 'askq:expiry', batch)
@@ -31,19 +32,24 @@ local function set_state(batch, state, reason, message)
   call('PUBLISH', batch, '')
 end
 
+local function over_cap(batch, reserve)
+  local b = read(batch, 'cap', 'cost')
+  local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
+  return said:format(
+    math.ceil(reserve / 1e5) / 1e4, math.max(math.floor((b.cap - b.cost) / 1e5), 0) / 1e4)
+end
+
 -- Brings the batch's place in its lane, and its state, in line with its counts.
 local function settle(batch)
   local b = read(batch, 'state', 'reason', 'lane', 'total', 'cursor',
-    'q', 'r', 'h', 'c', 't', 'w', 'a')
+    'q', 'r', 'h', 'c', 't', 'w', 'a', 'd', 'u')
   -- A pause for approval lasts only while nothing else is left.
   if b.state == 'paused' and b.reason == 'approval' and (b.q > 0 or b.a == 0) then
     set_state(batch, 'running')
     b.state = 'running'
   end
   if b.state == 'running' and b.q > 0 then
-    if b.cursor > b.total then -- Only `passed_over` rows are left.
-      call('HSET', batch, 'cursor', 1, 'turned_back', 0)
-    end
+    if b.cursor > b.total then call('HSET', batch, 'cursor', 1) end -- Only `passed_over` rows are left.
     -- Among batches with as many running, the one that has waited longest is next.
     if call('ZADD', 'askq:lane:' .. b.lane, b.r + now % 1e10 / 1e10, batch) == 1 then
       call('PUBLISH', 'askq:work', '')
@@ -52,7 +58,12 @@ local function settle(batch)
   end
   call('ZREM', 'askq:lane:' .. b.lane, batch)
   if b.q + b.r + b.t + b.w > 0 or (b.state ~= 'running' and b.state ~= 'paused') then return end
-  if b.h + b.a == 0 then
+  if b.u > 0 then
+    set_state(batch, 'paused', 'spend_cap', over_cap(batch, read(batch, 'dearest').dearest))
+  elseif b.h + b.a == 0 and b.d > 0 then -- With `dedupe` turned off, they do not wake each other.
+    wake_all(batch, 'd')
+    settle(batch)
+  elseif b.h + b.a == 0 then
     local was_cancelled = b.c > 0 and call('HEXISTS', batch, 'was_cancelled') == 1
     if not was_cancelled then call('HDEL', batch, 'was_cancelled') end
     set_state(batch, (was_cancelled or b.c == b.total) and 'cancelled' or 'finished')

@@ -13,8 +13,8 @@ end
 
 -- A run that is put back for `later` goes after the batch's other rows, and not before them.
 local function put_back(run, cause)
-  local goes_last = cause == 'later'
-  if goes_last then cause = 'waiting' end
+  local cursor = cause == 'later' and read(run.batch, 'cursor').cursor
+  if cursor then cause = 'waiting' end
   local r = read(run.key, 'token', 'worker', 'iterations', 'seconds')
   local last = call('LINDEX', run.log, -1)
   local progressed = last and not last:find('^{"kind":"interruption"')
@@ -24,12 +24,13 @@ local function put_back(run, cause)
   end
   unhold(run, r.worker)
   if mark_of(run) == 'r' then
-    move(run, 'r', PARKED[cause] or 'q', goes_last)
+    move(run, 'r', PARKED[cause] or 'q')
     if PARKED[cause] then
-      need(run.batch, 'parking')
       call('ZADD', parked_in(run.batch, PARKED[cause]), now, run.row)
+      need(run.batch, 'parking')
       try_tools_later(run.batch)
     end
+    if cursor then call('HSET', run.batch, 'cursor', cursor, 'passed_over', 1) end
     settle(run.batch)
   end
 end

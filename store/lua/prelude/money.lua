@@ -38,11 +38,7 @@ local function raise_markup(run, cost, worst_cost)
   end
 end
 
-local function pause_at_cap(batch, reserve, left)
-  local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
-  pause(batch, 'spend_cap',
-    said:format(math.ceil(reserve / 1e5) / 1e4, math.max(math.floor(left / 1e5), 0) / 1e4))
-end
+local function pause_at_cap(batch, reserve) pause(batch, 'spend_cap', over_cap(batch, reserve)) end
 
 local function set_saved(run, by_tier, by_cache)
   local r = read(run.key, 'saved_tier', 'saved_cache')

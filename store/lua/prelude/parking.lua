@@ -1,7 +1,5 @@
 -- Waking parked runs: see store/parking.
 
-local function parked_in(batch, mark) return batch .. ':parked:' .. mark end
-
 -- Queues a run, if it is parked under this mark. The caller settles the batch.
 local function wake(run, mark)
   call('ZREM', parked_in(run.batch, mark), run.row)
@@ -13,8 +11,7 @@ local function wake_some(batch, mark, count)
   local parked = parked_in(batch, mark)
   count = math.min(count, call('ZCARD', parked))
   if count > 200 and count == call('ZCARD', parked) then
-    move_all(batch, mark, 'q')
-    call('UNLINK', parked)
+    wake_all(batch, mark)
   elseif count > 0 then
     for _, row in ipairs(call('ZRANGE', parked, 0, count - 1)) do
       wake(run_at(batch, tonumber(row)), mark)

@@ -1,8 +1,9 @@
 -- A run's keys, its mark among the batch's marks, and the flags that the batch counts.
 
 -- The causes for which a run is parked, each with its mark.
-local PARKED = {tool_failing = 't', provider_batch = 'w', approval = 'a', duplicate = 'd'}
-local UNFINISHED = 'qhrtwad'
+local PARKED = {
+  tool_failing = 't', provider_batch = 'w', approval = 'a', duplicate = 'd', too_dear = 'u'}
+local UNFINISHED = 'qhrtwadu'
 
 local function run_at(batch, row)
   local id = 'run_' .. batch:sub(#'askq:batch_' + 1) .. '_' .. row
@@ -18,22 +19,13 @@ local function mark_of(run)
   return call('GETRANGE', run.batch .. ':marks', run.row - 1, run.row - 1)
 end
 
--- Runs are started from the cursor on, so one that comes back goes before the unstarted.
--- Until the cursor next reaches the end, rows that were passed over may then stand before it.
-local function turn_back(batch, row)
-  local b = read(batch, 'cursor', 'passed_over')
-  call('HSET', batch, 'cursor', math.min(row, b.cursor))
-  if b.passed_over == 1 then call('HSET', batch, 'turned_back', 1) end
-end
-
-local function move(run, from, to, goes_last)
+local function move(run, from, to)
   call('SETRANGE', run.batch .. ':marks', run.row - 1, to)
   call('HINCRBY', run.batch, from, -1)
   call('HINCRBY', run.batch, to, 1)
-  if goes_last then
-    call('HSET', run.batch, 'passed_over', 1)
-  elseif to == 'q' then
-    turn_back(run.batch, run.row)
+  -- Runs are started from the cursor on, so one that comes back goes before the unstarted.
+  if to == 'q' and run.row < read(run.batch, 'cursor').cursor then
+    call('HSET', run.batch, 'cursor', run.row)
   end
   call('PUBLISH', run.key, '')
 end
@@ -49,10 +41,23 @@ local function move_all(batch, from, to)
     local marks = call('GET', batch .. ':marks'):gsub('[' .. from .. ']', to)
     call('SET', batch .. ':marks', marks)
     call('HINCRBY', batch, to, moved)
-    turn_back(batch, 1)
+    call('HSET', batch, 'cursor', 1)
     call('PUBLISH', batch, '')
   end
   return moved
+end
+
+local function parked_in(batch, mark) return batch .. ':parked:' .. mark end
+
+local function wake_all(batch, mark)
+  move_all(batch, mark, 'q')
+  call('UNLINK', parked_in(batch, mark))
+end
+
+-- `dearest` is the most that any of them would reserve. Without it, none is parked: see release.lua.
+local function wake_dear_rows(batch)
+  call('HDEL', batch, 'dearest')
+  wake_all(batch, 'u')
 end
 
 local function set_tool_errors(run, count)

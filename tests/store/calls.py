@@ -1,0 +1,58 @@
+"""Model calls as the gate's scripts see them, on a clock that the test holds."""
+
+from askq.agent.settings import Settings
+from askq.agent.steps import Reply
+from askq.store.money import nanos
+
+GATE = "askq:gate:m"
+
+
+class Calls:
+    """The scripts, with no patience and no memory between them and the test."""
+
+    def __init__(self, bench):
+        self.bench, self.redis = bench, bench.redis
+        self.now = bench.now_ms() + 3_600_000  # The scripts' clock never goes back.
+        self.after(0)
+
+    def after(self, ms):
+        self.now += ms
+        self.redis.hset("askq:fleet", mapping={"clock": self.now, "ahead": 0})
+
+    def gate(self, field):
+        return float(self.redis.hget(GATE, field) or 0)
+
+    async def start(self, rows, *, slots=None, warm=True, **settings):
+        self.batch = await self.bench.submit(rows, settings=Settings(**settings))
+        self.worker = await self.bench.worker(slots=slots or rows)
+        self.redis.hset(GATE, "calls", 10**6 + 1)
+        for key in (GATE, f"askq:{self.batch}") * warm:
+            self.redis.hset(key, "warm", 1)
+        self.after(1)
+        return await self.bench.start(self.worker)
+
+    async def admit(self, lease, usd=0, *, version=0, new=0, probe=0, tokens=1, rpm=0, tpm=0):
+        bid = (version, tokens, nanos(usd), new, probe, rpm, tpm)
+        verdict, *self.said = await lease.script("admit", "ticket0", GATE, *bid)
+        if verdict in (b"go", b"probe"):
+            lease.flight, lease.usd = self.said, usd
+        return verdict.decode()
+
+    async def fail(self, lease, action, reason="", *, billed=0, wait_ms=0, probe=0):
+        report = (action, reason, "Said so.", billed, wait_ms, lease.flight[0], probe)
+        return (await lease.script("fail", "ticket0", GATE, *report)).decode()
+
+    async def reply(self, lease, usd=0, *, probe=0, tokens=0, bid=1, rpm=0):
+        cost = -1 if usd is None else nanos(usd)
+        figures = (probe, tokens, cost, nanos(lease.usd), *lease.flight, bid, 1, rpm, 0)
+        step = Reply(cost_usd=usd, input_tokens=tokens)
+        await lease.append(step, settled=("ticket0", GATE, *figures))
+
+    async def fails(self, lease, *how, **more):
+        """One whole try, after any backoff."""
+        self.after(20_000)
+        assert await self.admit(lease, probe=more.get("probe", 0)) in ("go", "probe")
+        return await self.fail(lease, *how, **more)
+
+    async def shown(self):
+        return await self.bench.batches.get(self.batch)
