@@ -62,7 +62,7 @@ PAUSES = {
     "auth": Pause("The provider does not accept the key."),
     "bad_request": Pause("No run can work with these settings.", "model"),
     "storage": Pause("Redis is running out of memory or disk."),
-    "unreachable": Pause("The model server has never answered."),
+    "unreachable": Pause("The model server cannot be reached."),
     "tool_failing": Pause("A tool keeps failing. Resuming makes its calls again."),
     "approval": Pause("All that is left waits for approval."),
 }

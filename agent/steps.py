@@ -78,7 +78,7 @@ class Reply(BaseStep):
                 apart = True
             case _:
                 apart = "reasoning_content" in self.extra or "reasoning" in self.extra
-        return without_thinking(self.content, thought_apart=apart)
+        return without_thinking(self.content, self.model, thought_apart=apart)
 
 
 class ToolStarted(BaseStep):

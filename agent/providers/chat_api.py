@@ -93,8 +93,12 @@ _WHOLE = {
     *("", "stop", *_CALLING),
     *("end_turn", "stop_sequence"),  # Anthropic's, which some proxies pass on.
     *("eos", "eos_token", "complete"),  # Together, TGI and Cohere.
+    "completed",  # The Responses API's, behind OpenRouter.
 }
-_CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+_CUT_OFF = {
+    *("length", "max_tokens", "max_output_tokens"),
+    *("model_length", "model_context_window_exceeded"),
+}
 _REFUSED = re.compile("content_filter|refusal|safety|recitation|prohibited|blocklist|sensitive")
 _BAD_CALL = re.compile("function_call_filter|malformed_function_call")  # Gemini
 _BROKEN_OFF = {"error", "abort", "insufficient_system_resource"}  # OpenRouter, vLLM, DeepSeek
@@ -118,12 +122,10 @@ def _ending(choice: _Choice) -> str:
     """OpenRouter puts an error in the choice, and its provider's ending beside its own."""
     if choice.error:
         return "error"
-    if choice.native_finish_reason is None:
-        return choice.finish_reason or ""
-    own, native = choice.finish_reason or "", str(choice.native_finish_reason)
-    word = native.lower()
-    is_bad = word in _CUT_OFF or _REFUSED.search(word) or _BAD_CALL.search(word)
-    return native if is_bad and own.lower() in _WHOLE else own
+    own, native = choice.finish_reason or "", choice.native_finish_reason
+    if isinstance(native, str) and native.lower() not in _WHOLE and own.lower() in _WHOLE:
+        return native
+    return own
 
 
 def _reply(message: _Message, ending: str) -> Reply:

@@ -25,8 +25,11 @@ class Dialect(NamedTuple):
 
     def mended(self, request: Request, refusal: Failure, *, may_move: bool) -> "Dialect":
         """The dialect to try next, or this one if the refusal teaches nothing."""
+        # Each server words this refusal in its own way, some as a 500, and trying costs nothing.
+        has_calls = any(isinstance(e, Exchange) and e.reply.calls for e in request.entries)
+        as_text = self._replace(calls_as_text=True) if has_calls and not request.tools else self
         if refusal.reason != "bad_request":
-            return self
+            return as_text if refusal.status == 500 and refusal.reason == "provider_error" else self
         if self.cache_key and CACHE_KEY in refusal.message:
             return self._replace(cache_key=False)
         if self.api == "chat":
@@ -38,11 +41,7 @@ class Dialect(NamedTuple):
             if _OTHER_FIELD[self.output_field].search(refusal.message):
                 (other,) = _OTHER_FIELD.keys() - {self.output_field}
                 return self._replace(output_field=other)
-        # Each server words this refusal in its own way, and trying costs nothing.
-        has_calls = any(isinstance(e, Exchange) and e.reply.calls for e in request.entries)
-        if refusal.action == "doubt" and has_calls and not request.tools:
-            return self._replace(calls_as_text=True)
-        return self
+        return as_text if refusal.action == "doubt" else self
 
 
 def with_calls_as_text(entries: Sequence[Entry]) -> list[Entry]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..steps import Reply
 from .address import Address
-from .price_list import listed_price, seller_at
+from .price_list import PRIORITY, listed_price, seller_at
 from .prices import STANDARD, Price, times
 from .request import Request
 
@@ -57,6 +57,11 @@ class Meter:
             )
             self._notes.setdefault("no price", message)
             return
+        if self._own_price and billed in PRIORITY:
+            self._notes["own price"] = (
+                f"Calls were served at the {billed} tier, and counted at your own price. If that is"
+                " the standard tier's price, the bill is higher than shown, and can pass a cap."
+            )
         self._met.add((reply.model, billed))
         self._notes.setdefault(f"price {reply.tier}".strip(), price.source)
         tokens = reply.input_tokens, reply.output_tokens

@@ -13,7 +13,6 @@ from pydantic_core import PydanticSerializationError, to_json
 from ..steps import Reply
 from . import chat_api, responses_api
 from .attachments.filling import Filling
-from .attachments.parts import TEXT
 from .connection import Provider
 from .cut_prompts import PromptWatch
 from .dialect import Api, Dialect, with_calls_as_text
@@ -137,10 +136,9 @@ class Model:
             raise self.billed(failure, payload, body, tier) from None
         self._count(reply, payload)
         is_ollama = self._is_ollama(body)
-        if not (reply.estimated or seller_at(self.provider.address)):
-            texts = sum(f.size for f in payload.files if f.media_type == TEXT)
-            self._prompts.check(payload.request, len(payload) + texts, reply, is_ollama=is_ollama)
         self._meter.charge(payload.request, reply, tier, is_ollama=is_ollama)
+        if not (reply.estimated or seller_at(self.provider.address)):
+            self._prompts.check(payload.request, len(payload), reply, is_ollama=is_ollama)
         if payload.dialect.api == "responses" and not self._api:
             self.notes["api"] = (
                 f"The provider refused {payload.request.model} on Chat Completions,"

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from .address import Address
-from .prices import STANDARD, Price, Rate, times
+from .prices import STANDARD, Price, Rate, is_closed, times
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
@@ -18,10 +18,9 @@ REGIONAL = 1.1
 UNLISTED_PRIORITY = 2.5
 """The most that priority adds to any listed model."""
 
-_NEVER_SELF_HOSTED = re.compile(r"gpt-(?!oss)|chatgpt-|o\d|claude-|gemini-|grok-")
 _REGIONAL_OPENAI = re.compile(r"https://\w+\.api\.openai\.com(?=[:/]|$)")
 _BEFORE_REGIONAL_PRICES = re.compile(r"(chat)?gpt-([34]|5(?!\.\d)|5\.[0-3](?!\d))|o\d")
-_PRIORITY = ("priority", "fast")
+PRIORITY = ("priority", "fast")
 """Two names for one tier."""
 
 
@@ -96,7 +95,7 @@ def _find(name: str, seller: str) -> "tuple[ModelInfo, str] | None":
     # nobody else can run. The list also matches a name that merely contains such a model's.
     name = name.lower().rpartition("/")[2]
     with suppress(LookupError):
-        if _NEVER_SELF_HOSTED.match(name):
+        if is_closed(name):
             provider, model = get_snapshot().find_provider_model(name, None, None, None)
             if _words(name) <= _words(model.id) | {"latest", "preview", "chat"}:
                 return model, f"{provider.name}'s"
@@ -113,12 +112,12 @@ def _at_tier(model: "ModelInfo", tier: str) -> "tuple[ModelPrice, float, str]":
     standard = model.get_prices(now)
     if tier == STANDARD:
         return standard, 1, ""
-    for name in (tier, *_PRIORITY) if tier in _PRIORITY else (tier,):
+    for name in (tier, *PRIORITY) if tier in PRIORITY else (tier,):
         context = {"processing" if name == "batch" else "service_tier": name}
         # For a tier that it does not list, the library gives the standard price without a word.
         if (listed := model.get_prices(now, context)) != standard:
             return listed, 1, f" for the {tier} tier"
-    if tier in _PRIORITY:
+    if tier in PRIORITY:
         return (
             standard,
             UNLISTED_PRIORITY,

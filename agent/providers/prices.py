@@ -1,5 +1,6 @@
 """What tokens cost. An unknown price is None, never zero."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,13 @@ Rate = Sequence[tuple[int, float]]
 
 STANDARD = "standard"
 """The other tiers are "batch", and whatever `service_tier` may be."""
+
+_CLOSED = re.compile(r"(.*/)?(gpt-(?!oss)|chatgpt-|o\d|claude-|gemini-|grok-)[^/]*", re.I)
+
+
+def is_closed(model: str) -> bool:
+    """Whether nobody but its maker can run it."""
+    return bool(_CLOSED.fullmatch(model))
 
 
 class Price(NamedTuple):

@@ -161,8 +161,9 @@ def _without_doubles(output: list[_Item]) -> list[_Item]:
 
 def _unfinished(items: list[_Item], messages: list[_Item]) -> str:
     """What shows that a response is no answer yet, though it does not say so itself."""
-    if any(message.status == "in_progress" for message in messages):
-        return "in_progress"
+    for message in messages:
+        if message.status and message.status not in ("completed", "incomplete"):
+            return message.status
     kinds = [item.type for item in items if item.type != "reasoning"]
     is_other_call = kinds and kinds[-1].endswith("_call") and "function_call" not in kinds
     return kinds[-1] if is_other_call else ""

@@ -62,8 +62,8 @@ class AsyncAzureOpenAI(_BuildsOnce, openai.AsyncAzureOpenAI):
 
 def _plain(request: httpx2.Request) -> httpx2.Request:
     """Without the headers that no server needs, such as the SDK's report on this machine."""
-    for name in list(request.headers):
-        if name == "accept" or name.startswith("x-stainless"):
+    for name, value in list(request.headers.items()):
+        if (name, value) == ("accept", "application/json") or name.startswith("x-stainless"):
             del request.headers[name]
     return request
 

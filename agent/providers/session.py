@@ -161,6 +161,9 @@ def _broken(error: BaseException, url_name: str) -> Failure:
                 f"The model server's certificate is not trusted. Check {url_name}, or name the"
                 " certificate of its authority in SSL_CERT_FILE."
             )
+        case UnicodeEncodeError():
+            message = "A header can hold only ASCII. Check the key and OPENAI_CUSTOM_HEADERS."
+            return Failure("pause", "unreachable", message)
         case httpx2.TooManyRedirects() | httpx2.UnsupportedProtocol():
             message = f"The model server's redirects lead nowhere. Check {url_name}."
         case _ if isinstance(error, _NOT_SENT):

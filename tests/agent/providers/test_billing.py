@@ -65,6 +65,12 @@ def test_worst_case_covers_the_bill(base_url, options, factor):
     assert read(SOL, base_url, **options).cost_usd == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("tier", ["priority", "default"])
+async def test_own_price_for_a_dearer_tier_is_questioned(model, tier):
+    await send(plan := Agent(price=(5, 30), params={"service_tier": tier}).plan())
+    assert ("priority tier" in " ".join(plan.model.notes.values())) == (tier == "priority")
+
+
 def test_rates_that_the_list_lacks():
     long = read(SOL, OPENAI, params={"prompt_cache_options": {"ttl": "12h"}})
     assert long.cost_usd == pytest.approx(listed(long) + long.input_tokens * 5 / 1e6)

@@ -142,6 +142,18 @@ async def test_custom_headers_are_sent_and_their_secrets_kept(answer, model, mon
     assert state.error.endswith("questionnaires may not use [key]")
 
 
+async def test_custom_accept_header_is_sent(answer, model, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Accept: application/vnd.gateway+json")
+    await answer("Two.")
+    assert model.heads()[0][1]["accept"] == "application/vnd.gateway+json"
+
+
+async def test_header_that_cannot_be_sent_is_named(model, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: Zürich")
+    failure = await failure_of(Agent())
+    assert (failure.action, "OPENAI_CUSTOM_HEADERS" in failure.message) == ("pause", True)
+
+
 async def test_redirect_is_followed_without_the_key_and_neither_address_is_shown(answer, other):
     moved = raw("", 307, headers={"Location": f"{other.url}/chat/completions"})
     assert (await answer(moved)).answer == "Answer to: Q"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from askq.agent import Agent
 from askq.agent.providers.failures import Failure
-from askq.agent.providers.request import Said
+from askq.agent.providers.request import Attachment, Said
 from askq.agent.steps import Reply
 from tests.agent.support import completion, results, seeded, steps_of
 from tests.model_server import call, raw, say
@@ -87,12 +87,20 @@ async def test_call_that_the_provider_cannot_read_goes_back_to_the_model(
         "|tag|\n|-|\n|</think>|",
         "Like this:\n\n    Hm\n    </think>\n    Two",
         "<think> is the opening tag and </think> is the closing one.",
+        "<think>...</think> tags wrap the reasoning.",
         "Qwen writes:\n<think>\nHm.\n</think>\nTwo.",
     ],
 )
 @pytest.mark.parametrize("thinking", ["", "Hm.\n</think>\n\n", "<think>On `</think>`.</think>"])
 def test_answer_that_mentions_the_closing_tag_is_kept_whole(thinking, text):
     assert Reply(content=thinking + text).text == text
+
+
+@pytest.mark.parametrize("name", ["gpt-4o", "anthropic/claude-sonnet-4.5", "Gemini-2.5-pro"])
+def test_lone_tag_is_text_from_a_model_that_has_no_such_template(name):
+    text = "It is:\n</think>\nIt ends the block."
+    assert Reply(content=text, model=name).text == text
+    assert Reply(content="<think>Hm.</think>Two.", model=name).text == "Two."
 
 
 def test_lone_tag_is_text_if_the_thinking_came_apart():
@@ -111,7 +119,10 @@ def test_lone_tag_at_the_end_of_a_line_or_a_sentence_ends_the_thinking(thinking)
         ({"error": {"code": 502}}, "provider_error"),
         ({"native_finish_reason": "MAX_TOKENS"}, "truncated"),
         ({"native_finish_reason": "RECITATION"}, "refused"),
+        ({"native_finish_reason": "max_output_tokens"}, "truncated"),
+        ({"native_finish_reason": "OTHER"}, "provider_error"),
         ({"native_finish_reason": "COMPLETED"}, None),
+        ({"native_finish_reason": 2}, None),
         ({"finish_reason": "tool_calls"}, "unparsed_tool_call"),
         ({"message": {"content": [{"text": "Step 1:"}, {"refusal": "No."}]}}, "refused"),
     ],
@@ -159,6 +170,7 @@ async def test_items_of_a_response_make_one_answer(answer, items, text):
         ({}, {"status": "incomplete", "incomplete_details": {"reason": "x"}}, "provider_error"),
         ({"phase": "commentary"}, {}, "empty_reply"),
         ({"status": "in_progress"}, {}, "provider_error"),
+        ({"status": "failed"}, {}, "provider_error"),
         ({}, {"incomplete_details": {"reason": "max_output_tokens"}}, "truncated"),
         ({}, {"output": [message("a", "Let me"), {"type": "custom_tool_call"}]}, "provider_error"),
     ],
@@ -183,6 +195,48 @@ async def test_prompt_that_ollama_cuts_fails_and_names_the_setting(model, senten
 async def test_cut_is_noticed_from_the_count_alone(answer, tokens, body, reason):
     reply = counted(tokens, {"content": "Two."}, **body)
     assert (await answer(reply, system_prompt="Harbours close. " * 1500)).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens", "reason"),
+    [
+        ("4711,20.5\n" * 430, 2050, "context_overflow"),
+        ("4711,20.5\n" * 1100, 5003, "context_overflow"),
+        ("4711,20.5\n" * 430, 2060, None),
+        ("The harbour closes in winter. " * 300, 2050, None),
+    ],
+    ids=["table", "other context", "table that fits", "prose that fits"],
+)
+async def test_count_of_half_a_context_is_a_cut_if_the_prompt_could_fill_it(
+    answer, text, tokens, reason
+):
+    reply = counted(tokens, {"content": "Two."}, **OLLAMA)
+    assert (await answer(reply, system_prompt=text)).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("size", "tokens", "body"), [(18_000, 2050, OLLAMA), (200_000, 4000, {})], ids=["half", "few"]
+)
+def test_attached_text_counts_as_part_of_the_prompt(size, tokens, body):
+    plan, usage = Agent().plan(), {"prompt_tokens": tokens, "completion_tokens": 2}
+
+    def read(size):
+        said = Said("user", "Sum it up.", [Attachment("d", "a.txt", "text/plain", size, size)])
+        payload = plan.model.encode(plan.request([said]))
+        return plan.model.read(payload, completion({"content": "Two."}, usage=usage, **body))
+
+    assert read(4 * tokens).text == "Two."
+    with pytest.raises(Failure, match="dropped the rest"):
+        read(size)
+
+
+def test_reply_to_a_cut_prompt_has_its_cost():
+    plan = Agent(price=(1, 1)).plan()
+    payload = plan.model.encode(plan.request([Said("user", "Harbours close. " * 1500)]))
+    body = completion({"content": "Two."}, usage={"prompt_tokens": 1998, "completion_tokens": 2})
+    with pytest.raises(Failure, match="dropped the rest") as raised:
+        plan.model.read(payload, body)
+    assert raised.value.cost_usd == pytest.approx(0.002)
 
 
 async def test_prompt_that_shrinks_between_turns_has_lost_messages(answer):

@@ -99,7 +99,7 @@ async def test_unknown_fields_of_a_call_are_sent_back(answer, model):
 
 @pytest.mark.parametrize("text", ["<think>Hm.</think>\nTwo.", "Hm.</think>Two."])
 async def test_thinking_is_in_the_log_and_not_in_the_answer(answer, text):
-    state = await answer(text)
+    state = await answer(say(text, model="qwen3"))
     assert (state.answer, steps_of(state, "reply")[0].content) == ("Two.", text)
 
 

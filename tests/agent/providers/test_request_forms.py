@@ -7,7 +7,7 @@ from askq.agent.providers.connection import provider_for
 from askq.agent.providers.failures import Failure
 from askq.agent.providers.request import Said
 from tests.agent.support import send
-from tests.model_server import error, standard_answer, standard_question
+from tests.model_server import call, error, standard_answer, standard_question
 
 
 def limits_sent(model):
@@ -59,6 +59,12 @@ async def test_summary_reaches_a_server_that_refuses_results_without_tools(model
         assert (await agent.arun(standard_question(1))).answer.startswith("Summary of")
     assert model.stats().refused == 1
     assert "it returned:\\n54" in str(model.requests()[-1])
+
+
+async def test_summary_that_breaks_the_servers_template_is_sent_as_text(answer, model):
+    broken = error(500, "Jinja Exception: tool results need tools")
+    state = await answer(call("calculate", {"expression": "1+1"}), broken, "Two.", max_iterations=1)
+    assert (state.answer, "it returned:\\n2" in str(model.requests()[-1])) == ("Two.", True)
 
 
 async def test_our_limit_above_the_context_is_left_out_from_then_on(model):
