@@ -15,7 +15,7 @@ SMALLEST_CONTEXT = 1000
 _AT_LEAST_A_TOKEN = re.compile(r"\d{1,3}|[\u3040-\u9fff\uac00-\ud7af]{1,3}|[^\W\d]{1,16}")
 _MAY_BE_A_TOKEN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W\d]{1,5}|[^ ]")
 _BYTES_PER_TOKEN = 5
-_FEW_BYTES, _MANY_BYTES = 3, 32
+_FEW_BYTES, _MANY_BYTES = 3.5, 32
 """For each token of an attached text, which is not at hand."""
 
 
@@ -33,7 +33,8 @@ class PromptWatch:
             is_full = counted == self._longest and counted >= 2048 and counted.bit_count() == 1
             least = _least_tokens(request.entries, attached)
             is_few = counted + SLACK_TOKENS < max(least, _least_after_last_turn(request, reply))
-            is_cut = is_full or is_few or _is_half_a_context(counted, request.entries, attached)
+            is_half = self._longest <= 2 * counted and _is_half(counted, request.entries, attached)
+            is_cut = is_full or is_few or is_half
         else:
             is_few = SMALLEST_CONTEXT <= counted < (size + attached) / _BYTES_PER_TOKEN
             is_cut = is_few and counted + SLACK_TOKENS < _least_tokens(request.entries, attached)
@@ -45,11 +46,11 @@ class PromptWatch:
             raise Failure("end", "context_overflow", message, billed=True, cost_usd=reply.cost_usd)
 
 
-def _is_half_a_context(counted: int, entries: Sequence[Entry], attached: int) -> bool:
-    """Newer releases keep that much, and two or three tokens. Some models count every digit."""
+def _is_half(counted: int, entries: Sequence[Entry], attached: int) -> bool:
+    """Newer releases keep half a context and two or three tokens. Some models count each digit."""
     if counted < SMALLEST_CONTEXT or not {counted % 512, counted % 500} & {2, 3}:
         return False
-    most = _MAY_BE_A_TOKEN.subn("", " ".join(_texts(entries)))[1] + attached // _FEW_BYTES
+    most = _MAY_BE_A_TOKEN.subn("", " ".join(_texts(entries)))[1] + attached / _FEW_BYTES
     return most > 1.6 * counted
 
 

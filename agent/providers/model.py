@@ -171,7 +171,7 @@ class Model:
 
     async def _post(self, payload: Payload) -> tuple[Payload, Any, Mapping[str, str]]:
         """A refusal that shows another form for the same request is answered with that form."""
-        first, forms = payload.dialect, 1
+        first, forms, is_lesson = payload.dialect, 1, True
         while True:
             request = payload.request
             try:
@@ -182,8 +182,9 @@ class Model:
                 if forms == MOST_FORMS or not (mended := self._mended(payload, refusal)):
                     raise
                 payload, forms = mended, forms + 1
+                is_lesson &= refusal.status != 500  # That may have been by chance.
             else:
-                if payload.dialect != first:
+                if payload.dialect != first and is_lesson:
                     self.provider.dialects[self._topic(request)] = payload.dialect
                 return payload, body, headers
 

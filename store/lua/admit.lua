@@ -57,6 +57,13 @@ local function may_others_fit(money, left)
   return b.q + b.r > 1 and (has_fitted or (b.u < ROWS_TO_TRY and left > money.cap / 100))
 end
 
+-- One that does not know of parked rows could finish the batch without them.
+local function has_older_worker()
+  for _, name in ipairs(call('ZRANGE', 'askq:workers', 0, -1)) do
+    if not call('GET', 'askq:worker:' .. name):find('"parking"', 1, true) then return true end
+  end
+end
+
 -- Money. A new run must leave as much again as is in flight, so that started runs can finish.
 local reserve, money = 0, nil
 if worst_cost > 0 then
@@ -64,7 +71,8 @@ if worst_cost > 0 then
   reserve = math.ceil(worst_cost * math.max(money.markup, 1))
   local left = money.cap - money.cost
   if money.reserved * (is_new_run and 2 or 1) + reserve > left then
-    if reserve > left and may_others_fit(money, left) then
+    if reserve > left and may_others_fit(money, left) and not has_older_worker() then
+      call('HSETNX', run.batch, 'dear_since', money.cost)
       call('HSET', run.batch, 'dearest', math.max(read(run.batch, 'dearest').dearest, reserve))
       return {'too_dear'}
     end

@@ -37,6 +37,7 @@ function actions.resume()
 end
 
 function actions.sample(...)
+  wake_dear_rows(batch)
   move_rows('q', 'h')
   if read(batch, 'h').h > 0 then call('HSET', batch, 'sample', select('#', ...)) end
   for _, chosen in ipairs({...}) do

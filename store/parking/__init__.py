@@ -4,5 +4,6 @@ A run is parked when it leaves its worker for one of the causes in `PARKED` (lua
 Its log says what it waits for, and whoever brings that calls `wake`, which is safe to repeat.
 
 One that is too dear for the cap waits for the batch's other rows instead. When only such runs are
-left the batch pauses, and they are queued again, as they are by any pause or new setting.
+left they are queued again, as by any pause or new setting. If nothing has been spent since they
+were parked, the batch pauses.
 """

@@ -32,6 +32,41 @@ async def test_cap_that_is_advised_has_room_for_the_call_that_did_not_fit(bench,
     assert (await advise(bench.store, await calls.shown())).remedy.value > 7
 
 
+async def test_dear_row_is_priced_again_if_replies_have_come_since(bench, calls):
+    """They may have lowered askq's own output limit."""
+    dear, dearer, other = await calls.start(3, max_cost=1)
+    await leave(dear, await calls.admit(dear, 2))
+    await calls.admit(other, 0.1)
+    await calls.reply(other, 0.1)
+    await leave(dearer, await calls.admit(dearer, 3))
+    await bench.end(other)
+    again = await bench.start(calls.worker)
+    assert [lease.run_id for lease in again] == [dear.run_id, dearer.run_id]
+    for lease in again:
+        await leave(lease, await calls.admit(lease, 2))
+    assert (await calls.shown()).reason == "spend_cap"
+
+
+async def test_row_too_dear_to_be_the_pilot_may_join_the_first_wave(bench, calls):
+    dear, pilot = await calls.start(2, max_cost=1, tier="batch")
+    await leave(dear, await calls.admit(dear, 2))
+    await pilot.script("piloted", 0, "{}")
+    assert [lease.run_id for lease in await bench.start(calls.worker)] == [dear.run_id]
+
+
+async def test_sample_holds_back_a_dear_row_too(bench, calls):
+    dear, _ = await calls.start(3, slots=2, max_cost=1)
+    await leave(dear, await calls.admit(dear, 2))
+    await bench.batches.sample(calls.batch, [3])
+    assert bench.marks(calls.batch) == "hrq"
+
+
+async def test_no_row_is_parked_while_an_older_worker_could_finish_the_batch(bench, calls):
+    dear, _ = await calls.start(2, max_cost=1)
+    await bench.worker("old", features=[])
+    assert await calls.admit(dear, 2) == "paused"
+
+
 async def test_last_row_to_be_parked_pauses_the_batch(bench, calls):
     both = await calls.start(2, max_cost=1)
     assert [await calls.admit(each, 2) for each in both] == ["too_dear"] * 2
@@ -106,7 +141,7 @@ async def test_whatever_happens_meanwhile_the_pause_comes_when_every_other_row_i
         usd = 2 if is_dear[locate(lease.run_id)[1] - 1] else 0.1
         version = calls.redis.hget(f"askq:{batch}", "version") or 0
         if (verdict := await calls.admit(lease, usd, version=version)) == "go":
-            await calls.reply(lease)
+            await calls.reply(lease)  # For nothing, so no row is priced again.
             await bench.end(lease)
         else:
             passed_over.add(lease.run_id)

@@ -58,8 +58,12 @@ local function settle(batch)
   end
   call('ZREM', 'askq:lane:' .. b.lane, batch)
   if b.q + b.r + b.t + b.w > 0 or (b.state ~= 'running' and b.state ~= 'paused') then return end
-  if b.u > 0 then
-    set_state(batch, 'paused', 'spend_cap', over_cap(batch, read(batch, 'dearest').dearest))
+  local dear = b.u > 0 and read(batch, 'dearest', 'dear_since', 'cost')
+  if dear and dear.dear_since == dear.cost then
+    set_state(batch, 'paused', 'spend_cap', over_cap(batch, dear.dearest))
+  elseif dear then -- The replies since may have lowered askq's own output limit.
+    wake_dear_rows(batch)
+    settle(batch)
   elseif b.h + b.a == 0 and b.d > 0 then -- With `dedupe` turned off, they do not wake each other.
     wake_all(batch, 'd')
     settle(batch)

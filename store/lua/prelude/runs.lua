@@ -55,8 +55,9 @@ local function wake_all(batch, mark)
 end
 
 -- `dearest` is the most that any of them would reserve. Without it, none is parked: see release.lua.
+-- `dear_since` is what the batch had spent when the first was found.
 local function wake_dear_rows(batch)
-  call('HDEL', batch, 'dearest')
+  call('HDEL', batch, 'dearest', 'dear_since')
   wake_all(batch, 'u')
 end
 

@@ -225,9 +225,17 @@ def test_attached_text_counts_as_part_of_the_prompt(size, tokens, body):
         payload = plan.model.encode(plan.request([said]))
         return plan.model.read(payload, completion({"content": "Two."}, usage=usage, **body))
 
-    assert read(4 * tokens).text == "Two."
+    assert read(5 * tokens).text == "Two."
     with pytest.raises(Failure, match="dropped the rest"):
         read(size)
+
+
+def test_count_is_no_half_of_a_context_that_has_held_more_than_twice_as_much():
+    plan = Agent().plan()
+    payload = plan.model.encode(plan.request([Said("user", "4711,20.5\n" * 430)]))
+    for tokens in (4200, 2050):
+        usage = {"prompt_tokens": tokens, "completion_tokens": 2}
+        assert plan.model.read(payload, completion({"content": "2"}, usage=usage, **OLLAMA)).text
 
 
 def test_reply_to_a_cut_prompt_has_its_cost():

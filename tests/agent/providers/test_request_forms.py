@@ -67,6 +67,15 @@ async def test_summary_that_breaks_the_servers_template_is_sent_as_text(answer, 
     assert (state.answer, "it returned:\\n2" in str(model.requests()[-1])) == ("Two.", True)
 
 
+async def test_a_500_does_not_change_the_form_of_later_summaries(model):
+    calling = call("calculate", {"expression": "1+1"})
+    agent = Agent(tools=[calculate], max_iterations=1)
+    for question, replies in {"A": [error(500), "Two."], "B": ["Two."]}.items():
+        model.script(question, calling, *replies)
+        assert (await agent.arun(question)).answer == "Two."
+    assert "it returned" not in str(model.requests()[-1])
+
+
 async def test_our_limit_above_the_context_is_left_out_from_then_on(model):
     model.configure(context=4096)
     plan = Agent().plan()
