@@ -198,6 +198,25 @@ async def test_short_queue_does_not_make_the_gate_forget_the_width(calls):
     assert (calls.gate("width"), calls.gate("window")) == (40, 0)
 
 
+@pytest.mark.parametrize(
+    ("known", "is_answered", "quiet_ms", "waited_ms"),
+    [
+        ({}, 1, 0, 0),
+        ({}, 0, 0, 6000),
+        ({}, 0, 20_000, 0),
+        ({"queued": 1}, 1, 0, 6000),
+        ({"queued": 1}, 0, 20_000, 0),
+        ({"window": 4}, 0, 20_000, 6000),
+    ],
+)
+async def test_call_is_taken_to_have_queued_if_a_queue_is_known_or_it_waits_while_replies_come(
+    bench, calls, known, is_answered, quiet_ms, waited_ms
+):
+    seen = {"width": 2, "usual_ms": 5000, "replied_at": calls.now - quiet_ms}
+    calls.redis.hset(GATE, mapping=seen | known)
+    assert await bench.script("waited", GATE, calls.now - 8000, 7, 8000, is_answered) == waited_ms
+
+
 async def test_silence_is_noted_once_and_the_calls_that_it_held_are_not_usual(calls):
     a, b = await calls.start(2)
     await calls.admit(a)

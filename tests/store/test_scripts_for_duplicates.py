@@ -39,6 +39,15 @@ async def test_a_batch_does_not_finish_while_duplicates_that_nothing_woke_are_pa
     assert bench.marks(batch) == "s" * 103
 
 
+async def test_a_duplicate_stays_parked_while_its_twin_is_held_back(bench):
+    batch = await bench.submit(["same"] * 2)
+    first, second = await bench.start(await bench.worker())
+    await parks(second)
+    await first.release()
+    await bench.batches.sample(batch, [])
+    assert (bench.marks(batch), await bench.status(batch)) == ("hd", "paused")
+
+
 async def test_a_sampled_duplicate_brings_its_twin_into_the_sample(bench):
     batch, worker = await bench.submit(["same", "other", "same"]), await bench.worker()
     await bench.batches.sample(batch, [3])
