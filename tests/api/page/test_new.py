@@ -143,7 +143,8 @@ def test_each_mistake_shows_at_its_box_and_nothing_is_billed(page, service, mode
     expect(button(page, "Run all 2")).to_be_visible()
     type_in(page, "1", "2")
     expect_status(page, "Finished")
-    assert model.ledger()[0].question == "Classify:\nLogin\nIt fails."
+    asked = sorted(entry.question for entry in model.ledger())
+    assert asked == ["Classify:\nInvoice\nIt is late.", "Classify:\nLogin\nIt fails."]
     assert service.get("/api/batches")["items"][0]["settings"]["price"] == [1, 2]
 
 
