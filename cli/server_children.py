@@ -4,8 +4,7 @@ import socket
 from typing import Any
 
 from ..core.errors import Refusal
-from ..local.children import play
-from ..local.log_format import start_logging
+from ..local.children import play, start_logging
 
 
 def _serve(fd: int, url: str, config: dict[str, Any], log_json: bool) -> None:

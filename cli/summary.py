@@ -1,20 +1,23 @@
 """How a batch stands, in words, and what to type next."""
 
+import json
+
 from ..agent.transcript import dollars
 from ..core.reasons import REASONS
 from ..core.setting_list import SETTINGS
 from ..core.words import count
 from ..jobs.advice import Failures, Remedy, advise
+from ..jobs.scores.records import Report
 from ..jobs.scores.report import report
 from ..local.session import Session
 from ..store.fleet import mixed_tools
-from ..store.records import Batch
+from ..store.records import Approval, Batch
 from . import tiers
 from .progress import holdup, progress_line, spend
-from .score_lines import score_lines
 from .session import command
-from .terminal import clip
-from .waiting_calls import waiting_lines
+from .terminal import clip, table
+
+CALLS_SHOWN, CLASSES_SHOWN, CONFUSIONS_SHOWN = 3, 10, 5
 
 
 async def summary(here: Session, batch: Batch) -> str:
@@ -52,7 +55,7 @@ async def summary(here: Session, batch: Batch) -> str:
         lines.append(f"    {command(here, f'retry {batch.id} --reason tool_errors')}")
     for failures in advice.failures:
         lines += _failure_lines(here, batch, failures)
-    lines += await waiting_lines(here, batch)
+    lines += await _waiting_lines(here, batch)
     if batch.status == "paused" and batch.reason != "approval":
         why = None if batch.reason == "user" else advice.pause
         lines.append(" ".join(filter(None, [why, batch.message])))
@@ -109,3 +112,77 @@ def _option(remedy: Remedy | None) -> str:
         return " --api responses"
     value = f"{remedy.value:.2f}" if remedy.value else SETTINGS[remedy.setting].about.value
     return f" --{remedy.setting.replace('_', '-')} {value.removesuffix('.00').split('|')[0]}"
+
+
+def call_text(approval: Approval) -> str:
+    """Whole, on one line, and with every character that cannot be seen spelled out."""
+    text = json.dumps(approval.arguments, ensure_ascii=False)
+    return (
+        f"{approval.tool}({''.join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)})"
+    )
+
+
+def how_to_decide(here: Session, approval: Approval) -> str:
+    which = f"{approval.run_id} --call {approval.call}"
+    return (
+        f"{approval.run_id}: {clip(approval.question, 100)}\n"
+        f"  {call_text(approval)}\n"
+        f"    {command(here, f'approve {which}')}\n"
+        f"    {command(here, f'deny {which} --note TEXT')}"
+    )
+
+
+async def _waiting_lines(here: Session, batch: Batch) -> list[str]:
+    if not (runs := batch.parked.get("approval")):
+        return []
+    page = await here.store.approvals.page(batch.id, limit=CALLS_SHOWN)
+    if page.next:
+        see = command(here, f"approvals {batch.id}")
+        return [f"Waiting for approval: {count(runs, 'run')}. To see their calls: {see}"]
+    return ["Waiting for approval:", *(how_to_decide(here, each) for each in page.items)]
+
+
+def score_lines(report: Report, *, in_full: bool) -> list[str]:
+    lines: list[str] = []
+    if report.expected:
+        correct = f"{report.correct:,}{' correct' * (report.scored_by != 'judge')}"
+        lines.append(f"{report.measure}: {report.figure()}, {correct} of {report.expected:,}.")
+    if report.accuracy_of_scored is not None and report.scored < report.expected:
+        lines[-1] += f" Of the {report.scored:,} that were scored, {report.accuracy_of_scored:.1%}."
+    if report.expected or in_full:
+        lines += (f"  {note}" for note in report.notes)
+    if report.unmatched:
+        lines.append(
+            f"  Left out: {count(report.unmatched, 'row')} that --expected-pattern does not fit."
+        )
+    if pair := report.example:
+        got = "nothing" if pair.answer is None else f'"{clip(pair.answer, 150)}"'
+        lines += [
+            f'  None is correct. {pair.run_id} compared {got} with "{clip(pair.expected, 150)}".',
+            "  To compare a part, give --expected-pattern or --answer-pattern. Or use --judge.",
+        ]
+    confusions = report.confusions if in_full else report.confusions[:CONFUSIONS_SHOWN]
+    return [
+        *lines,
+        *_classes(report, in_full),
+        *(
+            f"  {c.count:,} {clip(c.expected, 50)} taken for {clip(c.answer, 50)}"
+            for c in confusions
+        ),
+    ]
+
+
+def _classes(report: Report, in_full: bool) -> list[str]:
+    shown = report.classes if in_full else report.classes[:CLASSES_SHOWN]
+    rows = [
+        [
+            f"  {clip(each.label, 50)}",
+            f"{each.expected:,}",
+            "" if each.precision is None else f"{each.precision:.1%}",
+            f"{each.recall:.1%}",
+            f"{each.f1:.2f}",
+        ]
+        for each in shown
+    ]
+    name = "  class" if shown == report.classes else f"  worst of {len(report.classes)} classes"
+    return [table([[name, "rows", "precision", "recall", "F1"], *rows])] if rows else []

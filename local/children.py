@@ -13,20 +13,48 @@ import signal
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from importlib import import_module
 from typing import Any, NoReturn
 
+from ..agent.models.connection import provider_for
 from ..agent.tools.lifeline import Child, hold_on
+from ..agent.tools.masking import mask
 from ..agent.transcript import printable
 from ..core.errors import Refusal
 from ..store.errors import StoreError
 from ..workers.config import WorkerConfig
 from .awake_loop import awake_uvloop
-from .log_format import start_logging
 from .model import serve
-from .pulse import send_pulse
+from .supervisor import send_pulse
 
 _ORDERS = "ASKQ_CHILD_ORDERS"
+
+
+class _Lines(logging.Formatter):
+    def __init__(self, source: str, as_json: bool) -> None:
+        super().__init__()
+        self._source, self._as_json = source, as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        ids = {name: getattr(record, name) for name in ("batch", "run") if hasattr(record, name)}
+        message = mask(provider_for().redact(super().format(record)))
+        fields = {"time": time, "level": record.levelname, "source": self._source, **ids}
+        if self._as_json:
+            return json.dumps(fields | {"message": message})
+        return printable(" ".join([*fields.values(), message]))
+
+
+def start_logging(source: str, as_json: bool = False, level: int = logging.INFO) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Lines(source, as_json))
+    logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    logging.getLogger("askq").setLevel(level)
+    # An outage, which askq reports in one line, makes the first two print tracebacks. The last
+    # warns whenever Flower starts before a worker.
+    for name in ("celery", "kombu", "flower.inspector"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
 def start_child(

@@ -16,12 +16,12 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
 
 from ..core.errors import Refusal
-from .ballast import Ballast
+from ..store.gauges import DISK_RESERVE
 from .locks import try_lock
-from .redis_repair import is_damage, repair
 
 MAX_SOCKET_PATH = 100
 _CANNOT_WRITE = b"-MISCONF"
@@ -34,6 +34,9 @@ _INSTALLS = {
     "conda": "conda install -c conda-forge redis-server",
 }
 """By the package manager that a machine has."""
+_DAMAGE = re.compile("(Bad file format|Unexpected end of file) reading the append only file")
+MANY_STEPS = 1000
+"""More than the last moments hold. The user decides whether to pay for these again."""
 
 
 def find_server() -> str:
@@ -113,7 +116,7 @@ class _Redis:
             await asyncio.sleep(0.005)
 
     async def watch(self) -> None:
-        with closing(Ballast(self._folder)) as ballast:
+        with closing(_Ballast(self._folder)) as ballast:
             while True:
                 await asyncio.sleep(0.5)
                 try:
@@ -142,7 +145,7 @@ class _Redis:
         return self._log.read_text(errors="replace") if self._log.exists() else ""
 
     def _why_not_started(self) -> str:
-        if is_damage(said := self._said()):
+        if _DAMAGE.search(said := self._said()):
             return (
                 f"The data in {self._folder} is damaged beyond repair. Restore that folder from a"
                 " backup, or move it aside to begin again without its batches."
@@ -159,7 +162,7 @@ class _Redis:
             if not try_lock(lock):
                 return
             server = find_server()
-            if is_damage(self._said()) and (lost := repair(self._folder, server)):
+            if _DAMAGE.search(self._said()) and (lost := _repair(self._folder, server)):
                 self._tell(f"Warning: {lost}")
             arguments = [server, str(self.socket), str(lock.fileno())]
             with self._log.open("w") as log:
@@ -183,3 +186,84 @@ def _socket_for(folder: Path) -> Path:
     if (found := private.lstat()).st_uid != os.getuid() or found.st_mode & 0o077:
         raise Refusal(f"{private} is not yours alone. Remove it, or use a shorter ASKQ_HOME.")
     return private / hashlib.sha256(bytes(folder)).hexdigest()[:16]
+
+
+class _Ballast:
+    """Room on the home's disk that a command holds, and gives up if something else fills the rest.
+
+    Redis can then record the calls in flight and the pause, and the answer file can be written.
+    Its file has no name, so it is in no backup, and goes however the command ends.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._file: IO[bytes] | None = None
+
+    def take_on(self) -> None:
+        """Unless it is held, or the disk is so short that batches pause."""
+        with suppress(OSError):
+            if self._file or (free := shutil.disk_usage(self._folder).free) <= DISK_RESERVE:
+                return
+            size = min(DISK_RESERVE, free // 10)
+            self._file = tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115
+            if sys.platform == "linux":
+                os.posix_fallocate(self._file.fileno(), 0, size)
+            else:
+                self._file.write(bytes(size))
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+
+def _repair(folder: Path, server: str) -> str | None:
+    """Go back to the last whole write, as after a power cut. Returns what was lost.
+
+    No Redis may have the files open.
+    """
+    files = folder / "appendonlydir"
+    parts = re.findall(r"file (\S+) .*type i", (files / "appendonly.aof.manifest").read_text())
+    cuts: dict[Path, int] = {}
+    for path in (files / part for part in parts):
+        # A write is only sound on top of all that came before it.
+        if (whole := 0 if cuts else _whole_bytes(path, server)) < path.stat().st_size:
+            cuts[path] = whole
+    if not cuts:
+        return None
+    copy = Path(tempfile.mkdtemp(prefix=time.strftime("damaged-%Y-%m-%d-"), dir=folder))
+    try:
+        shutil.copytree(files, copy, dirs_exist_ok=True)
+    except OSError:
+        shutil.rmtree(copy)
+        raise Refusal(
+            f"{files} is damaged, and there is no room for the copy that askq keeps before it"
+            " repairs it. Free some disk space, and try again."
+        ) from None
+    size = sum(path.stat().st_size - whole for path, whole in cuts.items())
+    steps = sum(_steps_after(path, whole) for path, whole in cuts.items())
+    for path, whole in reversed(cuts.items()):
+        os.truncate(path, whole)
+    among = f" (steps of runs that are still legible there: {steps:,})" * bool(steps)
+    said = (
+        f"askq's data was damaged, as by a power cut, and is repaired. Its last {size:,} bytes are"
+        f" lost{among}. Calls that"
+        " were recorded there will be made and paid for again, and the spend does not count them."
+        f" The damaged files are kept in {copy}."
+    )
+    if steps > MANY_STEPS:
+        raise Refusal(f"{said} To go on all the same, run the command again.")
+    return said
+
+
+def _whole_bytes(path: Path, server: str) -> int:
+    # Every Redis server is also this tool, when it is called by the tool's name.
+    checked = subprocess.run(["redis-check-aof", path], executable=server, capture_output=True)
+    found = re.search(rb"ok_up_to=(\d+)", checked.stdout)
+    return int(found[1]) if found else path.stat().st_size
+
+
+def _steps_after(path: Path, start: int) -> int:
+    with path.open("rb") as file:
+        file.seek(start)
+        return sum(line.startswith(b'{"kind":') for line in file)

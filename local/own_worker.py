@@ -7,13 +7,14 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..agent.plan import Plan
 from ..core.errors import Refusal
 from ..core.record import Record
 from ..core.settings import Settings
 from ..jobs.forecast import Capacity
+from ..jobs.reuse import out_names
 from ..jobs.reuse.basis import LOCAL, Basis, go_on_with
 from ..jobs.reuse.out_names import is_marked, last_written_to
 from ..jobs.steer import LANDING_S
@@ -22,7 +23,6 @@ from ..store.store import Store
 from ..workers.config import WorkerConfig
 from ..workers.served_agents import NO_AGENTS, Agents
 from .locks import locked
-from .moved import move_of
 from .preflight import check_own_worker
 from .session import Session, Tell
 from .supervisor import Stop
@@ -179,3 +179,36 @@ async def running(here: Session, own: OwnWorker | None, stop: Stop) -> AsyncGene
             group.create_task(own.run(here, stop))
         yield
         stop.asked.set()
+
+
+class Move(NamedTuple):
+    old: Path
+    new: Path
+    is_copy: bool = False
+
+    def of(self, path: Path) -> Path:
+        """What lay outside the folder has stayed where it was."""
+        real = path.resolve() if path.is_absolute() else path
+        return self.new / real.relative_to(self.old) if real.is_relative_to(self.old) else path
+
+    def of_answers(self, out: Path) -> Path | None:
+        """None if that file is the original's."""
+        return None if self.is_copy and self.of(out).resolve() == out.resolve() else self.of(out)
+
+
+async def move_of(
+    here: Session, batch_id: str, folder: Path, home: Path | None, out: Path | None
+) -> Move | None:
+    """Takes the batch's working folder, home and answer file as they were stored."""
+    if home and home != here.real_home and (home.exists() or not folder.exists()):
+        old = Path(os.path.commonpath([folder, home.parent]))  # What holds both has travelled.
+        new = Path(*here.real_home.parts[: len(old.parts) - len(home.parts)] or ["/"])
+        move = Move(old, new, is_copy=home.exists())
+        if out and move.of(out) != out and not out_names.is_marked(move.of(out)):
+            known_as = await out_names.written_by(here.store, batch_id)
+            out_names.mark(move.of(out), out.resolve(), known_as)
+        return move
+    move = Move(folder.resolve(), Path.cwd())
+    if not out or move.of(out) == out:
+        return None
+    return move if await out_names.last_written_to(here.store, move.of(out)) == batch_id else None

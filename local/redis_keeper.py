@@ -18,7 +18,7 @@ SETTINGS = {
     "appendonly": "yes",
     "appendfsync": "everysec",
     "aof-use-rdb-preamble": "no",  # Plain commands, which any later or earlier Redis can load.
-    "aof-load-truncated": "no",  # It would say so only in its log: see redis_repair.py.
+    "aof-load-truncated": "no",  # It would say so only in its log: see embedded_redis.py.
     "save": "",
     "hz": "50",  # It notices SIGTERM on a tick, and the last command waits for that.
     "maxmemory-policy": "noeviction",

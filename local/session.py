@@ -1,6 +1,8 @@
 """The way to Redis: the fleet's, or the home's own."""
 
 import math
+import shutil
+import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -9,12 +11,14 @@ from typing import NamedTuple
 from ..core.errors import Refusal
 from ..store.errors import Unavailable
 from ..store.store import Store
-from . import before_upgrade
 from .embedded_redis import embedded_redis
 from .locks import locked
 
 DISK_PATIENCE_S = 3
 """Time for a ballast to go. Beyond that only a person can help, and must be told."""
+
+COPY, KEPT_DAYS = "redis.before-upgrade", 7
+"""The home's Redis files as they were, as the way back from a bad upgrade."""
 
 Tell = Callable[[str], None]
 """Shows the user a line of progress, or a warning."""
@@ -62,13 +66,40 @@ async def open_session(
 
 
 async def _open_home(store: Store, home: Path, tell: Tell) -> None:
-    before_upgrade.drop(home, only_if_old=True)
+    drop_copy(home, only_if_old=True)
     if await store.needs_upgrade():
         async with locked(home, "upgrading", 600):
             await store.await_older_workers()
             if await store.needs_upgrade():
-                said = before_upgrade.keep(home)
+                said = _keep_copy(home)
                 await store.upgrade()
                 tell(said)
     await store.upgrade()  # One that was interrupted.
     await store.settle_in(home)
+
+
+def _keep_copy(home: Path) -> str:
+    """Returns what to tell. One that is there already is from before an interrupted upgrade."""
+    copy, partial = home / COPY, home / f"{COPY}.partial"
+    try:
+        if not copy.exists():
+            shutil.copytree(home / "redis", partial, ignore=_all_but_data, dirs_exist_ok=True)
+            partial.rename(copy).touch()
+    except OSError as error:
+        shutil.rmtree(partial, ignore_errors=True)
+        raise Refusal(
+            f"askq must upgrade the batches in {home}, and could not copy them first: {error}."
+            " Make room on that disk, and try again. Nothing was changed."
+        ) from None
+    return f"The batches have been upgraded. Their earlier form is in {copy} for {KEPT_DAYS} days."
+
+
+def drop_copy(home: Path, *, only_if_old: bool = False) -> None:
+    if (copy := home / COPY).exists():
+        is_old = time.time() - copy.stat().st_mtime > KEPT_DAYS * 86_400
+        if is_old or not only_if_old:
+            shutil.rmtree(copy, ignore_errors=True)
+
+
+def _all_but_data(_folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if not name.startswith(("appendonly", "dump"))]

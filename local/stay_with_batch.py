@@ -1,14 +1,16 @@
 """Staying with a batch, and running its own worker, until it ends, pauses or is interrupted."""
 
 import asyncio
-from collections.abc import Callable
+import subprocess
+import sys
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager, suppress
 
 from ..jobs.steer import landed
 from ..store.errors import Unwritable
 from ..store.records import Batch
 from ..store.store import Store
 from .collect_waves import until_collected
-from .keep_awake import kept_awake
 from .own_worker import OwnWorker, running
 from .session import Session
 from .supervisor import Stop
@@ -24,6 +26,11 @@ _UNRECORDED = (
 _UNPAUSED = (
     "Warning: Redis cannot write to its disk, so the batch is NOT paused, and the fleet goes on"
     " with it once that disk has room. Then stop it with: askq pause {}"
+)
+_KEEP_AWAKE = (
+    ["caffeinate", "-i", "-s"]
+    if sys.platform == "darwin"
+    else ["systemd-inhibit", "--what=idle:sleep", "--who=askq", "--why=A batch is running"]
 )
 
 
@@ -77,3 +84,23 @@ async def _watch(here: Session, batch: Batch, stop: Stop, show: Callable[[Batch]
             await asyncio.wait([looking], timeout=0.1)
         if not (looking.cancel() or stop.signals):
             show(batch := looking.result())
+
+
+@contextmanager
+def kept_awake() -> Generator[None]:
+    """Keeps the machine from falling asleep, where the system has a command for it.
+
+    That lasts as long as its `cat`, whose input closes however this process ends.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError):
+            keeper = subprocess.Popen(
+                [*_KEEP_AWAKE, "cat"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # With no terminal, it cannot ask for a password.
+            )
+            stack.enter_context(keeper)
+            stack.callback(keeper.terminate)
+        yield

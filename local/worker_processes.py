@@ -12,9 +12,8 @@ from ..agent.tools.lifeline import Child
 from ..store.errors import Unwritable
 from ..workers.config import WorkerConfig
 from .children import start_child
-from .pulse import Pulse
 from .session import Session
-from .supervisor import Stop, keep_running
+from .supervisor import Pulse, Stop, keep_running
 
 HANDING_BACK_S = 3
 """How long a worker that is stopped has after its grace."""

@@ -27,9 +27,8 @@ from ..exit_codes import Exit
 from ..follow_batch import exit_code
 from ..options import Place, Work
 from ..session import command, session
-from ..summary import summary, unserved
+from ..summary import call_text, summary, unserved
 from ..terminal import clip, read_line, show, tell
-from ..waiting_calls import call_text
 
 
 async def converse(question: str | None, job: Job, work: Work, place: Place) -> Exit:

@@ -11,6 +11,7 @@ from ..options import (
     Json,
     KeepDays,
     Limits,
+    Listening,
     LogJson,
     Notify,
     Out,
@@ -18,9 +19,10 @@ from ..options import (
     Place,
     Scorer,
     Scoring,
+    Serving,
+    Watching,
     Work,
 )
-from ..service_options import Listening, Serving, Watching
 
 COMMANDS: list[Callable[..., Any]] = []
 """Each returns the coroutine that does its work, whose result is the exit code."""
@@ -204,7 +206,7 @@ def edit(
     place: Place,
 ) -> Any:
     """Put your own answer in the place of the model's."""
-    from .review import edit
+    from .steering import edit
 
     return edit(run, text, place)
 
@@ -221,7 +223,7 @@ def redo(
     note: Annotated[str, flag("What to tell the model about its last answer.", "TEXT")] = "",
 ) -> Any:
     """Ask rows again from the start, and drop your edits of them."""
-    from .review import redo
+    from .steering import redo
 
     return redo(id, rows, sheet or [], note, limits, work, notify, place)
 
@@ -233,7 +235,7 @@ def approvals(
     json: Json = False,
 ) -> Any:
     """List the tool calls that wait for a person's decision."""
-    from .approvals import list_waiting
+    from .steering import list_waiting
 
     return list_waiting(batch, json, place)
 
@@ -241,7 +243,7 @@ def approvals(
 @command
 def approve(run: RunId, notify: Notify, place: Place, call: Call = "") -> Any:
     """Let a run make the call that it waits with."""
-    from .approvals import decide
+    from .steering import decide
 
     return decide(run, "approved", call, "", notify, place)
 
@@ -255,7 +257,7 @@ def deny(
     note: Annotated[str, flag("What the model is told.", "TEXT")] = "",
 ) -> Any:
     """Refuse a run the call that it waits with. The run goes on without it."""
-    from .approvals import decide
+    from .steering import decide
 
     return decide(run, "denied", call, note, notify, place)
 
@@ -294,7 +296,7 @@ def worker(
     log_json: LogJson = False,
 ) -> Any:
     """Answer queued questions until stopped."""
-    from .worker import worker
+    from .serve import worker
 
     return worker(work, notify, place, model, keep_days, log_json)
 

@@ -13,8 +13,8 @@ from ...local.own_worker import revived
 from .. import option_values
 from ..exit_codes import Exit
 from ..options import Place, Scoring
-from ..score_lines import score_lines
 from ..session import command, session
+from ..summary import score_lines
 from ..terminal import clip, duration, show, table, tell
 from .steering import answer, read_out, update_out
 

@@ -1,10 +1,18 @@
-"""`askq serve`, `askq flower`, and `askq up`, which is both and a worker."""
+"""`askq worker`, `serve` and `flower`, and `askq up`, which is all three."""
 
 import asyncio
+import os
+import re
+import secrets
 import socket
+import sys
 from collections.abc import Coroutine
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
+from urllib.parse import quote
 
 from pydantic import ValidationError
 
@@ -13,20 +21,44 @@ from ...api.config import ServiceConfig
 from ...core.errors import Refusal
 from ...core.setting_list import LIMITS
 from ...core.settings import Settings
-from ...local.children import start_child
-from ...local.log_format import start_logging
+from ...local.children import start_child, start_logging
+from ...local.embedded_redis import make_home
+from ...local.preflight import check_worker
 from ...local.supervisor import Stop, keep_running, stop_on_signals
 from ...local.worker_processes import run_workers
+from ...workers.config import WorkerConfig
 from ...workers.flower.sign_in import USER, own_logins
-from ..listening import address_of, listen, sign_in_link, token_for
+from .. import option_values
 from ..notifying import notifying, webhook
-from ..options import Notify, Place, Work
-from ..service_options import Listening, Serving, Watching
+from ..options import Listening, Notify, Place, Serving, Watching, Work
 from ..session import session
-from ..terminal import show
-from .worker import fleet_config
+from ..terminal import show, tell
 
 STOP_S = 5
+SAFE_TOKEN_LENGTH = 16
+
+
+def fleet_config(
+    work: Work, place: Place, model: str | None, keep_days: float | None
+) -> WorkerConfig:
+    base = WorkerConfig(model=model, keep_days=keep_days, home=place.home)
+    return check_worker(base.model_copy(update=option_values.worker_options(work)), tell)
+
+
+async def worker(
+    work: Work,
+    notify: Notify,
+    place: Place,
+    model: str | None,
+    keep_days: float | None,
+    log_json: bool,
+) -> None:
+    hook = webhook(notify)
+    config = fleet_config(work, place, model, keep_days)
+    start_logging("supervisor", log_json)
+    async with session(place, is_daemon=True) as here, notifying(here, hook, None):
+        with stop_on_signals() as stop:
+            await run_workers(here, config, stop, log_json)
 
 
 async def serve(
@@ -163,3 +195,46 @@ def _ceilings(serving: Serving) -> Ceilings:
         raise Refusal(f"--ceiling {first['loc'][0]}: {first['msg']}") from None
     models = ",".join(serving.allow_models or ()).replace(",", " ").split()
     return Ceilings(models=models or None, **checked)
+
+
+def listen(host: str, port: int, option: str) -> socket.socket:
+    """Held by the command, so that clients wait, and are not refused, while a server restarts."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host or "127.0.0.1", port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise Refusal(
+            f"Cannot listen on {host}, port {port}: {cause}. Give another {option} or --host."
+        ) from None
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host) or str(host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def token_for(listening: Listening, home: Path) -> str:
+    token, source = (listening.token, "--token") if listening.token else _kept_token(home)
+    if not re.fullmatch(r"[!-~]{1,1000}", token):
+        raise Refusal(f"The token in {source} must be ASCII letters, digits or signs, unspaced.")
+    if len(token) < SAFE_TOKEN_LENGTH:
+        tell(f"Warning: a token of under {SAFE_TOKEN_LENGTH} characters is easy to guess.")
+    return token
+
+
+def sign_in_link(address: str, listening: Listening, token: str) -> str:
+    """A token that the operator gave stays out of whatever collects this output."""
+    is_shown = not listening.token or sys.stdout.isatty()
+    return f"{address}/#token={quote(token, safe='') if is_shown else 'YOUR_TOKEN'}"
+
+
+def _kept_token(home: Path) -> tuple[str, str]:
+    path = make_home(home) / "token"
+    if not path.exists():
+        # Linked into place, so that commands that start together read the same whole token.
+        with NamedTemporaryFile("w", dir=path.parent) as file, suppress(FileExistsError):
+            print(secrets.token_hex(24), file=file, flush=True)
+            os.link(file.name, path)
+    return path.read_text(errors="replace").strip(), str(path)

@@ -1,21 +1,24 @@
-"""`askq pause`, `resume`, `retry`, `cancel`, `prune` and `delete`."""
+"""The commands that change a batch: pause, resume, retry, redo, edit, approve and the like."""
 
+import json
+
+from ...core.settings import Settings
 from ...core.words import count
-from ...jobs import space, steer
+from ...jobs import approvals, review, space, steer
 from ...jobs.answer_file import take_edits
-from ...local import before_upgrade
 from ...local.answering import write_out
 from ...local.collect_waves import collect_waves
 from ...local.own_worker import OwnWorker, out_of, revived
-from ...local.session import Session
+from ...local.session import Session, drop_copy
 from ...store.ids import locate
+from ...store.parking.approvals import Verdict
 from .. import option_values, tiers
 from ..exit_codes import Exit
 from ..follow_batch import follow
 from ..notifying import notifying_if, webhook
 from ..options import Limits, Notify, Place, Work
 from ..session import command, session
-from ..summary import summary
+from ..summary import how_to_decide, summary
 from ..terminal import show, tell
 
 
@@ -46,7 +49,7 @@ async def delete(id: str, place: Place) -> None:
             await steer.cancel(here.store, id)
             batch = await collect_waves(here, batch.id)
         await space.delete(here.store, id, wait=True)
-        before_upgrade.drop(here.real_home)  # It may hold the same text.
+        drop_copy(here.real_home)  # It may hold the same text.
         show(f"Deleted {id}.")
         if batch.waves:
             who = "The fleet's workers will remove" if here.is_fleet else "The provider still has"
@@ -116,3 +119,73 @@ async def update_out(here: Session, batch_id: str) -> None:
     if out := await out_of(here, batch_id):
         await write_out(here, batch_id, out)
         show(f"Wrote {out}.")
+
+
+async def edit(id: str, text: str, place: Place) -> None:
+    async with session(place) as here:
+        await read_out(here, locate(id)[0])
+        run = await review.edit(here.store, id, text)
+        show(f"{run.id} is now answered: {run.answer}")
+        *earlier, _ = await here.store.runs.edits(id)
+        if earlier and earlier[-1].answer not in (None, run.answer):
+            show(f"That takes the place of an edit, which stays in the log: {earlier[-1].answer}")
+        await update_out(here, run.batch_id)
+
+
+async def redo(
+    id: str,
+    rows: str | None,
+    sheets: list[str],
+    note: str,
+    limits: Limits,
+    work: Work,
+    notify: Notify,
+    place: Place,
+) -> Exit | None:
+    changes, hook = option_values.settings(limits), webhook(notify)
+    async with session(place) as here:
+        batch = await here.store.batches.get(locate(id)[0])
+        ids = await review.runs_at(here.store, id, rows, sheets)
+        async with (
+            revived(here, batch, option_values.worker_options(work), changes) as own,
+            notifying_if(own, here, hook, batch.id),
+        ):
+            if not own:
+                option_values.refuse_worker_options(work)
+            await read_out(here, batch.id)
+            await here.store.batches.configure(batch.id, changes)
+            asked = await review.redo(here.store, ids, note)
+            left = f" {len(ids) - asked:,} had not ended, and go on as they were."
+            show(f"Asking {count(asked, 'row')} again.{left * (asked < len(ids))}")
+            if own:
+                return await answer(here, batch.id, own)
+            return show(await summary(here, await here.store.batches.get(batch.id)))
+
+
+async def list_waiting(id: str | None, as_json: bool, place: Place) -> None:
+    async with session(place) as here:
+        approval = None
+        async for approval in approvals.all_waiting(here.store, id or ""):
+            show(json.dumps(approval.model_dump()) if as_json else how_to_decide(here, approval))
+        if not approval:
+            tell("No call waits for approval.")
+
+
+async def decide(
+    id: str, verdict: Verdict, call: str, note: str, notify: Notify, place: Place
+) -> Exit | None:
+    """If that frees a batch that `askq run` or `ask` started, this command answers it."""
+    hook = webhook(notify)
+    async with session(place) as here:
+        batch = await here.store.batches.get(locate(id)[0])
+        async with (
+            revived(here, batch, {}, Settings()) as own,
+            notifying_if(own, here, hook, batch.id),
+        ):
+            await read_out(here, batch.id)
+            await approvals.decide(here.store, id, verdict, call, note)
+            show(f"{verdict.capitalize()}.")
+            batch = await here.store.batches.get(batch.id)
+            if own and batch.status == "running":
+                return await answer(here, batch.id, own)
+            return show(await summary(here, batch)) if batch.status == "paused" else None

@@ -7,7 +7,7 @@ import re
 import select
 import subprocess
 
-from askq.cli.waiting_calls import call_text
+from askq.cli.summary import call_text
 from askq.store.records import Approval
 from tests.agent.mcp.test_mcp import STDIO, config
 from tests.model_server import call, say

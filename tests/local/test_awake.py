@@ -10,7 +10,9 @@ from contextlib import closing
 import pytest
 
 from askq.agent.tools.lifeline import Child
-from askq.local import awake_loop, keep_awake, pulse
+from askq.local import awake_loop, stay_with_batch, supervisor
+from askq.local.stay_with_batch import kept_awake
+from askq.local.supervisor import Pulse
 
 
 @pytest.mark.parametrize("new_loop", [awake_loop.AwakeLoop, awake_loop.awake_uvloop])
@@ -43,11 +45,11 @@ def test_reply_that_came_meanwhile_is_read_and_the_deadline_still_holds(new_loop
 
 
 async def test_silent_child_is_killed_but_not_while_it_loads_or_is_suspended(monkeypatch):
-    monkeypatch.setattr(pulse, "STUCK_S", 0.1)
-    monkeypatch.setattr(pulse, "PULSE_S", 0.01)
+    monkeypatch.setattr(supervisor, "STUCK_S", 0.1)
+    monkeypatch.setattr(supervisor, "PULSE_S", 0.01)
     reading, writing = os.pipe()
     child = Child("base64", stdin=reading)  # It waits for input, and sends no pulse of its own.
-    with closing(pulse.Pulse()) as its, os.fdopen(reading), os.fdopen(writing, "w"):
+    with closing(Pulse()) as its, os.fdopen(reading), os.fdopen(writing, "w"):
         try:
             watching = asyncio.create_task(its.kill_if_stuck(child))
             assert not (await asyncio.wait([watching], timeout=0.3))[0]
@@ -64,7 +66,7 @@ async def test_silent_child_is_killed_but_not_while_it_loads_or_is_suspended(mon
 
 @pytest.mark.parametrize("command", ["false", "no-such-command"])
 def test_machine_that_cannot_be_kept_awake_says_nothing(command, monkeypatch, capfd):
-    monkeypatch.setattr(keep_awake, "_COMMAND", [command])
-    with keep_awake.kept_awake():
+    monkeypatch.setattr(stay_with_batch, "_KEEP_AWAKE", [command])
+    with kept_awake():
         pass
     assert capfd.readouterr() == ("", "")

@@ -7,7 +7,6 @@ from redis import Redis
 
 from askq.core.errors import Refusal
 from askq.local import embedded_redis as module
-from askq.local import redis_repair
 from askq.local.embedded_redis import embedded_redis
 from tests.needs import need
 from tests.stack import until
@@ -65,7 +64,7 @@ async def test_damaged_end_is_cut_off_and_a_copy_is_kept(files, change, left, sa
 
 
 async def test_writes_that_follow_the_damage_go_too_and_many_stop_the_command(files, monkeypatch):
-    monkeypatch.setattr(redis_repair, "MANY_STEPS", 2)
+    monkeypatch.setattr(module, "MANY_STEPS", 2)
     _, torn = damage(files, "incr", lambda data: data[:-5])
     (files / "appendonly.aof.3.incr.aof").write_bytes(torn + b"EC\r\n")  # A rewrite had begun.
     with (files / "appendonly.aof.manifest").open("a") as manifest:
