@@ -6,8 +6,9 @@ import secrets
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..core.errors import Problem
+from ..core.words import CLIENT, HTTP, PAGE, Surface
 from ..store.sessions import Sessions
-from .problems import Problem
 
 SESSION_S = 30 * 86_400
 
@@ -18,21 +19,27 @@ class Access:
         # A browser shares a host's cookies among its ports, so each service needs its own name.
         self._cookie = f"askq_{self._sign('name')[:8]}"
 
-    async def check(self, request: Request) -> None:
+    async def check(self, request: Request) -> Surface:
+        """Returns who is asking."""
         path, method = request.scope["path"], request.method
         if path in ("/", "/healthz") or path.startswith("/page/"):
-            return
+            return HTTP
         if (authorization := request.headers.get("authorization")) is not None:
             scheme, _, token = authorization.partition(" ")
             if scheme.lower() == "bearer":
                 if not hmac.compare_digest(token.strip().encode(), self._token):
-                    raise Problem(401, "That is not this service's token.")
-                return
+                    raise Problem("That is not this service's token.", "unauthorized")
+                return CLIENT if request.headers.get("x-askq-client") else HTTP
         if (method, path) == ("POST", "/api/session") or not await self._has_session(request):
-            raise Problem(401, "Send the service's token, as `Authorization: Bearer TOKEN`.")
+            raise Problem(
+                "Send the service's token, as `Authorization: Bearer TOKEN`.", "unauthorized"
+            )
         is_marked = method in ("GET", "HEAD") or request.headers.get("x-askq-page") == "1"
         if not (is_marked and _is_same_origin(request)):
-            raise Problem(403, "A session serves askq's own page alone. Send the token instead.")
+            raise Problem(
+                "A session serves askq's own page alone. Send the token instead.", "forbidden"
+            )
+        return PAGE
 
     async def sign_in(self, request: Request, response: Response) -> None:
         await self._sessions.begin(self._sign(value := secrets.token_hex(32)), SESSION_S)

@@ -12,10 +12,11 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
+from ..core.errors import Problem
 from ..core.file_options import REPEATED
 from ..sheets import MAX_ROWS
 from .bodies import Upload
-from .problems import Problem, invalid
+from .problems import BadFields
 
 MAX_NESTING = 64
 MAX_FIELDS = 500
@@ -48,9 +49,11 @@ class Shape:
         self._depth = depths[-1]
         self._values += bare.count(b",") + len(brackets)
         if max(depths) > MAX_NESTING:
-            raise Problem(422, f"The JSON is nested more than {MAX_NESTING} levels deep.")
+            raise Problem(f"The JSON is nested more than {MAX_NESTING} levels deep.")
         if self._values > MAX_VALUES:
-            raise Problem(413, f"A batch may hold at most {MAX_ROWS:,} questions. Split it.")
+            raise Problem(
+                f"A batch may hold at most {MAX_ROWS:,} questions. Split it.", "too_large"
+            )
 
 
 def is_upload(request: Request) -> bool:
@@ -68,9 +71,11 @@ async def read_json(request: Request, kind: type[Body]) -> Body:
         try:
             fields = from_json(body or b"{}", allow_inf_nan=False, cache_strings="keys")
         except ValueError as error:
-            raise Problem(400, f"The body is not JSON, or its text not Unicode: {error}.") from None
+            raise Problem(
+                f"The body is not JSON, or its text not Unicode: {error}.", "malformed"
+            ) from None
         if not isinstance(fields, dict):
-            raise Problem(422, "The body must be a JSON object.")
+            raise Problem("The body must be a JSON object.")
         return _validated(kind, fields)
 
     return parse() if len(body) < INLINE_BYTES else await asyncio.to_thread(parse)
@@ -81,7 +86,7 @@ async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO]]:
     """The form's fields, with the file's name as `file`, and the file."""
     async with request.form(max_files=1, max_fields=MAX_FIELDS, max_part_size=4 * 10**6) as form:
         if not isinstance(file := form.get("file"), UploadFile):
-            raise Problem(422, "file: the form must have a file under this name.")
+            raise Problem("file: the form must have a file under this name.")
         given = [  # A browser sends each line break as two characters.
             (name, value.replace("\r\n", "\n") if isinstance(value, str) else value)
             for name, value in form.multi_items()
@@ -95,7 +100,9 @@ async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO]]:
             try:
                 to_json(fields)  # A form may name a charset that decodes to half a character.
             except (PydanticSerializationError, UnicodeError):
-                raise Problem(400, "The form's text is not Unicode. Send it as UTF-8.") from None
+                raise Problem(
+                    "The form's text is not Unicode. Send it as UTF-8.", "malformed"
+                ) from None
             return _validated(Upload, fields)
 
         yield await asyncio.to_thread(parse), file.file
@@ -105,4 +112,4 @@ def _validated(kind: type[Body], fields: Any) -> Body:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
-        raise invalid(error.errors(include_url=False, include_input=False)) from None
+        raise BadFields(error.errors(include_url=False, include_input=False)) from None

@@ -1,21 +1,20 @@
 """The most that a request may ask for, whether it names a setting or leaves it out."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from pydantic import create_model
 
 from ..agent import Agent
+from ..core.errors import Problem
 from ..core.record import Record
 from ..core.setting_list import LIMITS, SETTINGS
 from ..core.settings import Settings
+from ..core.words import mention
 from ..store.records import AgentInfo
 
-
-class AboveCeiling(Exception):
-    """The message is fit to show to a user."""
-
-
+_above = partial(Problem, code="above_ceiling")
 _Limits: Any = create_model(
     "Limits",
     __base__=Record,
@@ -56,7 +55,7 @@ class Ceilings(_Limits):
         if asked is None:
             return ceiling if own is None else min(own, ceiling)
         if asked > ceiling:
-            raise AboveCeiling(f"{name} may be at most {ceiling} on this service, not {asked}.")
+            raise _above(f"{mention(name)} may be at most {ceiling} on this service, not {asked}.")
         return asked
 
     def _model(self, asked: str | None, own: str) -> str | None:
@@ -66,15 +65,15 @@ class Ceilings(_Limits):
             return own if own in self.models else self.models[0]
         if asked not in self.models:
             allowed = ", ".join(self.models)
-            raise AboveCeiling(f"This service does not allow {asked!r}. Its models: {allowed}.")
+            raise _above(f"This service does not allow {asked!r}. Its models: {allowed}.")
         return asked
 
     def _keep_price(self, given: Mapping[str, Any], own_model: str, priced: bool) -> None:
         """A price that is too low, or meant for a cheaper model, would stretch the cap."""
         if "price" in given:
-            raise AboveCeiling("This service has a ceiling on cost, so a request sets no price.")
+            raise _above("This service has a ceiling on cost, so a request sets no price.")
         if priced and not self.models and (model := given.get("model", own_model)) != own_model:
-            raise AboveCeiling(
+            raise _above(
                 f"This service has a ceiling on cost, and cannot be sure what {model!r}"
                 " would cost with this agent. Leave the model out.",
             )

@@ -6,12 +6,10 @@ import logging
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..core.errors import Refusal
-from ..sheets import SheetError
-from ..store.errors import StoreError
+from ..core.errors import Problem
+from ..core.words import READER
 from .access import Access
-from .ceilings import AboveCeiling
-from .problems import Problem, response_to
+from .problems import response_to
 
 log = logging.getLogger("askq.service")
 
@@ -49,25 +47,25 @@ class Guard:
             await send(message)
 
         try:
-            await self._access.check(request)
+            READER.set(await self._access.check(request))
             self._check_size(int(request.headers.get("content-length", 0)))
             return await self._app(scope, receive_some, send_with_headers)
         except ClientDisconnect:
             return None
-        except (Problem, AboveCeiling, Refusal, StoreError, SheetError) as error:
+        except Problem as error:
             problem = error
         except asyncio.CancelledError:
-            problem = Problem(503, "The service is stopping. Try again in a moment.")
+            problem = Problem("The service is stopping. Try again in a moment.", "unavailable")
         except Exception:
             log.exception("%s %s failed", request.method, getattr(scope.get("route"), "path", ""))
-            problem = Problem(500, "The service has met a bug. Its log says where.")
+            problem = Problem("The service has met a bug. Its log says where.", "bug")
         # A reply that has begun is left unfinished, so that nobody takes it for whole.
         return None if started else await response_to(problem)(scope, receive, send_with_headers)
 
     def _check_size(self, size: int) -> None:
         if size > self._max_body_mb * 10**6:
             raise Problem(
-                413,
                 f"A request may hold at most {self._max_body_mb} MB on this service."
-                " Split it, or ask the operator to raise --max-body-mb.",
+                " Split it, or ask the operator to raise that limit.",
+                "too_large",
             )

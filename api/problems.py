@@ -1,4 +1,4 @@
-"""Every refusal, as an RFC 9457 problem document."""
+"""Every problem, as an RFC 9457 document."""
 
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -7,21 +7,27 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from ..core.errors import Refusal
+from ..core.errors import Code
+from ..core.errors import Problem as _Problem
 from ..core.record import Record
-from ..sheets import SheetError
-from ..store.errors import Conflict, Full, NotFound, Unavailable
-from .ceilings import AboveCeiling
+from ..store.errors import Unavailable
+
+Problem = HTTPException
 
 MEDIA_TYPE = "application/problem+json"
 
-_STATUSES: dict[type, int] = {
-    AboveCeiling: 403,
-    NotFound: 404,
-    Conflict: 409,
-    Refusal: 422,
-    SheetError: 422,
-    Full: 507,
+_STATUSES: dict[Code, int] = {
+    "malformed": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "above_ceiling": 403,
+    "not_found": 404,
+    "conflict": 409,
+    "too_large": 413,
+    "invalid": 422,
+    "bug": 500,
+    "unavailable": 503,
+    "full": 507,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
@@ -31,38 +37,46 @@ class ProblemDocument(Record):
     title: str
     status: int
     detail: str
+    code: Code
+    setting: str | None = None
+    """The field that is at fault, or that mends it."""
     fields: dict[str, str] | None = None
     """What is wrong with each of the request's fields, if their values were refused."""
 
 
-class Problem(HTTPException):
-    """The detail says what happened, where, and what to do next."""
-
-    fields: dict[str, str] | None = None
-
-
-def invalid(errors: Sequence[Any]) -> Problem:
+class BadFields(_Problem):
     """For pydantic's errors, whose own text would repeat the input."""
-    said, fields = list[str](), dict[str, str]()
-    for error in errors[:5]:
-        place = ".".join(str(part)[:100] for part in error["loc"])
-        message = error["msg"].removeprefix("Value error, ")[:1000]
-        message = "there is no such field" if error["type"] == "extra_forbidden" else message
-        said.append(f"{place}: {message}" if place else message)
-        fields |= {place: message} if place else {}
-    problem = Problem(422, "; ".join(said))
-    problem.fields = fields or None
-    return problem
+
+    def __init__(self, errors: Sequence[Any]) -> None:
+        said, self.fields = list[str](), dict[str, str]()
+        for error in errors[:5]:
+            place = ".".join(str(part)[:100] for part in error["loc"])
+            message = error["msg"].removeprefix("Value error, ")[:1000]
+            message = "there is no such field" if error["type"] == "extra_forbidden" else message
+            said.append(f"{place}: {message}" if place else message)
+            self.fields |= {place: message} if place else {}
+        super().__init__("; ".join(said))
+
+    @property
+    def setting(self) -> str | None:
+        return next(iter(self.fields), None)
 
 
-def response_to(error: Exception) -> Response:
-    status, detail, headers = _STATUSES.get(type(error), 503), str(error), None
-    if isinstance(error, HTTPException):
-        status, detail, headers = error.status_code, error.detail, error.headers
-    elif isinstance(error, Unavailable):  # Its own words give away Redis's address.
-        detail = "The service cannot reach Redis. Try again in a moment."
-    detail = detail.encode(errors="replace").decode()
-    document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    document.fields = error.fields if isinstance(error, Problem) else None
-    text = document.model_dump_json(exclude_none=True)
-    return Response(text, status, headers or _HEADERS.get(status), MEDIA_TYPE)
+def response_to(problem: _Problem | HTTPException) -> Response:
+    if isinstance(problem, HTTPException):  # The framework's, for a path, a method or a form.
+        status, headers = problem.status_code, problem.headers
+        problem = _Problem(problem.detail, "not_found" if status == 404 else "malformed")
+    else:
+        status = _STATUSES[problem.code]
+        headers = _HEADERS.get(status)
+    if isinstance(problem, Unavailable):  # Its own words give away Redis's address.
+        problem = Unavailable("The service cannot reach Redis. Try again in a moment.")
+    document = ProblemDocument(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=str(problem).encode(errors="replace").decode(),
+        code=problem.code,
+        setting=problem.setting,
+        fields=problem.fields or None if isinstance(problem, BadFields) else None,
+    )
+    return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)

@@ -16,7 +16,7 @@ from .access import Access
 from .config import ServiceConfig
 from .middleware import Guard
 from .openapi import PROBLEMS, Documented
-from .problems import invalid, response_to
+from .problems import BadFields, response_to
 from .routes import about, approvals, batches, review, runs, samples, scores
 from .service import Service, resolve_name
 
@@ -70,4 +70,4 @@ def _name(route: APIRoute) -> str:
 
 async def _refuse(_: Request, error: Any) -> Response:
     is_invalid = isinstance(error, RequestValidationError)
-    return response_to(invalid(error.errors()) if is_invalid else error)
+    return response_to(BadFields(error.errors()) if is_invalid else error)

@@ -7,10 +7,8 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from ..agent.tools.lifeline import forgiving
-from ..core.errors import Refusal
+from ..core.errors import Problem
 from ..local.awake_loop import AwakeLoop
-from ..sheets import SheetError
-from ..store.errors import StoreError
 from ..store.ids import is_id
 from .exit_codes import Exit
 from .options import Place
@@ -31,7 +29,7 @@ def execute(command: Coroutine[Any, Any, Exit | None]) -> int:
         sys.stdout.flush()
     except* BrokenPipeError:  # As with `askq results … | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except* (Refusal, SheetError, StoreError, OSError) as errors:
+    except* (Problem, OSError) as errors:
         error: BaseException = errors
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]  # pyright: ignore[reportUnknownVariableType]

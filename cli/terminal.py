@@ -4,6 +4,7 @@ import sys
 from contextlib import suppress
 
 from ..agent.transcript import printable
+from ..core.words import worded
 
 
 def show(text: str = "") -> None:
@@ -28,11 +29,11 @@ def read_line(prompt: str = "> ") -> str:
 
 def _fit(text: str, encoding: str | None) -> str:
     encoding = encoding or "utf-8"  # Under a live bar, the stream is rich's, and has none.
-    return printable(text).encode(encoding, errors="replace").decode(encoding)
+    return printable(worded(text)).encode(encoding, errors="replace").decode(encoding)
 
 
 def clip(text: str, width: int) -> str:
-    line = " ".join(text[: width * 4].split())
+    line = " ".join(worded(text)[: width * 4].split())
     return line if len(line) <= width else line[: width - 1] + "…"
 
 

@@ -16,6 +16,7 @@ from .metadata import Metadata
 from .record import Record
 from .setting_list import SETTINGS
 from .settings import Settings
+from .words import mention, the
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -50,7 +51,7 @@ class Job(Record):
     def of(cls, options: Mapping[str, Any]) -> Self:
         """From options by their Python keywords, as values or as a person types them.
 
-        None stands for one that is left out. Raises Refusal, which names the option at fault.
+        None stands for one that is left out. Raises Refusal, which names the setting at fault.
         """
         given = {name: value for name, value in options.items() if value is not None}
         given |= {n: [given[n]] for n in ("attach", "sheet") if isinstance(given.get(n), str)}
@@ -85,8 +86,8 @@ def checked(kind: type[Checked], given: Mapping[str, Any]) -> Checked:
     except ValidationError as error:
         first = error.errors()[0]
         name = next((str(each) for each in first["loc"] if each != "file"), "")
-        flag = f"--{name.replace('params', 'param').replace('_', '-')}: " if name else ""
-        raise Refusal(flag + first["msg"].removeprefix("Value error, ")) from None
+        where = f"{mention(name)}: " if name else ""
+        raise Refusal(where + first["msg"].removeprefix("Value error, ")) from None
 
 
 def _parameters(given: Any) -> Any:
@@ -100,7 +101,7 @@ def _parameter(pair: object) -> tuple[str, Any]:
     """A value is JSON if it can be, and otherwise text."""
     name, equals, value = str(pair).partition("=")
     if not (name.strip() and equals):
-        raise Refusal(f"--param takes NAME=VALUE, such as temperature=0, and not {pair!r}.")
+        raise Refusal(f"{the.params} takes NAME=VALUE, such as temperature=0, and not {pair!r}.")
     try:
         return name.strip(), json.loads(value)
     except (ValueError, RecursionError):

@@ -1,8 +1,23 @@
 """The base of all that is stored or sent as JSON."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo
+
+from .words import worded
+
+TO_STORE = "to store"
+"""The context of a dump that keeps its messages for any surface to word later."""
 
 
 class Record(BaseModel):
     # Building validators on first use keeps them out of the start-up of short commands.
     model_config = ConfigDict(defer_build=True)
+
+
+def _dumped(message: str, dump: SerializationInfo) -> str:
+    return message if dump.context == TO_STORE else worded(message)
+
+
+Message = Annotated[str, PlainSerializer(_dumped)]
+"""Text that may name settings. It is worded as the record is dumped."""

@@ -1,5 +1,7 @@
 """How much a file may hold, and the error for one that cannot be used."""
 
+from ..core.errors import Refusal
+
 MAX_ROWS = 1_048_575  # What an xlsx sheet holds below its header, so any input fits any output.
 MAX_COLUMNS = 2_000
 MAX_NAME_CHARS = 32_767  # Of a column. It is what an xlsx cell holds.
@@ -16,5 +18,4 @@ SAVE_IT = "Open the file in Excel, or in LibreOffice and press Ctrl+Shift+F9, an
 NAME_TOO_LONG = f"has a column's name of over {MAX_NAME_CHARS:,} characters.\nShorten it."
 
 
-class SheetError(ValueError):
-    """A file that cannot be read or written. The message is for the user."""
+SheetError = Refusal

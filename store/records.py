@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
 from ..agent.steps import Citation, Step
-from ..core.record import Record
+from ..core.record import Message, Record
 
 RunStatus = Literal["queued", "running", "succeeded", "stopped", "failed", "cancelled"]
 BatchStatus = Literal["running", "paused", "finished", "cancelled"]
@@ -48,7 +48,7 @@ class Run(Record):
     question: str
     answer: str | None
     """For a typed answer, JSON. For a stopped run, a summary of what it had found."""
-    error: str | None
+    error: Message | None
     sources: list[str]
     correct: bool | None
     iterations: int
@@ -120,7 +120,7 @@ class Batch(Record):
     settings: dict[str, Any]
     status: BatchStatus
     reason: str | None
-    message: str | None
+    message: Message | None
     """Why it is paused, or what it is waiting for, in words."""
     total: int
     counts: dict[RunStatus, int]
@@ -151,7 +151,7 @@ class Batch(Record):
     waves: list[Wave] = []  # noqa: RUF012
     """Those that have not been collected yet."""
     deadline_at: datetime | None = None
-    notes: list[str] = []  # noqa: RUF012
+    notes: list[Message] = []  # noqa: RUF012
     """What its workers have found out that the user should know."""
     waiting_until: datetime | None = None
     """When the wait that `message` speaks of will end, if the provider has said."""
@@ -161,7 +161,7 @@ class Batch(Record):
     """How many of its runs were last chosen to be tried first."""
     held: int = 0
     """How many of the queued runs are held back until it is resumed."""
-    file_notes: list[str] = []  # noqa: RUF012
+    file_notes: list[Message] = []  # noqa: RUF012
     """The choices that were made in reading its file."""
     removed_usd: float = 0
     """The part of the known cost that was spent on rows that the file no longer has."""
@@ -233,7 +233,7 @@ class Worker(Record):
     """A hash of its provider's address. Workers with the same one share their limits."""
     rpm: int | None = None
     tpm: int | None = None
-    problem: str | None = None
+    problem: Message | None = None
     """Why it has stood down from a batch: the provider refuses its key."""
 
     def serves(self, agent: str, owner: str | None) -> bool:

@@ -32,7 +32,7 @@ class Connection:
         self._full_patience_s, self._patience_s = patience_s, min(patience_s, FIRST_PATIENCE_S)
         self.http = httpx2.AsyncClient(
             base_url=address,
-            headers={"Authorization": f"Bearer {token}"},
+            headers={"Authorization": f"Bearer {token}", "X-Askq-Client": "1"},
             timeout=httpx2.Timeout(600, connect=5, pool=None),
             limits=httpx2.Limits(max_connections=None),  # Each wait holds one.
             trust_env=not is_local,
@@ -74,7 +74,10 @@ class Connection:
 
 def _refusal(response: httpx2.Response) -> AskqError:
     with suppress(ValueError, LookupError, TypeError):
-        return AskqError(response.json()["detail"], response.status_code)
+        found = response.json()
+        return AskqError(
+            found["detail"], response.status_code, found.get("code"), found.get("setting")
+        )
     said = f"The server answered {response.status_code}, and not as askq does. Check the address."
     return AskqError(said, response.status_code)
 

@@ -4,10 +4,16 @@ from ...store.records import Batch
 
 
 class AskqError(Exception):
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        status: int | None = None,
+        code: str | None = None,
+        setting: str | None = None,
+    ) -> None:
         super().__init__(message)
-        self.status = status
-        """The HTTP status, if the service refused the request."""
+        self.status, self.code, self.setting = status, code, setting
+        """As in the service's problem document, if it refused the request."""
 
 
 class Paused(AskqError):

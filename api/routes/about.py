@@ -7,13 +7,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from ...core.errors import Problem
 from ...core.record import Record
 from ...store.records import AgentInfo, Page, Worker
 from ..ceilings import Ceilings
 from ..metrics import exposition
 from ..openapi import gives
 from ..page_declarations import declarations
-from ..problems import Problem
 from ..service import Here
 
 VERSION = version("askq")
@@ -89,5 +89,5 @@ async def get_declarations() -> Response:
 @router.get("/page/{name:path}", include_in_schema=False)
 async def get_page_file(name: str) -> Response:
     if not (file := _FILES.get(name)):
-        raise Problem(404, "The page has no such file.")
+        raise Problem("The page has no such file.", "not_found")
     return FileResponse(file, media_type=_MEDIA_TYPES.get(file.suffix))

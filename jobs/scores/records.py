@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...core.record import Record
+from ...core.record import Message, Record
 from ...store.records import Batch, Run
 
 
@@ -59,7 +59,7 @@ class Report(Record):
     """Those of a typed answer that were compared."""
     edited: int = 0
     """Runs that a person has edited. The edits count in no other figure."""
-    notes: list[str] = []  # noqa: RUF012
+    notes: list[Message] = []  # noqa: RUF012
     """What to know in reading the figure, in words."""
 
     def figure(self) -> str:
@@ -100,4 +100,4 @@ class Comparison(Record):
     """Rows with another score, or with another answer unless both are correct."""
     changes: list[Change]
     """The first 200, with the model's own answers. Those with another score come first."""
-    notes: list[str] = []  # noqa: RUF012
+    notes: list[Message] = []  # noqa: RUF012

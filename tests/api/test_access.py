@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askq.api import body_reading as reading
-from askq.api.problems import Problem
+from askq.core.errors import Problem
 from tests.api.serving import serve
 
 
