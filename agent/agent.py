@@ -16,9 +16,9 @@ from .gate import OpenGate
 from .loop import Run
 from .models.connection import provider_for
 from .models.model import Api, Model
+from .models.output_limit import limit_under
 from .models.prices import Price
 from .plan import Plan
-from .reply_limit import CAPPED_OUTPUT_TOKENS
 from .state import AgentState, Turn
 from .tools.builtin import calculate, get_current_date
 from .tools.critique import instructions as critique_instructions
@@ -104,8 +104,6 @@ class Agent:
         chosen = {n for n, value in own.given().items() if value != SETTINGS[n].default}
         chosen, settings = frozenset(chosen | submitted.given().keys()), own.overlaid(submitted)
         settings.params = {**self.params, **(settings.params or {})}
-        if settings.max_cost is not None:
-            settings.max_output_tokens = settings.max_output_tokens or CAPPED_OUTPUT_TOKENS
         schema = settings.answer_schema or settings.fields or self.schema
         answer_type = None if schema is None else AnswerType(schema)
         tools = self._tools() if settings.tools is None else self._tools_named(settings.tools)
@@ -126,10 +124,13 @@ class Agent:
             raise ValueError(f"Two tools are named {twice[0]!r}. Rename one.")
         price = Price.flat(*settings.price) if settings.price else None
         api = settings.api if "api" in chosen else None
+        model = Model(provider_for(self.base_url, self.api_key), api, price)
+        if settings.max_cost is not None and not settings.max_output_tokens:
+            settings.max_output_tokens = limit_under(settings.max_cost, model.price(settings.model))
         return Plan(
             settings=settings,
             chosen=chosen,
-            model=Model(provider_for(self.base_url, self.api_key), api, price),
+            model=model,
             system="\n\n".join(filter(None, prompts)),
             tools=dict(zip(names, tools, strict=True)),
             answer_type=answer_type,

@@ -26,8 +26,6 @@ class Bid(NamedTuple):
     tokens: int
     worst_cost_usd: float | None
     """None if there is no price."""
-    tokens_now: Callable[[], int] | None = None
-    """Replaces `tokens`, for an output limit that may shrink while the call waits."""
     worst_tokens: tuple[int, int] = (0, 0)
     """The input and output of its worst case."""
 

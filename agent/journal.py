@@ -7,7 +7,6 @@ from .models.failures import Failure
 from .models.request import Request
 from .outside import Outside
 from .plan import Plan
-from .reply_limit import ReplyLimit
 from .state import AgentState
 from .steps import End, Limit, Purpose, Reply, Step
 
@@ -59,11 +58,10 @@ class Journal:
         # The wait that the flex tier sells is none of the run's own time.
         if is_flex := purpose == "turn" and self.plan.settings.tier == "flex":
             call_s = timeout_s = max(timeout_s, LONGEST_CALL_S)
-        reply_limit = ReplyLimit(request, self.plan.reply_lengths, purpose, self.state)
         while True:
             async with (model := self.plan.model).room_for(request):
-                reply, receipt = await call_model(model, reply_limit, self.gate, call_s, timeout_s)
-            if not receipt.ticket.probe and reply_limit.accepts(reply):
+                reply, receipt = await call_model(model, request, self.gate, call_s, timeout_s)
+            if not receipt.ticket.probe:
                 break
             reply.purpose = "probe"  # Paid for, and no part of the conversation.
             await self.record(reply, receipt)

@@ -22,7 +22,6 @@ from .steps import End, Limit, Reopened, Search, StopReason, ToolCall
 from .tool_calls import DEATHS_BEFORE_GIVING_UP, ToolCaller, ask_approval
 
 QUERY_CHARS = 2000
-SUMMARY_TOKENS = 1024
 SUMMARY_S = 30.0
 SUMMARY_PROMPT = (
     "You have reached a limit and can use no more tools."
@@ -106,7 +105,7 @@ class Run:
         state = self.state
         if state.iterations and not state.attempt.summary:
             entries = [*state.entries, Said("user", SUMMARY_PROMPT)]
-            request = self.plan.request_without_tools(entries, SUMMARY_TOKENS)
+            request = self.plan.request_without_tools(entries)
             with suppress(Failure):
                 await self.journal.ask(
                     request, min(SUMMARY_S, max(self.plan.settings.timeout, 5)), "summary"

@@ -1,13 +1,11 @@
 """One model call, from the gate to its reply. This is the only retry layer."""
 
-from dataclasses import replace
-
 from .call_deadline import Deadline
 from .gate import Bid, Gate, Receipt
 from .models.failures import Failure
 from .models.model import Model
+from .models.output_limit import CAPPED_OUTPUT_TOKENS
 from .models.request import Request, Said, attachments_in
-from .reply_limit import CAPPED_OUTPUT_TOKENS, ReplyLimit, at_worst
 from .steps import Reply
 
 PROBE_S = 60
@@ -15,28 +13,23 @@ PROBE_S = 60
 
 
 async def call_model(
-    model: Model, reply_limit: ReplyLimit, gate: Gate, timeout_s: float, left_s: float
+    model: Model, request: Request, gate: Gate, timeout_s: float, left_s: float
 ) -> tuple[Reply, Receipt]:
     """The reply to the request, or to a probe. Raises the last Failure if the gate gives up.
 
     The call may take `timeout_s`. The run has `left_s`, which may be less.
     """
     while True:
-        request = reply_limit.request()
         payload = model.encode(request)
-        ticket = await gate.admit(_bid(model, request, len(payload), reply_limit))
+        ticket = await gate.admit(_bid(model, request, len(payload)))
         if ticket.probe:
             payload = model.encode(_probe(request))
-        elif reply_limit.shrunk_to():  # While the run stood at the gate.
-            payload = model.encode(request := reply_limit.request())
         allowed_s = max(PROBE_S, 2 * left_s) if ticket.probe else timeout_s
         try:
             async with Deadline(gate, ticket, allowed_s):
                 reply, stated = await model.send(request, payload)
         except Failure as failure:
-            if reply_limit.widen_after(failure) and failure.action == "doubt":
-                await gate.should_retry(ticket, replace(failure, action="end"))
-            elif not await gate.should_retry(ticket, failure):
+            if not await gate.should_retry(ticket, failure):
                 raise
             continue
         waited_s = 0
@@ -47,7 +40,7 @@ async def call_model(
         return reply, Receipt(ticket, tokens, stated.rpm, stated.tpm, overcharge, waited_s)
 
 
-def _bid(model: Model, request: Request, size: int, reply_limit: ReplyLimit) -> Bid:
+def _bid(model: Model, request: Request, size: int) -> Bid:
     # Providers charge a request the larger of its size and its output limit.
     used, limit = round(size * model.provider.tokens_per_byte), request.max_output_tokens or 0
     # A want of flex capacity must not hold up the model's other calls.
@@ -56,9 +49,8 @@ def _bid(model: Model, request: Request, size: int, reply_limit: ReplyLimit) -> 
     return Bid(
         provider=f"{model.provider.name}:{request.model}{':flex' * is_flex}",
         tokens=max(used, limit),
-        worst_cost_usd=model.worst_cost_usd(at_worst(request), size),
+        worst_cost_usd=model.worst_cost_usd(request, size),
         worst_tokens=(size + attached, limit or CAPPED_OUTPUT_TOKENS),
-        tokens_now=(lambda: max(used, reply_limit.shrunk_to() or limit)) if limit else None,
     )
 
 

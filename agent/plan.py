@@ -10,7 +10,6 @@ from ..core.answer_type import AnswerType
 from ..core.settings import Settings
 from .models.model import Model
 from .models.request import Entry, Request
-from .reply_limit import ReplyLengths
 from .tools.tool import Tool
 
 
@@ -25,8 +24,6 @@ class Plan:
     """The system prompt, with what the tools and the answer's type add to it."""
     tools: Mapping[str, Tool]
     answer_type: AnswerType | None
-    reply_lengths: ReplyLengths | None = None
-    """Set by a worker, if the output limit is only there for the cap."""
     _told: dict[str, str] = field(default_factory=dict[str, str])
 
     def new_notes(self) -> dict[str, str]:
@@ -48,14 +45,13 @@ class Plan:
         params = {**(s.params or {}), "service_tier": "flex"} if s.tier == "flex" else s.params
         return Request(s.model, entries, self._schemas, s.max_output_tokens, params or {}, ours)
 
-    def request_without_tools(self, entries: Sequence[Entry], limit: int | None = None) -> Request:
+    def request_without_tools(self, entries: Sequence[Entry]) -> Request:
         """Its caller has little time, so it is at the standard tier."""
         request, own = self.request(entries), self.settings.params or {}
         # OpenAI refuses these two parameters when there are no tools.
         unusable = ("tool_choice", "parallel_tool_calls")
         params = {name: value for name, value in own.items() if name not in unusable}
-        limit = min(filter(None, (limit, request.max_output_tokens)), default=None)
-        return request._replace(tools=(), max_output_tokens=limit, params=params)
+        return request._replace(tools=(), params=params)
 
     @cached_property
     def _schemas(self) -> list[dict[str, Any]]:

@@ -15,6 +15,8 @@ Finish = Literal["stop", "length", "refused"]
 
 ITEMS = "output"
 """Where `Reply.extra` keeps a response's items."""
+CUT = "cut"
+"""The key of a reply that an earlier askq's low output limit cut off, and that was asked again."""
 
 
 class BaseStep(Record):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from .reply_limit import CUT
 from .steps import (
+    CUT,
     Citation,
     Critique,
     Decision,

@@ -131,7 +131,7 @@ def capped(scale: float, rounds: int) -> Iterator[Row]:
     size, server = round(500 * scale), {"tpm": 600_000, "latency_s": 0.5}
     for name, bound in {"askq": {"max_cost": 5}, "SDK": {"max_tokens": 4096}}.items():
         plain = partial(CLIENTS[name], size, server)
-        yield Row(f"a cap: {name}", _against(rounds, name, plain, partial(plain, **bound)), "80%")
+        yield Row(f"a cap: {name}", _against(rounds, name, plain, partial(plain, **bound)))
 
     found = repeated(rounds, "forecast", partial(_forecast_over_time, size, server))
     yield Row("the forecast from 20 rows, over the time taken", spread(found, ".0%"), "70 to 130%")

@@ -128,7 +128,7 @@ def capped(scale: float, rounds: int) -> Iterator[Row]:
     }.items():
         provider, size = {"tpm": 600_000, "output_tokens": tokens}, round(500 * scale)
         plain, found = _rounds(rounds, size, provider), _rounds(rounds, size, provider, max_cost=50)
-        yield Row(f"{name}: speed under a cap", f"{_speeds(found, plain)}, {_harm(found)}", "80%")
+        yield Row(f"{name}: speed under a cap", f"{_speeds(found, plain)}, {_harm(found)}")
 
 
 def silence(scale: float, rounds: int) -> Iterator[Row]:

@@ -1,15 +1,13 @@
 """Trying a sample of a batch, and what it says about the cost and time of the whole."""
 
 import asyncio
-import itertools
 import math
 import statistics
-from collections import defaultdict
 from collections.abc import Sequence
 
 from ..agent.models.connection import provider_for
+from ..agent.models.output_limit import CAPPED_OUTPUT_TOKENS
 from ..agent.models.price_list import market_at, price_in
-from ..agent.reply_limit import Kind, Length, best_limit, counted_tokens, kind_of
 from ..agent.steps import Reply
 from ..store.errors import Conflict
 from ..store.ids import run_id
@@ -83,16 +81,17 @@ async def forecast(
     capacity = await _capacity(store, batch, own)
     needs: dict[Bottleneck, tuple[Range, float]] = {}
     needs["concurrency"] = whole([run.seconds for run in runs]), capacity.concurrency
-    calls = await asyncio.gather(*(_calls_of(store, run) for run in runs))
+    calls = await asyncio.gather(*(_replies_of(store, run) for run in runs))
     if capacity.rpm:
         needs["rpm"] = whole([len(each) for each in calls]), _usable(capacity.rpm)
-    if capacity.tpm:
-        charged = whole(_counted_tokens(calls, await _output_limit(store, batch), batch.max_cost))
-        needs["tpm"] = charged, _usable(capacity.tpm)
+    if capacity.tpm:  # Providers count a call as the larger of its tokens and its output limit.
+        limit = await _output_limit(store, batch)
+        counted = [sum(max(reply.tokens, limit) for reply in each) for each in calls]
+        needs["tpm"] = whole(counted), _usable(capacity.tpm)
     bottleneck = max(needs, key=lambda name: needs[name][0].high / needs[name][1])
     (need, per_s), longest = needs[bottleneck], max(run.seconds for run in runs)
     costs = [run.cost_usd - run.lost_usd for run in runs if run.cost_usd is not None]
-    tiers = await _tier_costs(store, batch, runs)
+    tiers = await _tier_costs(store, batch, calls)
     at_own_tier = tiers.get(batch.settings.get("tier", "standard")) or costs
     return Forecast(
         tier_costs_usd={tier: whole(each) if each else None for tier, each in tiers.items()},
@@ -105,33 +104,17 @@ async def forecast(
     )
 
 
-async def _calls_of(store: Store, run: Run) -> list[tuple[Kind, Length]]:
-    """Without probes, and without what askq cut off while it learned how long replies are."""
+async def _replies_of(store: Store, run: Run) -> list[Reply]:
+    """Without probes, which the other rows will not need."""
     steps = (await store.runs.steps(run.id, limit=MOST_STEPS)).items
-    return [
-        (kind_of(s.purpose, s.iteration - (s.purpose == "turn")), Length(s.output_tokens, s.tokens))
-        for s in steps
-        if isinstance(s, Reply) and s.purpose != "probe"
-    ]
+    return [step for step in steps if isinstance(step, Reply) and step.purpose != "probe"]
 
 
 async def _output_limit(store: Store, batch: Batch) -> int:
-    """The one that somebody set, for the batch or for its agent, or 0."""
+    """The batch's, or its agent's, or that of a cap, or 0."""
     given = [batch.settings, *(agent.settings for agent in await store.agents_for(batch))]
-    return next(filter(None, (each.get("max_output_tokens") for each in given)), 0)
-
-
-def _counted_tokens(
-    runs: Sequence[Sequence[tuple[Kind, Length]]], output_limit: int, cap: float | None
-) -> list[int]:
-    """For each run: providers count a call as the larger of its tokens and its output limit."""
-    if output_limit or cap is None:
-        return [sum(max(length.tokens, output_limit) for _, length in run) for run in runs]
-    by_kind: dict[Kind, list[Length]] = defaultdict(list)
-    for kind, length in itertools.chain(*runs):
-        by_kind[kind].append(length)
-    limits = {kind: best_limit(lengths) for kind, lengths in by_kind.items()}
-    return [sum(counted_tokens(length, limits[kind]) for kind, length in run) for run in runs]
+    own = 0 if batch.max_cost is None else CAPPED_OUTPUT_TOKENS
+    return next(filter(None, (each.get("max_output_tokens") for each in given)), own)
 
 
 def _usable(per_minute: int) -> float:
@@ -149,14 +132,14 @@ async def _capacity(store: Store, batch: Batch, own: Capacity | None) -> Capacit
     )
 
 
-async def _tier_costs(store: Store, batch: Batch, runs: Sequence[Run]) -> dict[str, list[float]]:
+async def _tier_costs(
+    store: Store, batch: Batch, calls: Sequence[Sequence[Reply]]
+) -> dict[str, list[float]]:
     """Each run's cost, or none for a tier with no listed price.
 
     Empty unless the price list explains the sample's own cost: it may be at a price of the
     user's or the provider's own.
     """
-    logs = [(await store.runs.steps(run.id, limit=MOST_STEPS)).items for run in runs]
-    calls = [[step for step in log if isinstance(step, Reply)] for log in logs]
     replies = [reply for each in calls for reply in each]
     if not all(calls) or "price" in batch.settings:
         return {}

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 from ..agent import Agent
@@ -14,7 +13,6 @@ from ..agent.final_answer import FINAL_ANSWER, final_answer_tool
 from ..agent.models.filling import Filling
 from ..agent.models.prices import unpriced_under_a_cap
 from ..agent.plan import Plan
-from ..agent.reply_limit import ReplyLengths
 from ..core.answer_type import Choices
 from ..core.settings import Settings
 from ..store.gate.waiting_runs import WaitingRuns
@@ -46,12 +44,6 @@ def with_choices(plan: Plan, choices: Choices) -> Plan:
     narrowed = plan.answer_type.with_choices(choices)
     tool = citing.answer_tool(narrowed) if plan.settings.cite else final_answer_tool(narrowed)
     return replace(plan, answer_type=narrowed, tools={**plan.tools, FINAL_ANSWER: tool})
-
-
-@lru_cache(maxsize=256)
-def _reply_lengths(*_work: object) -> ReplyLengths:
-    """What is learned outlasts a plan, which goes when its batch has no run here."""
-    return ReplyLengths()
 
 
 class BatchPlans:
@@ -96,10 +88,6 @@ class BatchPlans:
         except ValueError as error:
             await self._member.pause(batch_id, "bad_request", str(error))
             return None
-        # A wave's limit is not lowered, since a reply that it cut off would cost another wave.
-        is_ours = "max_output_tokens" not in plan.chosen and settings.tier != "batch"
-        if settings.max_cost is not None and is_ours:
-            plan.reply_lengths = _reply_lengths(name, plan.settings.model, hash(plan.system))
         plan.model.filling = self._filling
         cites = any(tool.cites for tool in plan.tools.values())
         gate = f"{plan.model.provider.name}:{plan.settings.model}"

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..steps import Reply
 from .address import Address
+from .output_limit import CAPPED_OUTPUT_TOKENS
 from .price_list import PRIORITY, UNLISTED_PRIORITY, listed_price, seller_at
 from .prices import STANDARD, Overcharge, Price, times
 from .request import Request
@@ -34,10 +35,13 @@ class Meter:
         return self._own_price.times(factor, f"The {tier} tier counts {factor:.3g} times that.")
 
     def worst_cost_usd(self, request: Request, size: int, tier: str | None) -> float | None:
-        """For a payload of `size` bytes: no tokenizer makes more tokens than there are bytes."""
-        if not (request.max_output_tokens and (price := self._expected(request, tier))):
+        """For a payload of `size` bytes: no tokenizer makes more tokens than there are bytes.
+
+        With no cap there may be no output limit. A call that is lost then counts as under a cap.
+        """
+        if not (price := self._expected(request, tier)):
             return None
-        return price.most(size + TEMPLATE_TOKENS, request.max_output_tokens)
+        return price.most(size + TEMPLATE_TOKENS, request.max_output_tokens or CAPPED_OUTPUT_TOKENS)
 
     def overcharge(self, request: Request, reply: Reply) -> Overcharge:
         """A router can choose a dearer model, a project a dearer tier, and a provider add fees."""

@@ -1,11 +1,17 @@
-"""What to do when a server refuses a request for its output limit, and not for its prompt."""
+"""The output limit: askq's own, which only a cap needs, and what to do if a server refuses one."""
 
 import re
 from typing import NamedTuple
 
 from .failures import Failure
+from .prices import Price
 from .request import Request
 
+CAPPED_OUTPUT_TOKENS = 4096
+"""Some ten pages, or a long answer after a model's usual hidden reasoning. It is no higher, because
+providers count the whole limit against their tokens a minute, and a cap holds back its price."""
+LEAST_CAPPED_TOKENS = 1024
+"""A cap that cannot pay for this pauses its batch, and does not buy halves of answers."""
 LEAST_USEFUL_TOKENS = 256
 
 _CONTEXT = re.compile(r"(?:context length is(?: only)?|max_model_len\D{0,25}) ?(\d{1,9})")
@@ -14,6 +20,13 @@ _ABOVE_THE_MODELS = re.compile(
     r"|valid range of max_\w*tokens"
 )
 _MINUTE = re.compile(r"Limit (\d{1,12}), Requested (\d{1,12})")
+
+
+def limit_under(cap_usd: float, price: Price | None) -> int:
+    """No reply may cost over a quarter of the cap, so that most of a small one can be spent."""
+    full_usd = price.of(0, CAPPED_OUTPUT_TOKENS) if price else 0
+    share = min(cap_usd / 4 / full_usd, 1) if full_usd else 1
+    return max(int(share * CAPPED_OUTPUT_TOKENS), LEAST_CAPPED_TOKENS)
 
 
 class Lower(NamedTuple):

@@ -77,8 +77,6 @@ class FleetGate:
         async def knock() -> float:
             nonlocal ticket, aside_s, goes_later
             self.check()
-            if bid.tokens_now:
-                ticket = ticket._replace(bid=bid._replace(tokens=bid.tokens_now()))
             verdict, *numbers = await self.lease.script("admit", self._admission(ticket).dumps())
             if verdict == b"wait":
                 return numbers[0] / 1000

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from pydantic import Field, Json
+from pydantic import Field
 
 from ...agent.models.model import Form
 from ...core.record import Record
@@ -27,7 +27,7 @@ class WaveRecord(Wave):
     tokens: int = 0
     """About how many its prompts have."""
     reply_limits: dict[int, int] = {}  # noqa: RUF012
-    """The output limit of each turn that has a lower one than usual."""
+    """Only format 2 sent any: lower output limits than usual, for turns 0, 1, 2, and 3 onward."""
     is_cut_by_cap: bool = False
     file_id: str = ""
     result_files: list[str] = []  # noqa: RUF012
@@ -72,7 +72,6 @@ class Look(Record):
     queue_tokens: int = 0
     """How many tokens the provider lets wait in its queue, if it has refused more."""
     stated_queue_tokens: int = 0
-    reply_limits: Json[dict[int, int]] = {}  # noqa: RUF012
     waves_sent: int = 0
     unwanted_waves: int = 0
     """Those up to this number are for a prompt or for rows that have since been changed."""

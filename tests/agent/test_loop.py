@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from askq.agent import Agent, ConversationalAgent, calculate, loop
+from askq.agent import Agent, ConversationalAgent, calculate
 from askq.agent.steps import Reply
 from tests.agent.support import calling_late, results, resume, steps_of, until
 from tests.model_server import call, error, say, standard_answer, standard_question
@@ -61,7 +61,6 @@ async def test_limit_ends_in_one_counted_summary_without_tools(
     assert str(state) == f"[{reason}] Summary of: Loop 9 times"
     last = model.requests()[-1]
     assert "tools" not in last
-    assert last.get("max_tokens", last.get("max_output_tokens")) == loop.SUMMARY_TOKENS
     stats = model.stats()
     assert stats.calls == iterations + 1
     assert state.total_tokens == stats.input_tokens + stats.output_tokens

@@ -1,7 +1,7 @@
 import pytest
 
 from askq.agent import Agent, Tool, calculate, get_current_date
-from askq.agent.reply_limit import CAPPED_OUTPUT_TOKENS
+from askq.agent.models.output_limit import CAPPED_OUTPUT_TOKENS
 from askq.agent.tools.threads import run_blocking
 from askq.core.settings import Settings
 from tests.agent.support import resume

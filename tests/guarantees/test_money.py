@@ -42,13 +42,13 @@ def test_cap_holds_with_500_calls_in_flight_and_kills_among_them(crew, model):
     assert bill(model) <= batch.cost_usd <= 5
 
 
-def test_reply_that_askqs_own_output_limit_cut_off_is_asked_again_and_paid_for(crew, model):
+@pytest.mark.parametrize(("cap", "limit"), [(2, 4096), (1, 2500), (0.2, 1024)])
+def test_askqs_own_output_limit_is_lower_only_under_a_small_cap(crew, model, cap, limit):
     crew.worker()
-    model.configure(output_tokens=2000)
-    batch = crew.wait(crew.submit(["Q"], max_cost=1, price=MONEY["price"]))
-    assert [request["max_tokens"] for request in model.requests()] == [1024, 4096]
-    assert (batch.counts["succeeded"], crew.runs(batch.id)[0].iterations) == (1, 1)
-    assert round(batch.cost_usd, 6) == round(bill(model), 6)
+    model.configure(output_tokens=1000)
+    batch = crew.wait(crew.submit(["Q"], max_cost=cap, price=MONEY["price"]))
+    assert [request["max_tokens"] for request in model.requests()] == [limit]
+    assert batch.counts["succeeded"] == 1
 
 
 def test_cap_pauses_when_a_model_with_no_price_answers(crew, model, redis):

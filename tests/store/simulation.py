@@ -36,6 +36,7 @@ from tests.model_server.limits import Limits
 EPOCH_S = 1_800_000_000
 NETWORK_S = 0.01
 TURNS = 3
+PRICE = (0.75, 4.5)
 
 
 class VirtualTime(asyncio.SelectorEventLoop):
@@ -225,7 +226,7 @@ def _draw(value, *arguments):
 
 
 def _cost(input_tokens, output_tokens):
-    return round((0.75 * input_tokens + 4.5 * output_tokens) / 1e6, 9)
+    return round((PRICE[0] * input_tokens + PRICE[1] * output_tokens) / 1e6, 9)
 
 
 class Simulated(Agent):
@@ -248,8 +249,7 @@ class Fleet:
         agents = [AgentInfo(name="default", model="m", tools=[])]
         name, serves = f"w{self._count}", {"agents": agents, "provider": "sim"}
         about = Worker(name=name, concurrency=concurrency, **serves, **limits)
-        # What is learned of replies' lengths is kept by prompt, so each worker has its own.
-        agent = Simulated("m", f"{random.random()}{id(provider)}{self._count}")
+        agent = Simulated("m", price=PRICE)
         agent.provider = provider
         self._group.create_task(self._work(Membership(about, self.link, self.link), agent))
 

@@ -33,7 +33,7 @@ async def test_cap_that_is_advised_has_room_for_the_call_that_did_not_fit(bench,
 
 
 async def test_dear_row_is_priced_again_if_replies_have_come_since(bench, calls):
-    """They may have lowered askq's own output limit."""
+    """They may have shown a lower bill than was feared."""
     dear, dearer, other = await calls.start(3, max_cost=1)
     await leave(dear, await calls.admit(dear, 2))
     await calls.admit(other, 0.1)

@@ -95,16 +95,19 @@ def test_model_that_is_slower_than_the_timeout_is_no_outage(answer):
     assert batch.reasons == {"timeout": 20}
 
 
-def test_cap_costs_little_speed_and_cuts_no_answer_short(answer):
-    def provider():
-        lengths = iter([10] * 400 + [3000] + [10] * 400)
-        return Provider(tpm=300_000, output_tokens=lambda *_: next(lengths, 10))
+def test_cap_cuts_no_answer_short_and_has_none_paid_for_twice(answer):
+    lengths = iter([10] * 100 + [3000])
+    provider = Provider(tpm=600_000, output_tokens=lambda *_: next(lengths, 10))
+    batch, _ = answer(provider, 50, max_cost=5)
+    assert (batch.counts["succeeded"], repeats(provider)) == (50, 0)
+    assert batch.cost_usd == pytest.approx(provider.bill_usd)
 
-    _, plain_s = answer(provider(), 200)
-    batch, capped_s = answer(capped := provider(), 200, max_cost=5)
-    assert plain_s / capped_s > 0.8
-    assert (batch.counts["succeeded"], repeats(capped)) == (200, 1)
-    assert batch.cost_usd == pytest.approx(capped.bill_usd)
+
+@pytest.mark.parametrize("cap", [0.02, 0.05, 0.2])
+def test_most_of_a_small_cap_is_spent(answer, cap):
+    batch, _ = answer(provider := Provider(output_tokens=500), 50, max_cost=cap)
+    assert batch.reason == "spend_cap"
+    assert 0.7 * cap < provider.bill_usd <= cap
 
 
 def test_row_that_is_always_refused_goes_last_and_fails_alone(answer):

@@ -66,13 +66,29 @@ async def test_a_tier_with_no_listed_price_counts_in_full(rig):
     assert "no rate for the batch tier" in " ".join(batch.notes)
 
 
-async def test_a_tight_cap_lowers_the_output_limit_and_a_cut_reply_is_asked_again(rig, model):
-    model.script("59", say("Cut", finish="length"), say("Whole."))
+async def test_a_tight_cap_makes_more_waves_and_no_call_twice(rig, model):
     id = await rig.submit([*map(str, range(60))], max_cost=0.22)
-    assert (await rig.stopped(id)).counts["succeeded"] == 60
-    assert [job["request_counts"]["total"] for job in model.batches().jobs] == [23, 36, 1]
-    assert [body["max_tokens"] for body in model.requests()[-2:]] == [256, 4096]
-    assert (await rig.store.runs.page(id)).items[-1].answer == "Whole."
+    assert (await rig.stopped(id)).counts["succeeded"] == len(rig.billed()) == 60
+    assert [job["request_counts"]["total"] for job in model.batches().jobs] == [23, 23, 13]
+
+
+async def test_what_a_low_limit_of_format_2_cut_off_in_a_wave_is_asked_again(rig, model):
+    usage = {"prompt_tokens": 9, "completion_tokens": 256}
+    called_whole = {"choices": [{"message": {"content": "Cut"}, "finish_reason": "stop"}]}
+    model.script("Cut", say("Cut", finish="length"), say("Whole."))
+    model.script("Called whole", raw(called_whole | {"usage": usage}), say("Whole."))
+    model.script("Long", say("Cut", finish="length"), say("Cut again", finish="length"))
+    model.script("Short", say("Whole."))
+    model.configure(batch_share=0)
+    await rig.in_wave(id := await rig.submit(["Pilot", "Cut", "Called whole", "Long", "Short"]))
+    for tending in await rig.take():
+        [wave] = (await tending.look()).waves
+        await tending.save(wave.model_copy(update={"reply_limits": {0: 256}}))
+    model.configure(batch_share=1)
+    await rig.stopped(id)
+    outcomes = [run.reason or run.answer for run in (await rig.store.runs.page(id)).items[1:]]
+    assert outcomes == ["Whole.", "Whole.", "truncated", "Whole."]
+    assert [job["request_counts"]["total"] for job in model.batches().jobs] == [4, 3]
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MOST_LINES", 4), ("MOST_BYTES", 4000)])

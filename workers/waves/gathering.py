@@ -11,11 +11,9 @@ from pydantic import TypeAdapter
 from ...agent.models.failures import Failure
 from ...agent.models.model import Form
 from ...agent.models.request import Attachment, attachments_in
-from ...agent.reply_limit import at_worst
 from ...store.waves.tending import Parked
 from ...store.waves.wave import WaveRecord
 from .batch_api import lines
-from .reply_limits import ReplyLimits
 from .work import Work
 
 UNTIL_A_WAVE_ENDS_S = 60
@@ -47,7 +45,6 @@ async def send_wave(work: Work) -> None:
         number=look.waves_sent + 1,
         sent_at=datetime.fromtimestamp(look.now, UTC),
         provider=work.plan.model.provider.name,
-        reply_limits={} if "max_output_tokens" in work.plan.chosen else look.reply_limits,
         form=TypeAdapter(Form).validate_json(look.form),
     )
     await tending.save(wave)
@@ -75,9 +72,8 @@ async def send_wave(work: Work) -> None:
 async def _fill(work: Work, wave: WaveRecord, file: IO[bytes]) -> None:
     """With as many calls as the provider's limits and the cap allow."""
     passed_over: list[Line] = []
-    limits = ReplyLimits(work.plan, wave.reply_limits)
     while page := await work.tending.waiting(len(passed_over)):
-        made = [_line(work, wave, limits, run) for run in page]
+        made = [_line(work, wave, run) for run in page]
         offered = _within_limits(work, wave, file.tell(), made)
         added = await work.tending.add(wave, [(x.id, x.worst_cost_usd) for x in offered])
         for line in offered:
@@ -96,11 +92,10 @@ async def _fill(work: Work, wave: WaveRecord, file: IO[bytes]) -> None:
             await work.tending.pause_at_cap(passed_over[0].worst_cost_usd)
 
 
-def _line(work: Work, wave: WaveRecord, limits: ReplyLimits, run: Parked) -> Line:
-    plan, model = work.plan, work.plan.model
-    request = limits.limit_for(run.state(plan.system), run.question.choices).request()
+def _line(work: Work, wave: WaveRecord, run: Parked) -> Line:
+    model, request = work.plan.model, work.request(run, run.state(work.plan.system))
     payload = model.encode_as(request, wave.form)
-    worst_cost_usd = model.worst_cost_usd(at_worst(request), len(payload), "batch")
+    worst_cost_usd = model.worst_cost_usd(request, len(payload), "batch")
     text = lines.write_line(run.line_id, wave.form, payload)
     files = attachments_in(request)
     tokens = len(text) // 4 + sum(file.most_tokens for file in files)

@@ -1,13 +1,13 @@
 """Reading an ended wave: each reply goes into its run's log, and each failure is sorted."""
 
-from pydantic_core import to_json
-
 from ...agent.models.failures import Failure
+from ...agent.models.output_limit import CAPPED_OUTPUT_TOKENS
+from ...agent.state import AgentState
+from ...agent.steps import CUT, Reply
 from ...store.waves.tending import Answered, Fate
 from ...store.waves.wave import WaveRecord
 from .batch_api.jobs import Job
 from .batch_api.lines import Result
-from .reply_limits import ReplyLimits
 from .work import Work
 
 PAGE = 50
@@ -33,8 +33,6 @@ async def record(work: Work, wave: WaveRecord, job: Job) -> bool:
             return False
     notes = {f"note:{topic}": note for topic, note in work.plan.model.notes.items()}
     await tending.note(gather_at=0, **notes)
-    if wave.is_cut_by_cap or wave.reply_limits:
-        await tending.note(reply_limits=to_json(recording.limits.after(work.look.reply_limits)))
     if is_short:
         await tending.pause(
             "bad_request",
@@ -73,7 +71,6 @@ class _Recording:
         self._work, self._wave = work, wave
         self._has_all_failed = not job.output_file_id and wave.calls > FEW
         self._was_cut_short = job.status != "completed"
-        self.limits = ReplyLimits(work.plan, wave.reply_limits)
         self.billed = 0
         self.shared_failure: Failure | None = None
         """One for which no run is to blame."""
@@ -93,8 +90,7 @@ class _Recording:
         answers: list[Answered] = []
         for run in await tending.unrecorded(self._wave, [*page]):
             state = run.state(plan.system)
-            reply_limit = self.limits.limit_for(state, run.question.choices)
-            request = reply_limit.request()
+            request = self._work.request(run, state)
             payload = model.encode_as(request, self._wave.form)
             try:
                 reply = page[run.line_id].reply(model, payload)
@@ -102,10 +98,12 @@ class _Recording:
                 fate = self._fate(failure)
                 await tending.fail(self._wave, run.line_id, fate, is_billed=failure.billed)
                 continue
-            reply.purpose = "turn" if reply_limit.accepts(reply) else "probe"
+            if _met_a_lowered_limit(self._wave, state, reply):
+                reply.purpose, reply.key = "probe", CUT
             state.apply(reply)
             reply.iteration, reply.elapsed_s = state.iterations, state.elapsed_s
-            worst_cost_usd = model.worst_cost_usd(request, len(payload), "batch")
+            is_bounded = request.max_output_tokens
+            worst_cost_usd = is_bounded and model.worst_cost_usd(request, len(payload), "batch")
             answers.append(Answered(run.line_id, reply, state, worst_cost_usd or 0))
         await tending.answer(self._wave, answers)
 
@@ -120,3 +118,12 @@ class _Recording:
                 self.shared_failure = failure
             return "again"
         return "failed" if failure.action == "retry" else "ordinary"
+
+
+def _met_a_lowered_limit(wave: WaveRecord, state: AgentState, reply: Reply) -> bool:
+    """Such a reply is asked for again. Some servers call it whole, or a bad tool call."""
+    limit = wave.reply_limits.get(min(state.iterations, 3), CAPPED_OUTPUT_TOKENS)
+    was_asked_again = any(isinstance(s, Reply) and s.key == CUT for s in state.steps[-2:])
+    if was_asked_again or limit >= CAPPED_OUTPUT_TOKENS:
+        return False
+    return reply.finish == "length" or bool(reply.bad_call) or reply.output_tokens == limit

@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 from ...agent.models.failures import Failure
 from ...agent.models.filling import Filling
+from ...agent.models.request import Request
 from ...agent.plan import Plan
-from ...store.waves.tending import Tending
+from ...agent.state import AgentState
+from ...store.waves.tending import Parked, Tending
 from ...store.waves.wave import Look
+from ..batch_plans import with_choices
 from .batch_api.routes import BatchApi
 
 FIRST_SETBACK_S, LONGEST_SETBACK_S = 2.0, 900.0
@@ -18,6 +21,10 @@ class Work(NamedTuple):
     plan: Plan
     api: BatchApi
     filling: Filling
+
+    def request(self, run: Parked, state: AgentState) -> Request:
+        """For the run's next turn."""
+        return with_choices(self.plan, run.question.choices).request(state.entries)
 
     async def set_back(self, failure: Failure) -> None:
         """Pause the batch if it needs a person, and otherwise let the next wave wait a while."""

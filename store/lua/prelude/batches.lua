@@ -64,7 +64,7 @@ local function settle(batch)
   local dear = b.u > 0 and read(batch, 'dearest', 'dear_since', 'cost')
   if dear and dear.dear_since == dear.cost then
     set_state(batch, 'paused', 'spend_cap', over_cap(batch, dear.dearest))
-  elseif dear then -- The replies since may have lowered askq's own output limit.
+  elseif dear then -- The replies since may have shown a lower bill than was feared.
     wake_dear_rows(batch)
     settle(batch)
   elseif b.h + b.a == 0 and b.d > 0 then -- With `dedupe` turned off, they do not wake each other.
