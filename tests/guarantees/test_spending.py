@@ -44,7 +44,7 @@ def test_first_call_goes_alone_across_workers_and_counts_in_full_if_it_is_lost(c
     crew.workers(2, "--concurrency", "5")
     model.configure(stated_cost=0.25, latency_s=0.1)
     model.script(ANY, drop(), drop(), "A")
-    batch = crew.wait(crew.submit(plain(20), max_cost=1.2))
+    batch = crew.wait(crew.submit(plain(20), max_output_tokens=1000, max_cost=1.2))
     assert (batch.reason, model.stats().calls, batch.known_usd) == ("spend_cap", 4, 0.5)
 
 
@@ -102,8 +102,9 @@ def test_price_that_is_corrected_holds_for_the_sample_too(askq, model, first, ro
 @pytest.mark.parametrize(("rows", "more"), [(9, ()), (8, ("--param", "temperature=0"))])
 def test_fee_is_not_forgotten_when_the_job_changes(askq, model, rows, more):
     model.configure(stated_cost=0.25)
-    askq("run", askq.questions(plain(8)), "--max-cost", 0.8, code=3)
-    askq("run", askq.questions(plain(rows)), *more, code=3)
+    limit = ("--max-output-tokens", 1000)
+    askq("run", askq.questions(plain(8)), *limit, "--max-cost", 0.8, code=3)
+    askq("run", askq.questions(plain(rows)), *limit, *more, code=3)
     assert model.stats().calls == 3
 
 
