@@ -1,17 +1,27 @@
-"""Lets typer commands share groups of options, and gives each option its ASKQ_ variable."""
+"""Declares options to typer: in groups that commands share, each with its ASKQ_ variable."""
 
 import dataclasses
 import functools
 import inspect
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple, get_args
 
 import typer
+from typer.core import TyperCommand
 from typer.models import OptionInfo
 
 from ..core.file_options import PerSheetNumber, PerSheetText
 from ..core.setting_list import SETTINGS, About, Setting
+
+COMMON = (
+    *("out", "max_cost", "sample", "dry_run", "model"),
+    *("column", "template", "fields", "tools", "docs"),
+)
+LAST = ("Worker", "Notifications", "Store")
+FEW = 12
+"""So many options need no groups."""
 
 
 def flag(help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
@@ -105,3 +115,23 @@ def _as_option(parameter: inspect.Parameter, panel: str | None) -> inspect.Param
     if isinstance(info, OptionInfo):
         info.envvar, info.rich_help_panel = f"ASKQ_{parameter.name.upper()}", panel
     return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=Annotated[kind, info])
+
+
+class GroupedCommand(TyperCommand):
+    """Its --help has the options in groups, and the common ones first."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        params = self.get_params(ctx)
+        if len(params) <= FEW:
+            return super().format_options(ctx, formatter)
+        ranks = {name: rank for rank, name in enumerate(COMMON)}
+        groups = defaultdict[str, list[Any]](list, {"Arguments": [], "Common options": []})
+        for param in sorted(params, key=lambda each: ranks.get(each.name or "", len(ranks))):
+            heading = getattr(param, "rich_help_panel", None) or "Other options"
+            if param.param_type_name == "argument" or param.name in ranks:
+                heading = "Common options" if param.name in ranks else "Arguments"
+            groups[heading].append(param.get_help_record(ctx))
+        for heading in sorted(filter(groups.get, groups), key=LAST.__contains__):
+            with formatter.section(heading):
+                formatter.write_dl(groups[heading])
+        return None

@@ -2,7 +2,8 @@
 
 import gc
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,53 +11,7 @@ import typer
 from dotenv import load_dotenv
 
 from .commands.declarations import COMMANDS
-from .flags import flag, with_groups
-from .help import GroupedCommand
-
-app = typer.Typer(
-    help="A file of questions in, a file of answers out.",
-    epilog="Every option is also a variable, in the environment or .env: --max-cost is"
-    " ASKQ_MAX_COST. The provider is set by OPENAI_API_KEY and OPENAI_BASE_URL.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-
-def _add(define: Callable[..., Any]) -> None:
-    gather = with_groups(define)
-
-    def invoke(**given: Any) -> None:
-        from .execution import execute, with_ids
-
-        raise typer.Exit(execute(with_ids(gather, given)))
-
-    vars(invoke).update(vars(gather))
-    invoke.__annotations__ = gather.__annotations__
-    app.command(define.__name__, help=define.__doc__, cls=GroupedCommand)(invoke)
-
-
-for each in COMMANDS:
-    _add(each)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"askq {version('askq')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, flag("Show the version.", None, "--version", callback=_show_version, is_eager=True)
-    ] = False,
-) -> None:
-    pass
+from .flags import GroupedCommand, flag, with_groups
 
 
 def main() -> None:
@@ -70,6 +25,54 @@ def main() -> None:
     # Collecting among the imports, on the way in and out, would take a fifth of a short command.
     gc.set_threshold(200_000)
     try:
-        app(prog_name="askq")
+        # Typer takes 4 ms to build each command.
+        named = [each for each in COMMANDS if [each.__name__] == sys.argv[1:2]]
+        app_of(named or COMMANDS)(prog_name="askq")
     finally:
         gc.freeze()
+
+
+def app_of(commands: Sequence[Callable[..., Any]] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        help="A file of questions in, a file of answers out.",
+        epilog="Every option is also a variable, in the environment or .env: --max-cost is"
+        " ASKQ_MAX_COST. The provider is set by OPENAI_API_KEY and OPENAI_BASE_URL.",
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for each in commands:
+        app.command(each.__name__, help=each.__doc__, cls=GroupedCommand)(_executing(each))
+    return app
+
+
+def _executing(command: Callable[..., Any]) -> Callable[..., None]:
+    gather = with_groups(command)
+
+    def invoke(**given: Any) -> None:
+        from .session import execute, with_ids
+
+        raise typer.Exit(execute(with_ids(gather, given)))
+
+    vars(invoke).update(vars(gather))
+    invoke.__annotations__ = gather.__annotations__
+    return invoke
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"askq {version('askq')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, flag("Show the version.", None, "--version", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass

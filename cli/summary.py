@@ -13,14 +13,15 @@ from ..local.session import Session
 from ..store.fleet import mixed_tools
 from ..store.records import Approval, Batch
 from . import tiers
-from .progress import holdup, progress_line, spend
 from .session import command
-from .terminal import clip, table
+from .terminal import clip, duration, table
 
 CALLS_SHOWN, CLASSES_SHOWN, CONFUSIONS_SHOWN = 3, 10, 5
+_OF_PRICES = "Costs are "
+"""So begins each note that says where a batch's prices come from."""
 
 
-async def summary(here: Session, batch: Batch) -> str:
+async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> str:
     counts = ", ".join(f"{number:,} {status}" for status, number in batch.counts.items() if number)
     state = batch.status + (f" ({batch.reason})" if batch.reason else "")
     lines = [f"{batch.id} {state}: {counts}. {count(batch.tokens, 'token')}, {spend(batch)}."]
@@ -42,8 +43,9 @@ async def summary(here: Session, batch: Batch) -> str:
         word = "passed by the judge" if batch.settings.get("judge") else "correct"
         lines.append(f"So far {batch.correct:,} {word} of {batch.graded:,} scored.")
     advice = await advise(here.store, batch)
+    with_prices |= batch.reason == "spend_cap"
     lines += [
-        *batch.notes,
+        *(note for note in batch.notes if with_prices or not note.startswith(_OF_PRICES)),
         *(f"Warning: {each}" for each in advice.warnings if batch.status != "running"),
     ]
     if batch.needs_review:
@@ -61,6 +63,35 @@ async def summary(here: Session, batch: Batch) -> str:
         lines.append(" ".join(filter(None, [why, batch.message])))
         lines.append(f"To go on: {command(here, f'resume {batch.id}{_option(advice.remedy)}')}")
     return "\n".join(filter(None, lines))
+
+
+def progress_line(batch: Batch) -> str:
+    unanswered = batch.done - batch.counts["succeeded"]
+    parts = [f"{batch.done:,}/{batch.total:,} done", f"{unanswered:,} failed"]
+    if waiting := batch.parked.get("approval"):
+        parts.append(f"{waiting:,} to approve")
+    if wave := tiers.wave_progress(batch):
+        parts.append(wave)
+    elif rate := batch.runs_per_s:
+        parts.append(f"{rate:,.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min")
+    parts.append(spend(batch))
+    if batch.saved_by_tier_usd > 0:
+        parts.append(f"{dollars(batch.saved_by_tier_usd)} saved")
+    if batch.seconds_left and not wave:
+        parts.append(f"{duration(batch.seconds_left)} left")
+    return ", ".join(parts)
+
+
+def holdup(batch: Batch) -> str:
+    until = batch.waiting_until and batch.waiting_until.astimezone()
+    return (batch.message or "") + (
+        f" The wait ends at {until:%H:%M:%S on %b %d}." if until else ""
+    )
+
+
+def spend(batch: Batch) -> str:
+    cap = "" if batch.max_cost is None else f" of {dollars(batch.max_cost)}"
+    return dollars(batch.known_usd) + cap
 
 
 def duplicates(batch: Batch) -> str:
@@ -82,7 +113,7 @@ async def unserved(here: Session, batch: Batch) -> str | None:
         stood_down = [f"{w.name} has stood down. {w.problem}" for w in workers if w.problem]
         return "\n".join(filter(None, [*stood_down, mixed_tools(batch.agent, workers)]))
     if (await here.store.batches.details(batch.id)).owner:
-        return f"No worker is answering it. To go on: {command(here, f'resume {batch.id}')}"
+        return f"Nothing is answering it. To go on: {command(here, f'resume {batch.id}')}"
     return (
         f"No worker serves the agent {batch.agent!r}, so the batch waits."
         f" Start one: {command(here, 'worker')}"

@@ -25,7 +25,7 @@ async def collect_waves(here: Session, batch_id: str) -> Batch:
             if own or await store.workers_for(batch):
                 await until_collected(store, batch_id)
     except Refusal as refusal:
-        here.tell(f"The batch's worker cannot start. {refusal}")
+        here.tell(f"They cannot be collected. {refusal}")
     return await store.batches.get(batch_id)
 
 

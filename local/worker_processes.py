@@ -40,7 +40,8 @@ async def run_workers(
                 await asyncio.wait_for(session.store.fleet.evict(name), 2)
 
         with closing(pulse):
-            await keep_running("worker", start, stop, config.grace + HANDING_BACK_S, evict, pulse)
+            what = "process that asks the questions" if config.owner else "worker"
+            await keep_running(what, start, stop, config.grace + HANDING_BACK_S, evict, pulse)
 
     async with local_provider(config.local, stop) as env, asyncio.TaskGroup() as group:
         for _ in range(config.processes):

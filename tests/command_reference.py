@@ -7,7 +7,7 @@ from textwrap import fill, wrap
 import typer
 import typer.main
 
-from askq.cli.main import app
+from askq.cli.main import app_of
 
 PAGE = Path(__file__).parents[1] / "docs/commands.md"
 WIDTH = 110
@@ -77,7 +77,7 @@ def section(command, shared, everywhere):
 
 
 def reference():
-    root = typer.main.get_command(app)
+    root = typer.main.get_command(app_of())
     commands = root.commands.values()
     shared = shared_groups(commands)
     everywhere = [title for title in shared if all(title in groups_of(each) for each in commands)]

@@ -17,13 +17,13 @@ from askq.api import bodies
 from askq.api.client import AsyncClient, Client, options
 from askq.api.client.newer_steps import read_step
 from askq.api.page_declarations import declarations
-from askq.cli.main import app
+from askq.cli.main import app_of
 from askq.core.file_options import FileOptions
 from askq.core.reasons import PAUSES, REASONS
 from askq.core.setting_list import SETTINGS
 from askq.store.marks import MARKS
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(app_of()).commands
 ON_THE_PAGE = json.loads(re.match(r"export const SETTINGS = (.*);", declarations())[1])
 
 
@@ -87,7 +87,7 @@ def test_the_client_reads_steps_of_a_newer_service(step):
 
 
 def test_help_shows_every_option_once_in_groups_with_the_common_ones_first():
-    shown = CliRunner().invoke(app, ["run", "--help"]).output
+    shown = CliRunner().invoke(app_of(), ["run", "--help"]).output
     flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", shown, re.MULTILINE)
     declared = [max(each.opts, key=len) for each in COMMANDS["run"].params[1:]]
     assert sorted(flags) == sorted([*declared, "--help"])

@@ -19,7 +19,7 @@ import typer.main
 from pydantic import BaseModel
 
 from askq.api import Client
-from askq.cli.main import app
+from askq.cli.main import app_of
 from tests.api.serving import serve
 from tests.model_server import call
 from tests.stack import Askq, RedisServer, until
@@ -108,7 +108,7 @@ def test_the_commands_work(examples, askq):
     for line in examples:
         name, *rest = words = words_of(line)
         if ONLY_PARSED.search(line):
-            typer.main.get_command(app).commands[name].make_context(name, rest)
+            typer.main.get_command(app_of()).commands[name].make_context(name, rest)
             continue
         make_up_files(askq.folder, line)
         command = askq.start(*words)

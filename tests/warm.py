@@ -20,7 +20,7 @@ from pathlib import Path
 _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(
     [
-        *("askq.cli.main", "askq.cli.execution", "askq.cli.commands.run", "askq.workers.worker"),
+        *("askq.cli.main", "askq.cli.commands.run", "askq.workers.worker"),
         *("askq.agent.models.session", "celery.apps.worker", "kombu.transport.redis"),
         *("aiohttp", "httpcore2", "uvloop", "docstring_parser", "genai_prices.data"),
     ]

@@ -11,17 +11,13 @@ from ...core.errors import Refusal
 from ...core.record import Record
 from ...core.words import count
 from ...jobs import space
-from ...jobs.export import export, layout_of
-from ...local.answering import write_out
 from ...local.session import Session
-from ...sheets import check_output
 from ...store.ids import locate, run_id
 from ...store.records import Batch, Edit, Run
 from ...store.runs import NO_TIME
 from ..options import Place
-from ..progress import spend
 from ..session import session
-from ..summary import summary
+from ..summary import spend, summary
 from ..terminal import clip, show, table, tell
 
 LISTED = 20
@@ -39,10 +35,10 @@ async def status(id: str | None, as_json: bool, place: Place) -> None:
             show(_json(page) if as_json else await _overview(here, page.items))
         elif locate(id)[1]:
             run = await store.runs.get(id)
-            show(_json(run) if as_json else _described(run))
+            show(_json(run) if as_json else _described(here, run))
         else:
             batch = await store.batches.get(id)
-            show(_json(batch) if as_json else await summary(here, batch))
+            show(_json(batch) if as_json else await summary(here, batch, with_prices=True))
     return None
 
 
@@ -75,6 +71,11 @@ async def logs(id: str, follow: bool, as_json: bool, place: Place) -> None:
 
 
 async def results(id: str, out: Path | None, as_json: bool, place: Place) -> None:
+    # These would add a fifth to the time of `askq status`.
+    from ...jobs.export import export, layout_of
+    from ...local.answering import write_out
+    from ...sheets import check_output
+
     async with session(place) as here:
         batch = await here.store.batches.get(locate(id)[0])
         if out and out != Path("-"):
@@ -122,18 +123,20 @@ async def _overview(here: Session, batches: list[Batch]) -> str:
         for batch in batches
     ]
     header = ["batch", "status", "done", "failed", "spend", "created", "name"]
-    workers = await here.store.fleet.workers()
-    running = sum(worker.running for worker in workers)
     listed = table([header, *rows]) if rows else "No batches yet."
+    workers = await here.store.fleet.workers()
+    if not here.is_fleet and all(worker.owner for worker in workers):
+        return listed
+    running = sum(worker.running for worker in workers)
     return f"{listed}\n{count(len(workers), 'worker')}, with {count(running, 'run')}."
 
 
-def _described(run: Run) -> str:
+def _described(here: Session, run: Run) -> str:
     state = run.status + (f" ({run.reason})" if run.reason else "")
     used = f"{count(run.iterations, 'iteration')}, {count(run.tokens, 'token')}"
     lines = [f"{run.id} {state}: {used}, {dollars(run.cost_usd)}, {run.seconds:.1f} s."]
     said = {"Question": run.question, "Answer (edited)" if run.edited else "Answer": run.answer}
     said |= {"Error": run.error}
-    said |= {"Sources": "; ".join(run.sources), "Worker": run.worker}
+    said |= {"Sources": "; ".join(run.sources), "Worker": here.is_fleet and run.worker}
     lines += [f"{name}: {text}" for name, text in said.items() if text]
     return "\n".join([*lines, *evidence(run.citations, run.needs_review)])

@@ -46,4 +46,4 @@ def test_a_missing_library_ends_the_command_and_starts_no_endless_line_of_worker
     askq.env["PYTHONPATH"] = str(broken)
     said = askq("run", askq.questions(1), code=2).stderr
     assert "No module named 'not_installed'" in said
-    assert "The worker cannot start" in said
+    assert "cannot start" in said
