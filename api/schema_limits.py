@@ -32,7 +32,7 @@ def check_bounded(schema: dict[str, JsonValue]) -> None:
             return
     raise ValueError(
         f"with each $ref written out, a schema may hold {MAX_VALUES:,} values, so none that"
-        " contains itself. Make it smaller, or define it in the worker's --agents file"
+        " contains itself. Make it smaller, or define it in the worker's agents file"
     )
 
 
@@ -43,7 +43,7 @@ def _check_keywords(node: dict[str, JsonValue], is_root: bool) -> None:
         if keyword in node and isinstance(node[keyword], kind):
             raise ValueError(
                 f"{keyword} is not taken over HTTP, as it could keep a worker busy for ever."
-                " Leave it out, or define the schema in the worker's --agents file"
+                " Leave it out, or define the schema in the worker's agents file"
             )
 
 

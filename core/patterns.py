@@ -6,14 +6,17 @@ import time
 from functools import lru_cache
 from typing import Any
 
+from .errors import Problem
+from .words import mention
+
 PATTERN_S = 0.1
 
 
-class SlowPattern(Exception):
+class SlowPattern(Problem):
     """It says nothing about whether an answer is right."""
 
 
-def picked(option: str, pattern: str | None, text: str) -> str | None:
+def picked(setting: str, pattern: str | None, text: str) -> str | None:
     """Of the pattern's last match, the first group or else the whole. Raises SlowPattern."""
     if not pattern:
         return text
@@ -21,7 +24,7 @@ def picked(option: str, pattern: str | None, text: str) -> str | None:
         last = last_match(compiled(pattern), text)
     except TimeoutError:
         raise SlowPattern(
-            f"{option} is too slow: it took over {PATTERN_S} s on a text of {len(text):,}"
+            f"{mention(setting)} is too slow: it took over {PATTERN_S} s on a text of {len(text):,}"
             " characters. Give a simpler one, with no repeat inside a repeat and no .* at"
             " its start, and score again. No answer is lost."
         ) from None

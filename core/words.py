@@ -40,6 +40,7 @@ LABELS = {name: setting.about.label for name, setting in SETTINGS.items()} | {
     each.name: get_args(each.type)[-1].label for each in fields(FileOptions)
 }
 
+_ODD_FLAGS = {"params": "--param", "out": "-o"}
 _MENTION = re.compile("\ufdd0([a-z_]+)(?:=([^\ufdd0-\ufdd4]*))?\ufdd1")
 _ONLY = re.compile("\ufdd2([0-9]{1,2}):([^\ufdd2-\ufdd4]*)\ufdd3([^\ufdd2-\ufdd4]*)\ufdd4")
 
@@ -79,7 +80,7 @@ def _for(reader: Surface, message: str) -> str:
 def _named(reader: Surface, setting: str, value: str | None) -> str:
     match reader:
         case Surface.COMMAND:
-            flag = "--param" if setting == "params" else f"--{setting.replace('_', '-')}"
+            flag = _ODD_FLAGS.get(setting) or f"--{setting.replace('_', '-')}"
             return f"{flag} {value}" if value else flag
         case Surface.PAGE:
             label = LABELS.get(setting, setting)

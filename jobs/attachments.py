@@ -13,6 +13,7 @@ from typing import BinaryIO
 from ..agent.models.attachments import TEXT
 from ..agent.models.request import Attachment
 from ..core.errors import Refusal
+from ..core.words import the
 from ..sheets import Layout, Row
 from ..sheets.cells import text_of, value_of
 
@@ -73,7 +74,7 @@ class Attachments:
         if not path.exists():
             path = (self._root / name.replace("\\", "/")).resolve()  # As Windows writes it.
         if not path.is_relative_to(self._root):
-            raise ValueError("It lies outside that folder. --attach-root names another")
+            raise Refusal(f"It lies outside that folder. {the.attach_root} names another")
         if any(part.startswith(".") for part in path.relative_to(self._root).parts):
             raise ValueError("It is a hidden file, as .env is, and those are never sent")
         if path.exists() and not path.is_file():

@@ -9,6 +9,7 @@ from uuid import uuid4
 from pydantic_core import from_json
 
 from ..core.errors import Refusal
+from ..core.words import mention, the
 from ..sheets import MAX_QUESTION_BYTES, RowRanges
 from ..store.errors import Conflict
 from ..store.ids import locate, run_id
@@ -79,7 +80,10 @@ async def runs_at(store: Store, id: str, rows: str | None, sheets: Collection[st
     if row and not rows:
         return [id]
     if row or not rows:
-        raise Refusal("Give either a run's id, or a batch's id with --rows, as in --rows 3,7-9.")
+        raise Refusal(
+            f"Give either a run's id, or a batch's id with {the.rows},"
+            f" as in {mention('rows', '3,7-9')}."
+        )
     wanted, places = RowRanges.parse(rows), await _places(store, batch_id)
     if places is None:
         raise Refusal(f"An earlier askq made {id}, and kept no row numbers. Give a run's id.")
@@ -92,7 +96,9 @@ async def runs_at(store: Store, id: str, rows: str | None, sheets: Collection[st
         where = f" on the sheet {' or '.join(sheets)}" if sheets else ""
         raise Refusal(f"{id} asks no question in row {rows}{where}.")
     if not sheets and len(names := dict.fromkeys(found.values())) > 1:
-        raise Refusal(f"Several sheets have those rows: {', '.join(names)}. Choose with --sheet.")
+        raise Refusal(
+            f"Several sheets have those rows: {', '.join(names)}. Choose with {the.sheet}."
+        )
     return [*found]
 
 

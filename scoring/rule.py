@@ -69,10 +69,10 @@ class Rule(NamedTuple):
         return tuple(meaning(got, like, question) for got, like in parts)
 
     def answer_part(self, answer: str) -> str | None:
-        return picked("--answer-pattern", self.answer_pattern, answer)
+        return picked("answer_pattern", self.answer_pattern, answer)
 
     def expected_part(self, expected: str | None) -> str | None:
-        part = picked("--expected-pattern", self.expected_pattern, expected or "")
+        part = picked("expected_pattern", self.expected_pattern, expected or "")
         return (part or "").strip() or None
 
     @property

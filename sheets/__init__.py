@@ -1,8 +1,9 @@
 """Reading question files and writing answer files. The manual is docs/files.md."""
 
+from ..core.errors import Refusal as SheetError
 from .found import Found, Place, RowRanges
 from .layout import Format, Layout, Row, format_of
-from .limits import MAX_QUESTION_BYTES, MAX_ROWS, SheetError
+from .limits import MAX_QUESTION_BYTES, MAX_ROWS
 from .output import check_name, check_output, replacing
 from .review.answer_file import read_back
 from .review.seen import Review, Seen

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..core.errors import Refusal
+from ..core.words import the
 from .cells import letter_of
 from .columns import Wanted, fold
-from .limits import SheetError
 from .scan import Scan
 
 _Header = tuple[str, int] | None
@@ -13,20 +14,20 @@ _Header = tuple[str, int] | None
 
 def alignment_notes(wanted: Wanted, scans: Sequence[Scan]) -> Iterator[str]:
     """Of columns whose headers differ. Refuses one that plainly stands elsewhere on a sheet."""
-    for name, given in () if "--into" in wanted.given_for_each else wanted.targets.items():
+    for name, given in () if the.into in wanted.given_for_each else wanted.targets.items():
         places = {scan: scan.picked.targets[name] for scan in scans}
         role = _Role(f'{wanted.name}: "{name}" would go', places)
-        role.check("--into", given)
+        role.check(the.into, given)
         yield from role.notes()
     if given := wanted.expected:
         places = {scan: at for scan in scans if (at := scan.picked.expected) is not None}
         role = _Role(f"{wanted.name}: The expected answers would be", places)
-        role.check("--expected", given)
+        role.check(the.expected, given)
         yield from role.notes()
     # Each sheet has a note of its own on its questions' header.
-    if (given := wanted.column) and "--column" not in wanted.given_for_each:
+    if (given := wanted.column) and the.column not in wanted.given_for_each:
         places = {scan: scan.picked.asked[0] for scan in scans}
-        _Role(f"{wanted.name}: The questions would be", places).check("--column", given)
+        _Role(f"{wanted.name}: The questions would be", places).check(the.column, given)
 
 
 class _Role:
@@ -56,11 +57,11 @@ class _Role:
         if len(self._first_under) > 1:
             yield f"{self._what} {', but '.join(map(self._under, self._first_under.values()))}."
 
-    def _refusal(self, option: str, model: Scan, scan: Scan, has: str) -> SheetError:
-        return SheetError(
+    def _refusal(self, option: str, model: Scan, scan: Scan, has: str) -> Refusal:
+        return Refusal(
             f"{self._what} {self._under(model)}, but {self._under(scan)}, which has {has}.\n"
             f"Give {option} a header that each sheet has once"
-            + ("." if option == "--expected" else ", or repeat it for each --sheet.")
+            + ("." if option == the.expected else f", or repeat it for each {the.sheet}.")
         )
 
     def _under(self, scan: Scan) -> str:

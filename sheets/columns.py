@@ -8,10 +8,11 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from ..core.errors import Refusal
+from ..core.words import the
 from .cells import Cell, index_of, letter_of, shown, text_of
 from .conversations import conversation_in
 from .found import RowRanges
-from .limits import SheetError
 from .template import Template
 
 # In order of preference.
@@ -49,8 +50,8 @@ def parse_targets(into: str) -> dict[str, str]:
     parts = _NEXT_TARGET.split(into.strip(", ")) if "=" in into else [f"answer={into}"]
     pairs = [(name.strip(), to.strip()) for name, _, to in (p.partition("=") for p in parts)]
     if not all(map(all, pairs)) or len(dict(pairs)) < len(pairs):
-        raise SheetError(
-            f'--into cannot take "{into}".\n'
+        raise Refusal(
+            f'{the.into} cannot take "{into}".\n'
             'Give one column, or different names with a column each: "answer=C, comment=D".'
         )
     return dict(pairs)
@@ -116,9 +117,9 @@ class Wanted:
 
     def __post_init__(self) -> None:
         if self.column is not None and self.template is not None:
-            raise SheetError("--column and --template both say what to ask. Give only one.")
+            raise Refusal(f"{the.column} and {the.template} both say what to ask. Give only one.")
         if not 0 <= (self.header_row or 0) <= MAX_HEADER_ROW:
-            raise SheetError(f"--header-row must be from 1 to {MAX_HEADER_ROW:,}, or 0 for none.")
+            raise Refusal(f"{the.header_row} must be from 1 to {MAX_HEADER_ROW:,}, or 0 for none.")
 
     def on(self, sheet: str) -> "Wanted":
         return self.by_sheet.get(fold(sheet), self)
@@ -147,7 +148,7 @@ class Wanted:
     def pick(self, columns: Sequence[str], hint: str = "") -> Picked:
         expected = self.expected_in(columns)
         attached = tuple(
-            self._find(n, columns, "Name one of them with --attach.") for n in self.attach
+            self._find(n, columns, f"Name one of them with {the.attach}.") for n in self.attach
         )
         if self.template is not None:
             asked, fill = self._filler(columns, attached)
@@ -158,7 +159,7 @@ class Wanted:
             ]
             targets = self._targets(columns, asked)
             return Picked(None, asked, expected, targets, fill, notes, attached)
-        advice = "Name one with --column, or combine them with --template."
+        advice = f"Name one with {the.column}, or combine them with {the.template}."
         if self.column is None:
             index = self._guess(columns, (expected, *attached), advice + hint)
         else:
@@ -188,7 +189,7 @@ class Wanted:
         if self.expected is None:
             return None
         spare = 0 if self.expected.isupper() else None
-        return self._find(self.expected, columns, "Name one of them with --expected.", spare)
+        return self._find(self.expected, columns, f"Name one of them with {the.expected}.", spare)
 
     def _named(self) -> list[str]:
         if self.template is not None:
@@ -196,15 +197,15 @@ class Wanted:
         return [] if self.column is None else [self.column]
 
     def _targets(self, columns: Sequence[str], asked: Sequence[int]) -> dict[str, int]:
-        advice = 'Give --into a header or a letter for each name, as in "answer=C, comment=D".'
+        advice = f'Give {the.into} a header or a letter for each name, as in "answer=C, comment=D".'
         taken = dict.fromkeys(asked, "the question")
         targets: dict[str, int] = {}
         for name, column in self.targets.items():
             at = targets[name] = self._find(column, columns, advice, _SPARE_COLUMNS)
             if at in taken:
-                raise SheetError(
+                raise Refusal(
                     f'{self.name} cannot hold both {taken[at]} and "{name}" in column '
-                    f"{letter_of(at)}.\nName another column with --into."
+                    f"{letter_of(at)}.\nName another column with {the.into}."
                 )
             taken[at] = f'"{name}"'
         return targets
@@ -231,18 +232,18 @@ class Wanted:
 
     def _only(self, found: list[int], columns: Sequence[str]) -> int:
         if len(found) > 1:
-            raise SheetError(
+            raise Refusal(
                 f'{self.name} has more than one column named "{columns[found[0]]}": '
                 f"columns {found[0] + 1} and {found[1] + 1}.\nRename all but one."
             )
         return found[0]
 
-    def _missing(self, name: str, columns: Sequence[str], advice: str) -> SheetError:
+    def _missing(self, name: str, columns: Sequence[str], advice: str) -> Refusal:
         names = [column if len(column) <= 60 else column[:59] + "…" for column in columns if column]
         listed = ", ".join(names[:40]) + (f" and {len(names) - 40} more" if names[40:] else "")
         if any(column.endswith("?") for column in columns):
             advice += " If those are not names but the first question, add a header above it."
-        return SheetError(
+        return Refusal(
             f'{self.name} has no column named "{name}". Its columns are: '
             f"{listed or f'A to {letter_of(len(columns) - 1)}'}.\n{advice}"
         )
@@ -250,7 +251,9 @@ class Wanted:
     def _filler(
         self, columns: Sequence[str], attached: tuple[int, ...]
     ) -> tuple[tuple[int, ...], Callable[[Sequence[Cell]], str]]:
-        advice = "Use those in --template, and write {{word}} where {word} itself is meant."
+        advice = (
+            f"Use those in {the.template}, and write {{{{word}}}} where {{word}} itself is meant."
+        )
         template, names = self._template, set(map(fold, columns))
         # Other braces around quotes are left alone, so that a template may show the model JSON.
         slots = [
@@ -266,13 +269,13 @@ class Wanted:
         marks = ["\0" if slot in slots else "\1" for slot in template.slots]
         loose = "".join(map(str.__add__, template.around(template.slots, "\1"), [*marks, ""]))
         if half := _half_placeholder(loose, columns, unused):
-            raise SheetError(
-                f'--template has only one brace beside "{half}".\n'
+            raise Refusal(
+                f'{the.template} has only one brace beside "{half}".\n'
                 f"For its value, write {{{half}}}. For the word itself, put it in quotation marks."
             )
         if not (indexes or attached):
-            raise SheetError(
-                "--template names no column, so every row would ask the same.\n"
+            raise Refusal(
+                f"{the.template} names no column, so every row would ask the same.\n"
                 'Put a column\'s name in single braces, as in "Summarise: {text}".'
             )
 

@@ -2,8 +2,9 @@
 
 from typing import Any, cast
 
+from ..core.errors import Refusal
+from ..core.words import LOCAL, only, the
 from .cells import Cell, value_of
-from .limits import SheetError
 
 Message = tuple[str, str]
 """A role and its text."""
@@ -37,7 +38,7 @@ def says_more(cell: Cell, question: str) -> bool:
     """Whether the cell holds a conversation that is more than this question."""
     try:
         messages = conversation_in(cell) if isinstance(cell, list | dict) else None
-    except SheetError:
+    except Refusal:
         return True
     return bool(messages) and [(r, text.strip()) for r, text in messages] != [("user", question)]
 
@@ -51,10 +52,14 @@ def _message(given: Any, number: int) -> Message:
             try:
                 return _ROLES[role], "\n".join(part["text"] for part in parts)
             except (TypeError, KeyError):
-                problem = "holds more than text.\nGive images and files with --attach."
+                problem = "holds more than text.\n" + only(
+                    LOCAL,
+                    f"Give images and files with {the.attach}.",
+                    "Files cannot be attached here.",
+                )
         case _:
             problem = (
                 "is no system, user or assistant message with content.\n"
                 "Remove it: askq's own agent makes the tool calls."
             )
-    raise SheetError(f"Its message {number} {problem}")
+    raise Refusal(f"Its message {number} {problem}")

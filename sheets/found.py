@@ -5,17 +5,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from .limits import SheetError
+from ..core.errors import Refusal
+from ..core.words import the
 from .rules import PLAIN_LIST, Rule
 
 Why = Literal["not_chosen", "hidden", "heading", "no_question", "filled", "formula", "merged"]
 
 WHY_IN_WORDS: Mapping[Why, str] = {
-    "not_chosen": "outside --rows",
+    "not_chosen": f"outside {the.rows}",
     "hidden": "hidden",
     "heading": "a heading",
     "no_question": "no question",
-    "filled": "already filled in, which --overwrite would replace",
+    "filled": f"already filled in, which {the.overwrite} would replace",
     "formula": "a formula in the cell to fill",
     "merged": "the cell to fill is merged into another",
 }
@@ -39,8 +40,8 @@ class RowRanges:
             first = int(match[1]) if match else 0
             last = int(match[3] or _NO_END) if match and match[2] else first
             if not 0 < first <= last:
-                raise SheetError(
-                    f'--rows cannot take "{part.strip()}".\n'
+                raise Refusal(
+                    f'{the.rows} cannot take "{part.strip()}".\n'
                     'Give numbers from 1 and rising ranges, as in "5-40,52" or "100-".'
                 )
             rows._ranges.append(range(first, last + 1))

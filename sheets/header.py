@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from ..core.words import the
 from .cells import Cell, Record, filled, text_of
 from .columns import USUAL_NAMES, Wanted, fold, letter_in
 
@@ -56,7 +57,7 @@ class Header(NamedTuple):
         if not self.number:
             return [f"There is no header: the first {unit} reads like a question, and is asked."]
         if self.titles or (self.by_letter and not self.fit):
-            return [f"The header is {unit} {self.number}. If it is not, give --header-row."]
+            return [f"The header is {unit} {self.number}. If it is not, give {the.header_row}."]
         return []
 
 

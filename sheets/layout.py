@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, Self, cast, get_args
 
+from ..core.errors import Refusal
 from .cells import Cell, compact
 from .conversations import Message, conversation_in
 from .found import Place
-from .limits import SheetError
 from .rules import Rule
 
 Format = Literal["csv", "tsv", "xlsx", "json", "jsonl", "parquet"]
@@ -24,7 +24,7 @@ def format_of(name: str) -> Format:
     """The format in which a file of this name is written."""
     if format := _FORMATS.get(PurePath(name).suffix.lower()):
         return format
-    raise SheetError(
+    raise Refusal(
         f"Cannot tell from its name which format {name} should have.\n"
         "End the name with .csv, .tsv, .xlsx, .json, .jsonl or .parquet."
     )

@@ -1,6 +1,4 @@
-"""How much a file may hold, and the error for one that cannot be used."""
-
-from ..core.errors import Refusal
+"""How much a file may hold."""
 
 MAX_ROWS = 1_048_575  # What an xlsx sheet holds below its header, so any input fits any output.
 MAX_COLUMNS = 2_000
@@ -16,6 +14,3 @@ MAX_XLSX_EXPANSION = 200  # Workbooks unpack to about 10 times their size, zip b
 
 SAVE_IT = "Open the file in Excel, or in LibreOffice and press Ctrl+Shift+F9, and save it."
 NAME_TOO_LONG = f"has a column's name of over {MAX_NAME_CHARS:,} characters.\nShorten it."
-
-
-SheetError = Refusal

@@ -8,8 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from ..core.errors import Refusal
+from ..core.words import LOCAL, only, the
 from .layout import Layout, format_of
-from .limits import SheetError
+
+_WITH_OUT = only(LOCAL, f" with {the.out}")
 
 
 def check_output(path: Path, source: Path | None, layout: Layout | None = None) -> None:
@@ -17,11 +20,11 @@ def check_output(path: Path, source: Path | None, layout: Layout | None = None) 
     with _explaining(path):
         if path.exists() and not path.is_file():
             kind = "a folder" if path.is_dir() else "not an ordinary file"
-            raise SheetError(f"{path} is {kind}.\nName a file with -o, such as answers.csv.")
+            raise Refusal(f"{path} is {kind}.\nName a file{_WITH_OUT}, such as answers.csv.")
         if source and path.exists() and source.exists() and path.samefile(source):
-            raise SheetError(
+            raise Refusal(
                 f"{path} is the file of questions, which is never overwritten.\n"
-                "Name another file with -o."
+                f"Name another file{_WITH_OUT}."
             )
         check_name(path, bool(layout and layout.has_macros))
         if format_of(str(path)) == "parquet":
@@ -46,7 +49,7 @@ def report_beside(path: Path) -> Path:
 def check_name(path: Path, has_macros: bool) -> None:
     suffix = ".xlsm" if has_macros else ".xlsx"
     if format_of(str(path)) == "xlsx" and path.suffix.lower() != suffix:
-        raise SheetError(
+        raise Refusal(
             f"{path} would have {'macros' if has_macros else 'no macros'}, "
             f"and Excel would not open it under that name.\nEnd the name with {suffix}."
         )
@@ -87,11 +90,11 @@ def _explaining(path: Path) -> Generator[None]:
     except (ConnectionError, TimeoutError):
         raise  # These come from fetching the answers, not from writing them.
     except FileNotFoundError as error:
-        raise SheetError(
+        raise Refusal(
             f"{path} cannot be written: its folder does not exist.\n"
-            "Create the folder, or name another file with -o."
+            f"Create the folder, or name another file{_WITH_OUT}."
         ) from error
     except OSError as error:
-        raise SheetError(
-            f"{path} cannot be written: {error.strerror or error}.\nName another file with -o."
+        raise Refusal(
+            f"{path} cannot be written: {error.strerror or error}.\nName another file{_WITH_OUT}."
         ) from error

@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import chain, dropwhile
 from typing import NamedTuple
 
+from ..core.errors import Refusal
+from ..core.words import mention, the, worded
 from .cells import Cell, in_full, is_blank, is_unsaved, letter_of, value_of
 from .columns import Wanted
 from .conversations import conversation_in, says_more
 from .found import WHY_IN_WORDS, Found, Place, RowRanges, Skipped, Why
-from .limits import SAVE_IT, SheetError
+from .limits import SAVE_IT
 from .looks import Looks
 from .table import Table
 
@@ -61,8 +63,8 @@ class Scan:
             cells = [*record, *padding[len(record) :]]
             try:
                 question = ask(cells)
-            except SheetError as error:
-                raise SheetError(f"{self.name}, {table.unit} {number}: {error}") from None
+            except Refusal as error:
+                raise Refusal(f"{self.name}, {table.unit} {number}: {error.message}") from None
             if question_at is not None and isinstance(cells[question_at], list | dict):
                 self._note_conversation(cells[question_at])
             holes = [at for at in used if is_unsaved(cells[at])] if table.sheet else ()
@@ -78,7 +80,7 @@ class Scan:
                     self._left_out.append(row)
                 continue
             if holes:
-                raise SheetError(
+                raise Refusal(
                     f"{self.name}: {letter_of(holes[0])}{number} is a formula with no saved value."
                     f"\n{SAVE_IT}"
                 )
@@ -128,7 +130,7 @@ class Scan:
             {name: letter_of(at) for name, at in self.picked.targets.items()},
             self.count,
             tuple(
-                Skipped(why, WHY_IN_WORDS[why], len(rows), str(rows))
+                Skipped(why, worded(WHY_IN_WORDS[why]), len(rows), str(rows))
                 for why, rows in self._skipped.items()
             ),
         )
@@ -149,7 +151,7 @@ class Scan:
         if self._bold:
             notes.append(
                 f"Bold type marks a heading in {self._bold.named('row')}."
-                " To ask such a row, name it by itself, as in --rows 1-,7."
+                f" To ask such a row, name it by itself, as in {mention('rows', '1-,7')}."
             )
         if self.has_conversations:
             notes.append("Rows are asked as conversations, up to the user's last message.")
@@ -158,12 +160,12 @@ class Scan:
             notes.append(
                 f'Both "{asked}" and "messages" could be the question, and they differ, first in'
                 f' {self.table.unit} {self._first_ambiguous}. Only "{asked}" is asked.'
-                " To ask the conversations, give --column messages."
+                f" To ask the conversations, give {mention('column', 'messages')}."
             )
         if self._ignored:
             notes.append(
                 f"What the lines say of {', '.join(sorted(self._ignored)[:10])} is not used."
-                " Set that for all rows with --model, --param and the like."
+                f" Set that for all rows with {the.model}, {the.params} and the like."
             )
         if self._form:
             notes += self._form.notes()
@@ -179,10 +181,10 @@ class Scan:
 
     def warnings(self) -> Iterator[str]:
         if rows := RowRanges.of(self._left_out):
-            options = "--header-row, --rows or --column" if self.table.sheet else "--header-row"
+            others = f", {the.rows} or {the.column}" if self.table.sheet else ""
             yield (
                 f"{self.name}: What looks like a question in {rows.named(self.table.unit)} is not"
-                f" asked. If it should be, give {options}."
+                f" asked. If it should be, give {the.header_row}{others}."
             )
         if self._zeros:
             yield (

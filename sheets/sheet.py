@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, BinaryIO, TypeAlias, TypeVar
 
+from ..core.errors import Refusal
+from ..core.words import the, worded
 from .alignment import alignment_notes
 from .cells import letter_of
 from .columns import Wanted, fold, parse_targets
@@ -21,7 +23,6 @@ from .limits import (
     MAX_ROW_BYTES,
     MAX_ROWS,
     MAX_TOTAL_BYTES,
-    SheetError,
 )
 from .scan import Scan
 from .spool import Kept, Spool
@@ -67,22 +68,22 @@ def read_sheet(
             header_row,
         )
         for column, template, rows, into, header_row in zip(
-            _for_each(sheets, "--column", column),
-            _for_each(sheets, "--template", template),
-            _for_each(sheets, "--rows", rows),
-            _for_each(sheets, "--into", into),
-            _for_each(sheets, "--header-row", header_row),
+            _for_each(sheets, the.column, column),
+            _for_each(sheets, the.template, template),
+            _for_each(sheets, the.rows, rows),
+            _for_each(sheets, the.into, into),
+            _for_each(sheets, the.header_row, header_row),
             strict=True,
         )
     ]
     by_sheet: dict[str, Wanted] = {}
     for sheet, wanted in zip(sheets, each, strict=False):
         if by_sheet.setdefault(fold(sheet), wanted) != wanted:
-            raise SheetError(
-                f'--sheet names "{sheet}" twice, with different options.\n'
+            raise Refusal(
+                f'{the.sheet} names "{sheet}" twice, with different options.\n'
                 "A batch reads a sheet once. Run the second on the file that the first writes."
             )
-    lists = {"--column": column, "--into": into}
+    lists = {the.column: column, the.into: into}
     repeated = [name for name, given in lists.items() if len(_listed(given)) > 1]
     wanted = replace(each[0], by_sheet=by_sheet, given_for_each=repeated)
     with tables_in(file, wanted, encoding) as tables:
@@ -96,9 +97,9 @@ def _listed(given: PerSheet[_T]) -> list[_T | None]:
 
 def _for_each(sheets: Sequence[str], option: str, given: PerSheet[_T]) -> Sequence[_T | None]:
     if len(values := _listed(given)) not in (1, len(sheets)):
-        raise SheetError(
-            f"{option} is given {len(values)} times, but --sheet {len(sheets)}.\n"
-            "Give it once for all sheets, or once for each --sheet, in the same order."
+        raise Refusal(
+            f"{option} is given {len(values)} times, but {the.sheet} {len(sheets)}.\n"
+            f"Give it once for all sheets, or once for each {the.sheet}, in the same order."
         )
     return values * (len(sheets) or 1) if len(values) == 1 else values
 
@@ -116,13 +117,13 @@ def tables_in(file: BinaryIO, wanted: Wanted, encoding: str | None) -> Generator
 
             yield read_workbook(file, wanted)
         elif wanted.sheets or wanted.targets:
-            raise SheetError(
+            raise Refusal(
                 f"{wanted.name} is not an .xlsx or .xlsm workbook, which "
-                f"{'--into' if wanted.targets else '--sheet'} needs.\n"
+                f"{the.into if wanted.targets else the.sheet} needs.\n"
                 "Save it as .xlsx, or leave the option out: the answers then get new columns."
             )
         elif wanted.header_row is not None and suffix in (".parquet", ".json", ".jsonl", ".ndjson"):
-            raise SheetError(f"{wanted.name} has no header row.\nLeave out --header-row.")
+            raise Refusal(f"{wanted.name} has no header row.\nLeave out {the.header_row}.")
         elif suffix == ".parquet":
             from .frames.parquet import read_parquet
 
@@ -131,7 +132,7 @@ def tables_in(file: BinaryIO, wanted: Wanted, encoding: str | None) -> Generator
             with as_utf8(file, wanted.name, encoding) as text:
                 yield [_read_table(text, suffix, wanted)]
     except OSError as error:
-        raise SheetError(
+        raise Refusal(
             f"{wanted.name} could not be read: {error.strerror or error}.\n"
             "Check the file, and that the folder for temporary files has room for a copy."
         ) from error
@@ -150,7 +151,7 @@ def _read_table(file: BinaryIO, suffix: str, wanted: Wanted) -> Table:
         case ".txt" | ".text" | "":
             return _read_text(file, wanted)
         case _:
-            raise SheetError(
+            raise Refusal(
                 f"{wanted.name} is a {suffix} file, which askq does not read.\n"
                 "Save it as .csv, .tsv, .xlsx, .json, .jsonl, .parquet, or .txt with a question a"
                 " line."
@@ -185,14 +186,15 @@ class Sheet:
             own, columns = wanted.on(table.sheet), table.layout.columns
             name = f'{self._name}, sheet "{table.sheet}"' if several else self._name
             if own.header_row and not columns:
-                raise SheetError(
+                raise Refusal(
                     f"{name} has nothing in {table.unit} {own.header_row}.\n"
-                    "Give --header-row the number of the header, or 0 if there is none."
+                    f"Give {the.header_row} the number of the header, or 0 if there is none."
                 )
             if own.header_row == 0 and columns and not (any(columns) or own.letters):
-                raise SheetError(
+                raise Refusal(
                     f'Without a header, {name} has no column named "question".\n'
-                    "Give a letter with --column, or letters in a --template, such as {B}."
+                    f"Give a letter with {the.column}, or letters in a {the.template},"
+                    " such as {B}."
                 )
             if not (scans or (columns and (any(columns) or own.column or own.letters))):
                 raise self._no_questions()
@@ -211,10 +213,10 @@ class Sheet:
         self.left_out = tables[0].left_out
         """The sheets that hold something and are not read."""
         of_scans = (note for scan in scans for note in scan.notes())
-        self.notes = [*self._left_out_notes(), *misaligned, *of_scans]
+        self.notes = [*map(worded, [*self._left_out_notes(), *misaligned, *of_scans])]
         """The choices made in reading the file, for showing to the user."""
         of_scans = (warning for scan in scans for warning in scan.warnings())
-        self.warnings = [*self._overlooked(tables[0].overlooked), *of_scans]
+        self.warnings = [*map(worded, [*self._overlooked(tables[0].overlooked), *of_scans])]
         """What may make the result wrong, such as questions that are left out."""
 
     def rows(self) -> Iterator[Row]:
@@ -231,7 +233,7 @@ class Sheet:
         layout = replace(first.table.layout, columns=first.columns, question=first.picked.question)
         if len(scans) > 1 or first.picked.targets:
             if first.picked.attached:
-                raise SheetError("--attach reads one sheet, and cannot go with --into.")
+                raise Refusal(f"{the.attach} reads one sheet, and cannot go with {the.into}.")
             from .workbook.joining import Joined
 
             joined = Joined(scans)
@@ -245,7 +247,7 @@ class Sheet:
                 total += len(question) + len(packed)
                 widest = max(widest, len(cells))
                 if problem := _problem(question, packed, count, widest, total):
-                    raise SheetError(f"{scan.name}, {scan.table.unit} {number} {problem}")
+                    raise Refusal(f"{scan.name}, {scan.table.unit} {number} {problem}")
                 yield question, packed, expected, place.sheet, place.row
         columns = layout.columns + ("",) * (widest - len(layout.columns))
         if first.has_conversations and first.picked.question is not None:
@@ -257,11 +259,11 @@ class Sheet:
             skipped = [f"{scan.name}: {note}" for scan in scans if (note := scan.skipped_note())]
             if not skipped:
                 raise self._no_questions()
-            raise SheetError("\n".join([f"{self._name} has no row left to ask.", *skipped]))
+            raise Refusal("\n".join([f"{self._name} has no row left to ask.", *skipped]))
         if self.count == sum(scan.empty for scan in scans):
-            raise SheetError(
+            raise Refusal(
                 f"{self._name} has rows, but the question is empty in every one.\n"
-                "Fill them in, or name another column with --column."
+                f"Fill them in, or name another column with {the.column}."
             )
 
     def _left_out_notes(self) -> list[str]:
@@ -270,15 +272,15 @@ class Sheet:
         read = ", ".join(f'"{found.sheet}"' for found in self.found)
         read = f"sheets {read} are" if len(self.found) > 1 else f"sheet {read} is"
         others = ", ".join(f'"{name}"' for name in self.left_out)
-        return [f"{self._name}: Only the {read} read, and not {others}. Choose with --sheet."]
+        return [f"{self._name}: Only the {read} read, and not {others}. Choose with {the.sheet}."]
 
     def _overlooked(self, sheets: Sequence[str]) -> list[str]:
         names = ", ".join(f'"{name}"' for name in sheets)
         said = f"{self._name}: What looks like questions on {names} is not asked."
-        return [f"{said} Name each sheet to read with --sheet."] if sheets else []
+        return [f"{said} Name each sheet to read with {the.sheet}."] if sheets else []
 
-    def _no_questions(self) -> SheetError:
-        return SheetError(
+    def _no_questions(self) -> Refusal:
+        return Refusal(
             f"{self._name} has no questions: it is empty, or holds only a header.\n"
             "Add one question a row."
         )

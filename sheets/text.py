@@ -9,7 +9,9 @@ from itertools import count
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from .limits import MAX_ROW_BYTES, SheetError
+from ..core.errors import Refusal
+from ..core.words import mention, the
+from .limits import MAX_ROW_BYTES
 
 HALF_A_CHARACTER = "has half of a character, such as \\ud83d from a cut emoji.\nRemove it."
 
@@ -32,9 +34,9 @@ def as_utf8(file: BinaryIO, name: str, encoding: str | None) -> Generator[Binary
                     copy.write((line.removeprefix("\ufeff") if number == 1 else line).encode())
                     number += 1
         except UnicodeError:
-            raise SheetError(
+            raise Refusal(
                 f"{name}, line {number} is not {encoding} text.\n"
-                "Name another encoding with --encoding, or save the file as UTF-8."
+                f"Name another encoding with {the.encoding}, or save the file as UTF-8."
             ) from None
         yield copy
 
@@ -43,8 +45,8 @@ def _codec(encoding: str) -> str:
     try:
         "a".encode(encoding)  # Unlike a look-up, this refuses such codecs as "zip".
     except (LookupError, ValueError):
-        raise SheetError(
-            f'--encoding "{encoding}" is not an encoding that askq knows.\n'
+        raise Refusal(
+            f'{the.encoding} "{encoding}" is not an encoding that askq knows.\n'
             "Usual ones are cp1252, cp1251, shift_jis, gb18030 and utf-16."
         ) from None
     return codecs.lookup(encoding).name
@@ -63,7 +65,7 @@ def first_line(file: BinaryIO, name: str) -> str:
     if "\0" in line:
         raise _not_utf8(name, 1)
     if line.startswith("```"):
-        raise SheetError(f"{name} begins with a Markdown code fence.\nRemove the lines with ```.")
+        raise Refusal(f"{name} begins with a Markdown code fence.\nRemove the lines with ```.")
     return line.strip()
 
 
@@ -74,7 +76,7 @@ def lines(file: BinaryIO, name: str) -> Generator[str]:
             if not (line := text.readline(MAX_ROW_BYTES + 1)):
                 return
             if len(line) > MAX_ROW_BYTES:
-                raise SheetError(
+                raise Refusal(
                     f"{name}, line {number} is over the limit of {MAX_ROW_BYTES:,} bytes.\n"
                     "Shorten it."
                 )
@@ -114,9 +116,9 @@ def _decoded(file: BinaryIO, encoding: str = "utf-8-sig") -> Generator[io.TextIO
             text.detach()
 
 
-def _not_utf8(name: str, number: int) -> SheetError:
-    return SheetError(
+def _not_utf8(name: str, number: int) -> Refusal:
+    return Refusal(
         f"{name}, line {number} is not UTF-8 text.\n"
         'Save the file as UTF-8. In Excel, choose "CSV UTF-8" or "Excel Workbook". '
-        "Or name its encoding, as in --encoding cp1252."
+        f"Or name its encoding, as in {mention('encoding', 'cp1252')}."
     )

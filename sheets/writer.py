@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, BinaryIO, Protocol
 
+from ..core.errors import Refusal
 from .cells import Cell, Json, cell_of
 from .columns import unclashed
 from .formats.write_csv import CsvSink
 from .formats.write_json import JsonSink
 from .layout import Format, Layout, Row
-from .limits import SheetError
 
 if TYPE_CHECKING:
     from .workbook.filling import Filler
@@ -54,9 +54,7 @@ class Writer:
                 from .workbook import filling
 
                 if original is None:
-                    raise SheetError(
-                        "The workbook to fill in is not at hand.\nWrite .csv or .jsonl."
-                    )
+                    raise Refusal("The workbook to fill in is not at hand.\nWrite .csv or .jsonl.")
                 self._filler = filling.Filler(file, original, layout, added if report else None)
             case "xlsx":
                 from .workbook.write_new import XlsxSink

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from ..core.words import COMMAND, only
 from ..store.membership import Membership
 from ..store.space import Space
 from .attempts import Attempts
@@ -15,5 +16,6 @@ async def mind_space(space: Space, member: Membership, attempts: Attempts) -> No
         batches = {lease.batch_id for lease in attempts.working}
         if batches and (gauge := await space.tightest()) and gauge.spare_bytes < 0:
             for id in batches:
-                advice = f"{gauge.remedy}, or drop logs (askq prune {id}) or old batches."
+                how = only(COMMAND, f" (askq prune {id})")
+                advice = f"{gauge.remedy}, or drop logs{how} or old batches."
                 await member.pause(id, "storage", f"{gauge.state} {advice}")

@@ -16,11 +16,13 @@ import httpx2
 from pydantic import BaseModel
 
 from ...agent.steps import Step
+from ...core.errors import Refusal
 from ...core.file_options import REPEATED
+from ...core.words import CLIENT, worded
 from ...jobs.forecast import Forecast
 from ...jobs.preview import Preview
 from ...jobs.scores.records import Comparison, Report
-from ...sheets import SheetError, check_name, format_of, replacing
+from ...sheets import check_name, format_of, replacing
 from ...sheets.output import report_beside
 from ...store.records import Approval, Batch, Page, Run, RunStatus
 from . import tables
@@ -171,8 +173,8 @@ class AsyncClient:
             query = {"format": format_of(os.fspath(path))}
             if await self._download(f"{_path(batch)}/results", query, Path(path)):
                 await self._download(f"{_path(batch)}/report", {}, report_beside(Path(path)))
-        except SheetError as error:
-            raise AskqError(str(error).replace(" with -o", "")) from None
+        except Refusal as error:
+            raise AskqError(worded(error.message, CLIENT)) from None
 
     async def _download(self, route: str, query: Mapping[str, str], path: Path) -> bool:
         """Returns whether a report belongs beside it."""

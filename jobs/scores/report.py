@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ...core.patterns import SlowPattern
+from ...core.words import LOCAL, only, the
 from ...scoring.fields import fields_of, named_for
 from ...scoring.matching import is_reordered, list_in, matches, may_match, words_in
 from ...scoring.rule import Pair
@@ -137,8 +138,8 @@ class _Tally:
         if doubted := found.undecided - unscored:
             yield (
                 f"This is a lower bound: for {doubted:,} of the answers that count as wrong, the"
-                " rule cannot tell. Ask for a short answer, with --fields or --answer-pattern, or"
-                " score with --judge."
+                f" rule cannot tell. Ask for a short answer, with {the.fields} or"
+                f" {the.answer_pattern}, or score with {the.judge}."
             )
         if len(rule.fields) > 1 and found.fields:
             is_guess = found.fields == [rule.field] and not named_for(rule.column, rule.fields)
@@ -149,10 +150,8 @@ class _Tally:
         if self._counts["alternatives"]:
             yield "Where a list is expected, any one of its items is accepted."
         if reordered := self._counts["reordered"]:
-            yield (
-                f"Correct with their labels in another order: {reordered:,}. If the order matters,"
-                " use --scorer."
-            )
+            advice = only(LOCAL, f" If the order matters, use {the.scorer}.")
+            yield f"Correct with their labels in another order: {reordered:,}.{advice}"
         if found.edited:
             yield (
                 f"Edited rows: {found.edited:,}. The model's own answers are scored, and a row"

@@ -8,6 +8,7 @@ from ...core.errors import Refusal
 from ...core.job import ONE_WAY_TO_SCORE
 from ...core.patterns import SlowPattern
 from ...core.settings import Settings
+from ...core.words import LOCAL, only, the
 from ...sheets import Layout, Row
 from ...sheets.cells import in_full, letter_of
 from ...sheets.columns import Wanted
@@ -89,10 +90,11 @@ async def score_again(
     """As `rescore`. If nothing is given, the scores of an earlier scorer stand."""
     details = await store.batches.details(batch_id)
     if not (details.graded or column or scorer or changes.judge):
-        raise Refusal(f"{batch_id} has nothing to be scored by. Name a column with --expected.")
+        raise Refusal(f"{batch_id} has nothing to be scored by. Name a column with {the.expected}.")
     if details.scorer and not (scorer or changes.judge):
         if column or changes.given().keys() & {*SCORING}:
-            raise Refusal(f"{batch_id} was scored by {details.scorer}. Give --scorer again too.")
+            advice = only(LOCAL, f"Give {the.scorer} again too", "It cannot be scored again here")
+            raise Refusal(f"{batch_id} was scored by {details.scorer}. {advice}.")
         return 0
     return await rescore(store, batch_id, changes, column, scorer)
 

@@ -4,6 +4,7 @@ import re
 
 from ...agent.judge import OF_THE_CASE, PLACE
 from ...core.errors import Refusal
+from ...core.words import the
 from ...sheets import Layout, Row
 from ...sheets.cells import shown
 from ...sheets.columns import fold
@@ -32,7 +33,7 @@ class Rubric:
             ):
                 listed = ", ".join(filter(None, layout.columns))
                 raise Refusal(
-                    f"--judge names {{{name[:100]}}}, which is no column. The columns are:"
+                    f"{the.judge} names {{{name[:100]}}}, which is no column. The columns are:"
                     f" {listed[:1000]}. Write {{{{word}}}} where {{word}} itself is meant."
                 )
 

@@ -13,6 +13,7 @@ from ...agent.tools.signatures import definition_of
 from ...agent.tools.tool import explain
 from ...core.errors import Refusal
 from ...core.job import KEYWORDS, Job, checked
+from ...core.words import the
 from ...jobs.scores.scorer import scorer_from
 from ...workers.config import WorkerConfig
 from ...workers.webhooks.webhook import Webhook
@@ -29,7 +30,9 @@ class Options:
         if unknown := keywords.keys() - _KEYWORDS:
             raise TypeError(f"run() has no keyword {min(unknown)!r}.")
         if keywords.get("processes", 1) != 1:
-            raise Refusal("run() has one worker, in this process. Raise --concurrency instead.")
+            raise Refusal(
+                f"run() has one worker, in this process. Raise {the.concurrency} instead."
+            )
         variables = {name: os.environ.get(f"ASKQ_{name.upper()}") or None for name in _KEYWORDS}
         given: dict[str, Any] = {
             n: v for n, v in {**variables, **keywords}.items() if v is not None
@@ -71,7 +74,7 @@ def _worker(given: Mapping[str, Any]) -> dict[str, Any]:
         named["approve"] = named["approve"].split() or [""]
     config = checked(WorkerConfig, named)
     if config.concurrency < 1:
-        raise Refusal("--concurrency must be 1 or more.")
+        raise Refusal(f"{the.concurrency} must be 1 or more.")
     return {name: getattr(config, name) for name in named}
 
 

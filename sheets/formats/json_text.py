@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO
 
+from ...core.errors import Refusal
 from ..cells import Json
-from ..limits import MAX_NESTING, MAX_ROW_BYTES, MAX_ROW_VALUES, SheetError
+from ..limits import MAX_NESTING, MAX_ROW_BYTES, MAX_ROW_VALUES
 from ..text import pieces
 
 TOO_DEEP = f"is nested more than {MAX_NESTING} levels deep.\nFlatten it."
@@ -24,7 +25,7 @@ def parse_line(text: str, name: str, line: int) -> Json:
         _check_size(text)
         return _decoder.decode(text)
     except (ValueError, RecursionError) as error:
-        raise SheetError(f"{name}, line {line} {_problem(error)}") from None
+        raise Refusal(f"{name}, line {line} {_problem(error)}") from None
 
 
 class Document:
@@ -106,12 +107,12 @@ class Document:
             self._text, self._at = rest + more, 0
         return bool(more)
 
-    def _refusal(self, error: Exception) -> SheetError:
+    def _refusal(self, error: Exception) -> Refusal:
         line = 1 + self._text.count("\n", 0, self._at)
         if isinstance(error, json.JSONDecodeError):
             line = error.lineno
             error.colno += self._columns * (line == 1)
-        return SheetError(f"{self._name}, line {self._lines + line} {_problem(error)}")
+        return Refusal(f"{self._name}, line {self._lines + line} {_problem(error)}")
 
 
 def _may_be_cut(error: Exception) -> bool:
@@ -122,16 +123,16 @@ def _may_be_cut(error: Exception) -> bool:
 
 def _check_size(row: str) -> None:
     if len(row) > MAX_ROW_BYTES:
-        raise SheetError(f"has a row over the limit of {MAX_ROW_BYTES:,} bytes.\nShorten it.")
+        raise Refusal(f"has a row over the limit of {MAX_ROW_BYTES:,} bytes.\nShorten it.")
     if len(row) > MAX_ROW_VALUES and sum(map(row.count, ",[{")) > MAX_ROW_VALUES:
         values = (match for match in _TEXT_OR_VALUE.finditer(row) if match[1])
         if next(islice(values, MAX_ROW_VALUES, None), None):
-            raise SheetError(f"has a row over the limit of {MAX_ROW_VALUES:,} values.\nShorten it.")
+            raise Refusal(f"has a row over the limit of {MAX_ROW_VALUES:,} values.\nShorten it.")
 
 
 def _problem(error: Exception) -> str:
     match error:
-        case SheetError():
+        case Refusal():
             return str(error)
         case json.JSONDecodeError():
             near = error.doc[max(0, error.pos - _NEAR) : error.pos + _NEAR]
@@ -145,8 +146,8 @@ def _problem(error: Exception) -> str:
             return "has a number with thousands of digits.\nPut it in quotes."
 
 
-def _twice(key: str) -> SheetError:
-    return SheetError(f'has the key "{key[:100]}" twice in one object.\nRename or remove one.')
+def _twice(key: str) -> Refusal:
+    return Refusal(f'has the key "{key[:100]}" twice in one object.\nRename or remove one.')
 
 
 def _object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:

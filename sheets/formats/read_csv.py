@@ -8,11 +8,12 @@ from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any, BinaryIO
 
+from ...core.errors import Refusal
 from ..cells import Record, filled
 from ..columns import Wanted
 from ..header import Header, find_header
 from ..layout import Format, Layout
-from ..limits import MAX_COLUMNS, MAX_NAME_CHARS, MAX_ROW_BYTES, NAME_TOO_LONG, SheetError
+from ..limits import MAX_COLUMNS, MAX_NAME_CHARS, MAX_ROW_BYTES, NAME_TOO_LONG
 from ..table import Table, Top
 from ..text import first_line, has_bom, lines
 
@@ -41,7 +42,7 @@ def read_csv(file: BinaryIO, wanted: Wanted, format: Format = "csv") -> Table:
     if len(header.columns) > _MOST_VALUES:
         raise _too_wide(name, header.number or 1)
     if any(len(column) > MAX_NAME_CHARS for column in header.columns):
-        raise SheetError(f"{name}, line {header.number} {NAME_TOO_LONG}")
+        raise Refusal(f"{name}, line {header.number} {NAME_TOO_LONG}")
 
     notes = header.notes("line")
     names = top[header.number - 1].rstrip() if header.number else ""
@@ -102,14 +103,14 @@ def _parse(
                 raise _too_wide(name, number)
             yield number, cells
     except csv.Error:
-        raise SheetError(
+        raise Refusal(
             f"{name}, line {reader.number} has a quotation mark that is not closed at the value's"
             ' end.\nQuote the whole value and double the marks inside it: """Emma"" is by whom?"'
         ) from None
 
 
-def _too_wide(name: str, number: int) -> SheetError:
-    return SheetError(
+def _too_wide(name: str, number: int) -> Refusal:
+    return Refusal(
         f"{name}, line {number} is over the limit of {MAX_COLUMNS:,} columns.\n"
         "Remove those that you do not need."
     )
@@ -159,7 +160,7 @@ def _below(
         if len(cells) <= width:
             yield number, cells
         elif any(map(str.strip, cells[width:])) or any(map(_continues, cells[1:width])):
-            raise SheetError(
+            raise Refusal(
                 f"{name}, line {number} has {len(cells)} values, but the header has {width}.\n"
                 f"Put double quotes around any value that holds {separator!r}, "
                 "or name the extra column in the header."

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import BinaryIO, TypeAlias
 
+from ...core.errors import Refusal
 from ..cells import ABSENT, Json, cell_of
 from ..columns import Wanted
 from ..layout import Format, Layout
-from ..limits import MAX_COLUMNS, MAX_NAME_CHARS, MAX_NESTING, MAX_ROWS, NAME_TOO_LONG, SheetError
+from ..limits import MAX_COLUMNS, MAX_NAME_CHARS, MAX_NESTING, MAX_ROWS, NAME_TOO_LONG
 from ..table import Table
 from ..text import HALF_A_CHARACTER, first_line, is_unicode, lines
 from .json_text import TOO_DEEP, Document, parse_line
@@ -62,7 +63,7 @@ def _key_of_rows(document: Document, wanted: Wanted) -> tuple[str | None, list[s
         return None, []
     keys = [key for key in lists if wanted.fit([key])] or lists
     if len(keys) != 1 or len(lists + others) > MAX_COLUMNS:
-        raise SheetError(
+        raise Refusal(
             f"{wanted.name} does not hold one list of questions.\n"
             'Write it as [{"question": "…"}, …] or as ["…", …].'
         )
@@ -85,7 +86,7 @@ def _within_limit(items: _Items, wanted: Wanted, unit: str) -> _Items:
     """With --rows, only those that are chosen count, which is checked later."""
     for count, (number, item) in enumerate(items, 1):
         if count > MAX_ROWS and wanted.rows is None:
-            raise SheetError(
+            raise Refusal(
                 f"{wanted.name}, {unit} {number} is past the limit of {MAX_ROWS:,} rows.\n"
                 "Split the file."
             )
@@ -104,7 +105,7 @@ def _table(
             elif isinstance(item, str):
                 yield number, {"question": item}
             elif item is not None:
-                raise SheetError(
+                raise Refusal(
                     f"{name}, {unit} {number} is neither an object nor text.\n"
                     'Write each row as {"question": "…"} or as "…".'
                 )
@@ -112,16 +113,16 @@ def _table(
     keys: dict[str, None] = {}
     for number, item in objects():
         if _nests_deeper(item, MAX_NESTING):
-            raise SheetError(f"{name}, {unit} {number} {TOO_DEEP}")
+            raise Refusal(f"{name}, {unit} {number} {TOO_DEEP}")
         if item.keys() <= keys.keys():
             continue
         keys |= dict.fromkeys(item)
         if max(map(len, item)) > MAX_NAME_CHARS:
-            raise SheetError(f"{name}, {unit} {number} {NAME_TOO_LONG}")
+            raise Refusal(f"{name}, {unit} {number} {NAME_TOO_LONG}")
         if not is_unicode("".join(item)):
-            raise SheetError(f"{name}, {unit} {number} {HALF_A_CHARACTER}")
+            raise Refusal(f"{name}, {unit} {number} {HALF_A_CHARACTER}")
         if len(keys) > MAX_COLUMNS:
-            raise SheetError(
+            raise Refusal(
                 f"{name}, {unit} {number} brings the keys to over the limit of {MAX_COLUMNS:,}.\n"
                 "Give every row the same keys, and remove those that you do not need."
             )

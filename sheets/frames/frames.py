@@ -7,8 +7,8 @@ from typing import Any, cast
 import narwhals as nw
 from narwhals.exceptions import DuplicateError
 
+from ...core.errors import Refusal
 from ..cells import Json, spaced
-from ..limits import SheetError
 from .column_types import NoCommonType, as_type, common_type
 from .values import as_seen, reader_for
 
@@ -68,7 +68,7 @@ def _wrapped(native: Any) -> Any:
     try:
         return nw.from_native(native, eager_only=True, pass_through=True)
     except DuplicateError:
-        raise SheetError("The frame has two columns of one name.\nRename one.") from None
+        raise Refusal("The frame has two columns of one name.\nRename one.") from None
 
 
 def _series(name: str, values: Sequence[Json], backend: Any) -> Any:

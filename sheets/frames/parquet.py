@@ -5,10 +5,11 @@ from io import BytesIO
 from itertools import accumulate
 from typing import Any, BinaryIO, cast
 
+from ...core.errors import Refusal
 from ..cells import Cell, Json, Record, cell_of, text_of, value_of
 from ..formats.write_json import keys_for
 from ..layout import Layout
-from ..limits import MAX_COLUMNS, MAX_PARQUET_BYTES, MAX_ROWS, SheetError
+from ..limits import MAX_COLUMNS, MAX_PARQUET_BYTES, MAX_ROWS
 from ..table import Table
 from .frames import ROWS_AT_ONCE, json_rows, new_frame, with_columns
 from .values import as_seen
@@ -18,7 +19,7 @@ def library() -> Any:
     try:
         import pyarrow.parquet  # pyright: ignore[reportMissingTypeStubs]
     except ImportError:
-        raise SheetError(
+        raise Refusal(
             "Parquet needs an extra.\nIn askq's folder: pip install '.[parquet]'"
         ) from None
     return pyarrow.parquet
@@ -49,10 +50,10 @@ def _read(file: BinaryIO, name: str) -> Any:
     except MemoryError:
         pass
     except (ValueError, OSError, NotImplementedError) as error:
-        raise SheetError(
+        raise Refusal(
             f"{name} is no Parquet file, or is damaged: {error}\nSave it again."
         ) from None
-    raise SheetError(
+    raise Refusal(
         f"{name} is over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or"
         f" {MAX_PARQUET_BYTES:,} bytes, unpacked.\nSplit the file."
     )

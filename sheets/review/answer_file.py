@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
+from ...core.errors import Refusal
 from ..cells import Cell, in_full, is_blank, text_of, value_of
 from ..columns import Wanted, unclashed
 from ..formats.read_csv import read_csv
@@ -13,7 +14,6 @@ from ..formats.write_csv import without_guard
 from ..formats.write_json import keys_for
 from ..found import RowRanges
 from ..layout import Layout, Row, format_of
-from ..limits import SheetError
 from ..table import Table
 from .seen import Review, Seen, is_same
 
@@ -42,7 +42,7 @@ def read_back(
             review = _review(table, name, layout, added, rows)
             review.doubts.extend(f'{name} has gained the sheet "{other}".' for other in others)
         return review
-    except SheetError as error:
+    except Refusal as error:
         return Review(doubts=[str(error).partition("\n")[0]])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...core.words import the
 from ..cells import Cell, filled, is_blank, letter_of, text_of
 from ..columns import Picked, fold
 from ..found import Place, RowRanges, Why
@@ -68,7 +69,7 @@ class Form:
         ]
         notes += (
             f"Column {letter_of(at)} has a dropdown, but not in {rows.named('row')}. "
-            "If there are headings among them, leave those out with --rows."
+            f"If there are headings among them, leave those out with {the.rows}."
             for at, rows in self._free.items()
             if rows and at in self._listed
         )

@@ -6,9 +6,10 @@ from typing import BinaryIO
 
 from lxml import etree
 
+from ...core.errors import Refusal
 from ...office.package import Element, TooLarge
 from ...office.workbook import Workbook
-from ..limits import MAX_XLSX_BYTES, MAX_XLSX_EXPANSION, SheetError
+from ..limits import MAX_XLSX_BYTES, MAX_XLSX_EXPANSION
 
 CONTENT_TYPES = "[Content_Types].xml"
 _SMALL_BYTES = 20_000_000
@@ -40,14 +41,14 @@ def link_attribute(sheet: Element) -> str:
 def explaining_damage(name: str) -> Generator[None]:
     try:
         yield
-    except SheetError:
+    except Refusal:
         raise
     except TooLarge as error:
-        raise SheetError(
+        raise Refusal(
             f'{name} is too large: {error}.\nSave the sheet of questions as "CSV UTF-8".'
         ) from None
     except Exception as error:  # Zip, zlib and XML each have errors of their own.
-        raise SheetError(
+        raise Refusal(
             f"{name} cannot be read as a workbook: it is damaged, has a password, "
             "or is another kind of file.\nOpen it and save it as .xlsx, without a password."
         ) from error

@@ -12,11 +12,13 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from lxml import etree
 
+from ...core.errors import Refusal
+from ...core.words import the
 from ...office.package import Element
 from ..cells import Cell, Json, cell_of, letter_of
 from ..columns import unclashed
 from ..layout import Layout, Row
-from ..limits import MAX_ROWS, SheetError
+from ..limits import MAX_ROWS
 from .cell_xml import cell_xml
 from .package import CONTENT_TYPES, Package, link_attribute
 
@@ -78,7 +80,7 @@ class Report:
 
     def _add_row(self, cells: Sequence[Cell]) -> None:
         if self._count > MAX_ROWS:
-            raise SheetError(f"A report holds {MAX_ROWS:,} cells.\nLeave it out with --no-report.")
+            raise Refusal(f"A report holds {MAX_ROWS:,} cells.\nLeave it out with {the.no_report}.")
         self._count += 1
         xml = "".join(
             cell_xml(f"{letter}{self._count}", cell)

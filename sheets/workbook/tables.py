@@ -6,12 +6,14 @@ from functools import partial
 from itertools import filterfalse, islice
 from typing import BinaryIO, NamedTuple
 
+from ...core.errors import Refusal
+from ...core.words import COMMAND, only, the
 from ...office.workbook import is_true
 from ..cells import Cell, Record, filled, is_unsaved, letter_of, text_of
 from ..columns import SURE_NAMES, USUAL_NAMES, Wanted, fold, letter_in
 from ..header import Header, find_header, is_question, is_request, stands_over_numbers
 from ..layout import Layout
-from ..limits import SAVE_IT, SheetError
+from ..limits import SAVE_IT
 from ..scan import Scan
 from ..table import Table, Top
 from .form import Form
@@ -74,7 +76,7 @@ def read_workbook(file: BinaryIO, wanted: Wanted) -> list[Table]:
         return [Table(Layout("xlsx", ()), (), "row")]
     for sample in chosen:
         if not any(filled(cells) for _, cells in sample.top):
-            raise SheetError(
+            raise Refusal(
                 f'{wanted.name}, sheet "{sample.sheet.name}": {sample.unsaved()}\n{SAVE_IT}'
             )
     names = [sample.sheet.name for sample in chosen]
@@ -107,7 +109,7 @@ def _likeliest(samples: Sequence[Sample], wanted: Wanted) -> Sample:
             scan = Scan(_table(sample, wanted, KnownCells(sample.sheet.book)), wanted, wanted.name)
             # A summary may count each section's "Questions".
             return all(entry.question.isdecimal() or not entry.question for entry in scan.entries())
-        except SheetError:
+        except Refusal:
             return False  # Reading it will say what is wrong.
 
     best, *others = sorted(samples, key=partial(_merit, wanted), reverse=True)
@@ -189,12 +191,15 @@ def _named(book: Book, samples: dict[str, Sample], wanted: Wanted) -> list[Sampl
     for given in wanted.sheets:
         alike = [name for name in book.sheets if fold(name) == fold(given)]
         if not alike:
-            raise SheetError(
+            raise Refusal(
                 f'{wanted.name} has no sheet named "{given}". Its sheets are: '
-                f"{', '.join(book.sheets)}.\nName one with --sheet, and repeat it for more."
+                f"{', '.join(book.sheets)}.\nName one with {the.sheet}"
+                f"{only(COMMAND, ', and repeat it for more')}."
             )
         if (name := given if given in alike else alike[0]) not in samples:
-            raise SheetError(f'{wanted.name}, sheet "{name}" is empty.\nName another with --sheet.')
+            raise Refusal(
+                f'{wanted.name}, sheet "{name}" is empty.\nName another with {the.sheet}.'
+            )
         names.add(name)
     return [sample for name, sample in samples.items() if name in names]
 
@@ -225,7 +230,8 @@ def _hint(samples: Sequence[Sample]) -> str:
     if not likely:
         return ""
     _, name, letter = max(likely, key=lambda found: found[0])
-    return f' There are questions in --sheet "{name}" --column {letter}.'
+    to_type = f'{the.sheet} "{name}" {the.column} {letter}'
+    return " There are questions in " + only(COMMAND, to_type, f'column {letter} of "{name}"') + "."
 
 
 def _table(sample: Sample, wanted: Wanted, known: KnownCells) -> Table:

@@ -9,9 +9,10 @@ from typing import Any, BinaryIO
 from xlsxwriter import Workbook  # pyright: ignore[reportMissingTypeStubs]
 from xlsxwriter.exceptions import FileCreateError  # pyright: ignore[reportMissingTypeStubs]
 
+from ...core.errors import Refusal
 from ..cells import PLAIN_NUMBER, Cell, fitted, is_exact, text_of, value_of
 from ..layout import Layout
-from ..limits import MAX_ROWS, SheetError
+from ..limits import MAX_ROWS
 
 
 class XlsxSink:
@@ -38,7 +39,7 @@ class XlsxSink:
     def write(self, own: list[Cell], added: list[Cell]) -> None:
         self._row += 1
         if self._row > MAX_ROWS:
-            raise SheetError(f"An xlsx sheet holds {MAX_ROWS:,} rows.\nWrite .csv or .jsonl.")
+            raise Refusal(f"An xlsx sheet holds {MAX_ROWS:,} rows.\nWrite .csv or .jsonl.")
         if self._answer is not None and PLAIN_NUMBER.fullmatch(text_of(added[self._answer])):
             added[self._answer] = float(text_of(added[self._answer]))
         for column, cell in enumerate(own + added):

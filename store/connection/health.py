@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any
 
+from ...core.words import COMMAND, only
 from ..errors import Full, StoreError, Unavailable
 from ..gauges import USABLE_SHARE
 from .link import Argument, Link
@@ -16,7 +17,8 @@ async def check_room(link: Link, needed_bytes: int) -> None:
         raise Full(
             f"Redis is too near its memory limit for this submission: it uses {used >> 20} MB of"
             f" {limit >> 20} MB, and the answers need at least {needed_bytes / 2**20:.1f} MB more."
-            " Nothing was submitted. Delete old batches (askq delete ID), or raise maxmemory."
+            f" Nothing was submitted. Delete old batches{only(COMMAND, ' (askq delete ID)')},"
+            " or raise maxmemory."
         )
 
 

@@ -5,6 +5,7 @@ from functools import cache
 
 from redis.exceptions import AuthenticationError, OutOfMemoryError
 
+from ...core.words import LOCAL, only, the
 from ..errors import StoreError
 
 _OUTSIDE_SCRIPTS = ("PING", "SUBSCRIBE")
@@ -31,9 +32,10 @@ def explained(error: Exception) -> StoreError:
     if isinstance(error, AuthenticationError):
         return StoreError("Redis refused the password. Check the Redis address.")
     if "cluster" in said.lower():
+        use = only(LOCAL, f"Give {the.redis} the address of", "Use")
         return StoreError(
             "This Redis is a cluster, and askq needs all its keys on one server."
-            " Give --redis the address of a Redis with cluster mode off."
+            f" {use} a Redis with cluster mode off."
         )
     if is_forbidden(error):
         return StoreError(f"This Redis forbids what askq needs ({said}). {_WAY_OUT}")

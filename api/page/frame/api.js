@@ -3,10 +3,10 @@
 const READ_TIMEOUT_MS = 120_000;
 
 export class Problem extends Error {
-  /** The status is 0 if no answer came. `fields` says what is wrong with each that was refused. */
-  constructor(status, detail, fields) {
+  /** The status is 0 if no answer came. The rest is as in the service's problem document. */
+  constructor(status, { detail = `The service answered ${status}.`, setting, fields } = {}) {
     super(detail);
-    Object.assign(this, { status, fields });
+    Object.assign(this, { status, setting, fields });
   }
 
   /** Whether the same request may work in a moment. */
@@ -42,11 +42,10 @@ async function request(path, options) {
   const response = await fetch(`/api${path}`, options).catch(unanswered);
   const text = await response.text().catch(unanswered);
   if (response.ok) return text;
-  const { detail, fields } =
-    (response.headers.get("Content-Type")?.includes("json") && JSON.parse(text)) || {};
-  throw new Problem(response.status, detail ?? `The service answered ${response.status}.`, fields);
+  const isJson = response.headers.get("Content-Type")?.includes("json");
+  throw new Problem(response.status, (isJson && JSON.parse(text)) || {});
 }
 
 function unanswered() {
-  throw new Problem(0, "The service is not answering.");
+  throw new Problem(0, { detail: "The service is not answering." });
 }

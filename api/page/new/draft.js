@@ -50,7 +50,9 @@ export class Draft {
       if (problem.status !== 409 || !problem.message.includes("idempotency key")) throw problem;
       this.#key = newKey();
       const again = "Send this again if you want a second one, with your changes.";
-      throw new Problem(409, `Your earlier try did arrive, and is listed under Batches. ${again}`);
+      throw new Problem(409, {
+        detail: `Your earlier try did arrive, and is listed under Batches. ${again}`,
+      });
     } finally {
       this.save();
     }

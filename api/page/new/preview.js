@@ -1,9 +1,9 @@
 // What was understood of a file: how many questions, what is left out, and the first as they are sent.
 
+import { FILE_LABELS } from "../declared.js";
 import { h } from "../frame/dom.js";
 import { clip, count, number } from "../parts/format.js";
 import { notice } from "../parts/parts.js";
-import { optionsIn, plain } from "../parts/words.js";
 import { sheetNotices } from "./sheets.js";
 
 const QUESTION_CHARS = 3000;
@@ -16,9 +16,7 @@ export function previewSection(form, { sheets, preview, problem, isPending }) {
     ? h(
         "p.text",
         { class: !isMarked && "error", role: !isMarked && "alert" },
-        isMarked || isPending
-          ? "Mend what is marked, to see the questions."
-          : plain(problem.message),
+        isMarked || isPending ? "Mend what is marked, to see the questions." : problem.message,
       )
     : preview
       ? understood(form, sheets, preview)
@@ -45,8 +43,8 @@ function understood(form, sheets, preview) {
     ),
     sheetNotices(form, sheets, preview),
     preview.warnings
-      .filter((warning) => !optionsIn(warning).includes("sheet")) // Those have a button above.
-      .map((warning) => notice(plain(bare(name, warning)))),
+      .filter((warning) => !warning.endsWith(`“${FILE_LABELS.sheet}”.`)) // Those have a button above.
+      .map((warning) => notice(bare(name, warning))),
     fileNotes(name, preview.notes),
     found.map(filledIn),
     h("ol.first", questions.map(question)),
@@ -70,7 +68,7 @@ const bare = (name, text) =>
     : text;
 
 export function fileNotes(name, notes) {
-  const note = (text) => h("li", plain(bare(name, text)));
+  const note = (text) => h("li", bare(name, text));
   return notes.length > 0 && h("ul.notes", notes.map(note));
 }
 

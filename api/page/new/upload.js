@@ -53,7 +53,7 @@ export function uploadScreen(view) {
       .arrayBuffer()
       .catch(() => {
         const file = `${draft.file.name} has changed or moved since you chose it. Choose the file again.`;
-        throw new Problem(422, file, { file });
+        throw new Problem(422, { detail: file, setting: "file" });
       });
     const body = new FormData();
     for (const [name, value] of Object.entries(values)) {

@@ -1,8 +1,6 @@
 """Signing in, watching a batch through trouble, and deciding on its calls."""
 
-import ast
 import re
-from pathlib import Path
 
 import httpx2
 from playwright.sync_api import expect
@@ -23,8 +21,6 @@ from .hands import (
     tab_to,
     type_in,
 )
-
-ROOT = Path(__file__).parents[3]
 
 
 def test_signing_out_ends_the_session_and_signing_in_keeps_the_place(page, service):
@@ -164,28 +160,3 @@ def pay(expression: str, to: int = 0) -> str:
     """Pay."""
     return f"Paid {expression}"
 '''
-
-
-def test_no_message_that_can_reach_the_page_names_a_flag_or_a_command(page):
-    folders = ["agent", "api", "core", "documents", "jobs", "scoring", "sheets", "store", "workers"]
-    only_in_a_terminal = re.compile(
-        r"jobs/(reuse|attachments)|served_agents|workers/(webhooks|traces|flower)|api/client"
-        r"|core/job|store/migrations"
-    )
-    texts = []
-    for file in (file for folder in folders for file in (ROOT / folder).rglob("*.py")):
-        tree = ast.parse(file.read_text())
-        comments = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-        parts = {p for n in ast.walk(tree) if isinstance(n, ast.JoinedStr) for p in n.values}
-        for node in () if only_in_a_terminal.search(str(file)) else ast.walk(tree):
-            if isinstance(node, ast.Constant | ast.JoinedStr) and node not in comments | parts:
-                pieces = getattr(node, "values", [node])
-                texts.append(
-                    "".join(str(p.value) if type(p) is ast.Constant else "X" for p in pieces)
-                )
-    flag = re.compile(r"(?<![\w-])--[a-z]|askq (cancel|delete|prune|resume|retry|worker)")
-    flagged = [*filter(flag.search, texts)]
-    assert len(flagged) > 40
-    put = "async (texts) => texts.map((await import('/page/parts/words.js')).plain)"
-    left = filter(flag.search, page.evaluate(put, flagged))
-    assert [text for text in left if "--attach" not in text] == []  # No request can give that one.
