@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import Refusal
+from ..core.words import mention
 
 SLOTS = 1
 """Runs at once. On a few cores a second one adds no speed, and halves the context of both."""
@@ -16,6 +17,7 @@ CONTEXT_TOKENS = 8192
 REPLY_TOKENS = 1024
 """Applies where a request sets no limit: a small model that loops would go on for minutes."""
 REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_OWN_FILE = mention("model", "local:FILE.gguf")
 
 
 class LocalModelError(Refusal):
@@ -34,18 +36,18 @@ def model_file(model: str) -> Path:
     """The GGUF file that `model` names. The demo model is downloaded and converted on first use."""
     if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
         raise LocalModelError(
-            "--model local needs an extra. In askq's folder: pip install '.[local]'"
+            f"{mention('model', 'local')} needs an extra. In askq's folder: pip install '.[local]'"
         )
     try:
         return _demo_file() if model == "local" else _own_file(model.removeprefix("local:"))
     except OSError as error:
-        raise LocalModelError(f"--model {model}: {error}") from None
+        raise LocalModelError(f"{mention('model', model)}: {error}") from None
 
 
 def _own_file(name: str) -> Path:
     path = Path(name).expanduser()
     if not path.is_file():
-        raise LocalModelError(f"There is no model file {name!r}. Use --model local:FILE.gguf.")
+        raise LocalModelError(f"There is no model file {name!r}. Use {_OWN_FILE}.")
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
             raise LocalModelError(f"{name} is not a GGUF file, the only kind that llama.cpp reads.")
@@ -81,7 +83,7 @@ def _download() -> Path:
     except (HfHubHTTPError, LocalEntryNotFoundError, httpx2.HTTPError) as error:
         raise DownloadRefused(
             f"Could not download {REPOSITORY} from Hugging Face: {error}\n"
-            "Try again, or serve a file of your own with --model local:FILE.gguf."
+            f"Try again, or serve a file of your own with {_OWN_FILE}."
         ) from None
     return Path(paths[0]).parent
 

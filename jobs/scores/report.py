@@ -31,7 +31,7 @@ async def report(store: Store, batch_id: str) -> Report:
                 await asyncio.to_thread(tally.add, page)
     except SlowPattern as slow:
         await store.scores.refuse(batch_id, slow)
-        tally = _Tally(details._replace(slow_pattern=str(slow)))
+        tally = _Tally(details._replace(slow_pattern=slow.message))
     return await asyncio.to_thread(tally.report)
 
 

@@ -87,7 +87,7 @@ class Sender:
         except (TimeoutError, StoreError):
             self._warn(
                 "The webhook has not taken this batch's last event. It is kept for three days, and"
-                " the next command with the same --webhook sends it."
+                " the next command with the same webhook sends it."
             )
 
     async def send_some(self) -> bool:

@@ -6,6 +6,9 @@ import hmac
 import time
 from urllib.parse import urlsplit
 
+from ...core.errors import Refusal
+from ...core.words import the
+
 SHORTEST_KEY_BYTES = 24
 
 
@@ -13,10 +16,10 @@ class Webhook:
     """A chat hook's address is itself a secret, so no message here repeats it."""
 
     def __init__(self, url: str, secret: str | None = None) -> None:
-        """Raises ValueError."""
+        """Raises Refusal."""
         self.url = url.strip()
         if not _is_http(self.url):
-            raise ValueError("--webhook must be an address that begins with https:// or http://.")
+            raise Refusal(f"{the.webhook} must be an address that begins with https:// or http://.")
         self.digest = hashlib.sha256(self.url.encode()).hexdigest()[:16]
         self._key = None if secret is None else _key_in(secret)
 
@@ -45,8 +48,8 @@ def _key_in(secret: str) -> bytes:
     except ValueError:
         key = b""
     if len(key) < SHORTEST_KEY_BYTES:
-        raise ValueError(
-            f"--webhook-secret must be whsec_ and then {SHORTEST_KEY_BYTES} or more random bytes in"
-            " base64. To make one: echo whsec_$(openssl rand -base64 32)"
+        raise Refusal(
+            f"{the.webhook_secret} must be whsec_ and then {SHORTEST_KEY_BYTES} or more random"
+            " bytes in base64. To make one: echo whsec_$(openssl rand -base64 32)"
         )
     return key

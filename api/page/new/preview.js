@@ -4,6 +4,7 @@ import { FILE_LABELS } from "../declared.js";
 import { h } from "../frame/dom.js";
 import { clip, count, number } from "../parts/format.js";
 import { notice } from "../parts/parts.js";
+import { plain } from "../parts/words.js";
 import { sheetNotices } from "./sheets.js";
 
 const QUESTION_CHARS = 3000;
@@ -16,7 +17,9 @@ export function previewSection(form, { sheets, preview, problem, isPending }) {
     ? h(
         "p.text",
         { class: !isMarked && "error", role: !isMarked && "alert" },
-        isMarked || isPending ? "Mend what is marked, to see the questions." : problem.message,
+        isMarked || isPending
+          ? "Mend what is marked, to see the questions."
+          : plain(problem.message),
       )
     : preview
       ? understood(form, sheets, preview)
@@ -44,7 +47,7 @@ function understood(form, sheets, preview) {
     sheetNotices(form, sheets, preview),
     preview.warnings
       .filter((warning) => !warning.endsWith(`“${FILE_LABELS.sheet}”.`)) // Those have a button above.
-      .map((warning) => notice(bare(name, warning))),
+      .map((warning) => notice(plain(bare(name, warning)))),
     fileNotes(name, preview.notes),
     found.map(filledIn),
     h("ol.first", questions.map(question)),
@@ -68,7 +71,7 @@ const bare = (name, text) =>
     : text;
 
 export function fileNotes(name, notes) {
-  const note = (text) => h("li", bare(name, text));
+  const note = (text) => h("li", plain(bare(name, text)));
   return notes.length > 0 && h("ul.notes", notes.map(note));
 }
 
