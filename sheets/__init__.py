@@ -4,11 +4,10 @@ from ..core.errors import Refusal as SheetError
 from .found import Found, Place, RowRanges
 from .layout import Format, Layout, Row, format_of
 from .limits import MAX_QUESTION_BYTES, MAX_ROWS
-from .output import check_name, check_output, replacing
+from .output import Writer, check_name, check_output, replacing
 from .review.answer_file import read_back
 from .review.seen import Review, Seen
 from .sheet import Sheet, read_sheet
-from .writer import Writer
 
 __all__ = [
     "MAX_QUESTION_BYTES",

@@ -9,13 +9,13 @@ from typing import Any, BinaryIO, TypeAlias, TypeVar
 
 from ..core.errors import Refusal
 from ..core.words import the, worded
-from .alignment import alignment_notes
 from .cells import letter_of
 from .columns import Wanted, fold, parse_targets
-from .formats.read_csv import SEPARATORS, read_csv
-from .formats.read_json import read_json
-from .formats.read_lines import read_lines
+from .formats.csv_files import SEPARATORS, read_csv
+from .formats.json_files import read_json
+from .formats.text import HALF_A_CHARACTER, as_utf8, first_line, read_lines
 from .found import Place, RowRanges
+from .joining import Joined, alignment_notes
 from .layout import Row
 from .limits import (
     MAX_COLUMNS,
@@ -27,7 +27,6 @@ from .limits import (
 from .scan import Scan
 from .spool import Kept, Spool
 from .table import Table
-from .text import HALF_A_CHARACTER, as_utf8, first_line
 
 _JSON_START = re.compile(r'[\[ ]*\{ *"[^"]*" *:|\["[^"]*" *[,\]]|[\[{ ]+$')
 
@@ -234,8 +233,6 @@ class Sheet:
         if len(scans) > 1 or first.picked.targets:
             if first.picked.attached:
                 raise Refusal(f"{the.attach} reads one sheet, and cannot go with {the.into}.")
-            from .workbook.joining import Joined
-
             joined = Joined(scans)
             layout = joined.layout()
         count = total = widest = 0

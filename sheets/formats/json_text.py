@@ -10,7 +10,7 @@ from typing import BinaryIO
 from ...core.errors import Refusal
 from ..cells import Json
 from ..limits import MAX_NESTING, MAX_ROW_BYTES, MAX_ROW_VALUES
-from ..text import pieces
+from .text import pieces
 
 TOO_DEEP = f"is nested more than {MAX_NESTING} levels deep.\nFlatten it."
 

@@ -9,10 +9,11 @@ from narwhals.exceptions import DuplicateError
 
 from ...core.errors import Refusal
 from ..cells import Json, spaced
-from .column_types import NoCommonType, as_type, common_type
 from .values import as_seen, reader_for
 
 ROWS_AT_ONCE = 1_000
+_MOST_FIELDS = 100
+"""Objects with more keys between them are mappings, and every row would get every key."""
 
 
 def is_frame(given: object) -> bool:
@@ -74,8 +75,8 @@ def _wrapped(native: Any) -> Any:
 def _series(name: str, values: Sequence[Json], backend: Any) -> Any:
     """Of one type. Values that have none in common stay objects, or else become JSON text."""
     try:
-        dtype = common_type(values)
-    except NoCommonType:
+        dtype = _common_type(values)
+    except _NoCommonType:
         dtype = None
     if backend.is_pandas_like():
         # Left to itself, pandas would turn whole numbers with a gap among them into floats.
@@ -86,4 +87,41 @@ def _series(name: str, values: Sequence[Json], backend: Any) -> Any:
     if dtype is None:
         texts = [v if v is None or isinstance(v, str) else spaced(v) for v in values]
         return nw.new_series(name, texts, nw.String(), backend=backend)
-    return nw.new_series(name, [as_type(value, dtype) for value in values], dtype, backend=backend)
+    return nw.new_series(name, [_as_type(value, dtype) for value in values], dtype, backend=backend)
+
+
+class _NoCommonType(Exception):
+    pass
+
+
+def _common_type(column: Sequence[Any]) -> Any:
+    values = [value for value in column if value is not None]
+    kinds: set[type] = {*map(type, values)}
+    if kinds <= {str}:
+        return nw.String()
+    if kinds == {bool}:
+        return nw.Boolean()
+    if kinds == {int} and all(-(2**63) <= value < 2**63 for value in values):
+        return nw.Int64()
+    if kinds <= {int, float} and all(type(v) is float or abs(v) <= 2**53 for v in values):
+        return nw.Float64()
+    if kinds == {list}:
+        return nw.List(_common_type([item for value in values for item in value]))
+    if kinds == {dict}:
+        fields = defaultdict[str, list[Any]](list)
+        for value in values:
+            for key, item in value.items():
+                fields[key].append(item)
+        if 0 < len(fields) <= max(_MOST_FIELDS, min(map(len, values))):
+            return nw.Struct({key: _common_type(items) for key, items in fields.items()})
+    raise _NoCommonType
+
+
+def _as_type(value: Any, dtype: Any) -> Any:
+    if value is None:
+        return None
+    if isinstance(dtype, nw.List):
+        return [_as_type(item, dtype.inner) for item in value]
+    if isinstance(dtype, nw.Struct):
+        return {field.name: _as_type(value.get(field.name), field.dtype) for field in dtype.fields}
+    return float(value) if isinstance(dtype, nw.Float64) else value

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, cast
 
 from ...core.errors import Refusal
 from ..cells import Cell, Json, Record, cell_of, text_of, value_of
-from ..formats.write_json import keys_for
+from ..formats.json_files import keys_for
 from ..layout import Layout
 from ..limits import MAX_COLUMNS, MAX_PARQUET_BYTES, MAX_ROWS
 from ..table import Table

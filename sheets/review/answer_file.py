@@ -8,10 +8,8 @@ from typing import BinaryIO
 from ...core.errors import Refusal
 from ..cells import Cell, in_full, is_blank, text_of, value_of
 from ..columns import Wanted, unclashed
-from ..formats.read_csv import read_csv
-from ..formats.read_json import read_json
-from ..formats.write_csv import without_guard
-from ..formats.write_json import keys_for
+from ..formats.csv_files import read_csv, without_guard
+from ..formats.json_files import keys_for, read_json
 from ..found import RowRanges
 from ..layout import Layout, Row, format_of
 from ..table import Table

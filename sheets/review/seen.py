@@ -8,7 +8,7 @@ from datetime import datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from ..cells import Json, cell_of, fitted, in_full, text_of
-from ..formats.write_csv import without_guard
+from ..formats.csv_files import without_guard
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _NUMBER = re.compile(

@@ -9,10 +9,9 @@ from typing import NamedTuple, TypeAlias
 
 from ..cells import text_of
 from ..rules import Held, days_to
-from .areas import Area
 from .formulas import Call, Incalculable, Node, Reference, parse
 from .known_cells import Cells, KnownCells
-from .names import split_reference
+from .references import Area, split_reference
 
 _MAX_STEPS = 2000
 _MAX_TEXT = 32_767

@@ -1,6 +1,8 @@
 """Entering an answer as a person would: as a value, and with a number format that shows it."""
 
+import re
 from copy import deepcopy
+from xml.sax.saxutils import escape
 
 from lxml import etree
 
@@ -8,11 +10,13 @@ from ...office.number_formats import is_code, is_date, is_duration
 from ...office.package import Element
 from ...office.styles import Style, read_styles
 from ...office.workbook import is_true
-from ..cells import PLAIN_NUMBER, Cell, Json, cell_of, in_full
+from ..cells import PLAIN_NUMBER, Cell, Json, cell_of, fitted, in_full, is_exact, text_of, value_of
 from ..rules import DAYS_TO_1904, Held, entered
 from .package import Package
 
 _FIRST_OWN_FORMAT = 164
+# What XML cannot hold or would change, and what would be read as the escape for such a thing.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 class Entering:
@@ -77,3 +81,16 @@ def _as_formatted(answer: str, format: str) -> Held | None:
     is_number = PLAIN_NUMBER.fullmatch(answer.removesuffix("%"))
     read_back = in_full({"v": value.value, "x": [value.value, format]})
     return value if is_number and read_back == answer else None
+
+
+def cell_xml(place: str, cell: Cell) -> str:
+    """Text is written inline: it can be no formula, and the shared strings stay as they are."""
+    value = value_of(cell)
+    if isinstance(value, bool):
+        return f'<c r="{place}" t="b"><v>{value:d}</v></c>'
+    if is_exact(value):
+        return f'<c r="{place}"><v>{value}</v></c>'
+    if not (text := text_of(cell)):
+        return f'<c r="{place}"/>'
+    text = escape(_UNSAFE.sub(lambda match: f"_x{ord(match[0]):04X}_", fitted(text)))
+    return f'<c r="{place}" t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'

@@ -16,10 +16,9 @@ from ...office.workbook import cells_in, is_true, row_number
 from ..cells import Json, letter_of
 from ..layout import Layout, Row
 from ..rules import Held, held
-from .areas import Area
-from .cell_xml import cell_xml
-from .entering import Entering
+from .entering import Entering, cell_xml
 from .package import Package, explaining_damage
+from .references import Area
 from .report import Report, enter_report, entry
 from .stale import Spot, stale_formulas
 

@@ -7,8 +7,8 @@ from ..cells import Cell, filled, is_blank, letter_of, text_of
 from ..columns import Picked, fold
 from ..found import Place, RowRanges, Why
 from ..rules import PLAIN_LIST
-from .areas import Sweep
 from .known_cells import KnownCells
+from .references import Sweep
 from .validations import Validations
 from .worksheet import Worksheet
 

@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..cells import Cell, Record, is_blank, is_unsaved
-from .areas import Area
 from .formulas import Incalculable
-from .names import Names
 from .package import explaining_damage
+from .references import Area, Names
 from .stale import Spot, Spots, stale_formulas
 from .worksheet import Book
 

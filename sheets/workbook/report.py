@@ -19,7 +19,7 @@ from ..cells import Cell, Json, cell_of, letter_of
 from ..columns import unclashed
 from ..layout import Layout, Row
 from ..limits import MAX_ROWS
-from .cell_xml import cell_xml
+from .entering import cell_xml
 from .package import CONTENT_TYPES, Package, link_attribute
 
 _NAME = "askq report"

@@ -11,9 +11,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...office.workbook import Tab, cells_in, row_number
-from .areas import Area
-from .names import Names, split_reference
 from .package import Package
+from .references import Area, Names, split_reference
 
 _TOKEN = re.compile(
     r"""

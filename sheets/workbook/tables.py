@@ -21,7 +21,6 @@ from .known_cells import KnownCells
 from .package import explaining_damage
 from .report import is_report
 from .stale import stale_formulas
-from .style import Style
 from .worksheet import Book, Worksheet
 
 _ROWS_SAMPLED = 200
@@ -158,7 +157,7 @@ def _sample(sheet: Worksheet, wanted: Wanted) -> Sample | None:
     if not _is_mere_guess(sample, wanted):
         return sample
     targets = [at for name in wanted.targets.values() if (at := letter_in(name)) is not None]
-    has_rule = any(Style(sheet).has_validation(header.number, at) for at in targets)
+    has_rule = any(sheet.has_validation(header.number, at) for at in targets)
     chosen = wanted.rows.around(header.number) if wanted.rows else None
     # A range that begins with the title, as 1-100 does, says nothing of the header.
     if has_rule or (chosen and (chosen.start > top[0][0] or not header.titles)):
@@ -181,7 +180,7 @@ def _is_mere_guess(sample: Sample, wanted: Wanted) -> bool:
         and not header.fit
         and not (targets and all(at is None or any(header.columns[at : at + 1]) for at in targets))
         and not any(stands_over_numbers(header, cells) for _, cells in sample.body[:1])
-        and not any(Style(sheet).is_bold(header.number, at) for at in wanted.letters)
+        and not any(sheet.is_bold(header.number, at) for at in wanted.letters)
     )
 
 
@@ -250,7 +249,7 @@ def _table(sample: Sample, wanted: Wanted, known: KnownCells) -> Table:
         header.number,
         Top(header, top),
         sheet.name,
-        style=Style(sheet),
+        style=sheet,
     )
     if not wanted.targets:
         return table

@@ -1,24 +1,30 @@
-"""A workbook's sheets, read a row at a time."""
+"""A workbook's sheets, read a row at a time: each cell's value, and how it looks."""
 
 import re
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime, time
 from functools import cached_property
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
+from openpyxl.utils import datetime as excel_dates
+
+from ...office.cells import Cells
+from ...office.number_formats import is_code, is_date, is_duration, shown_number
 from ...office.package import Element, TooLarge
 from ...office.workbook import Tab, cells_in, is_hidden, row_number
-from ..cells import Cell, Record, filled, value_of
+from ..cells import Cell, Record, filled, shown, value_of
 from ..limits import MAX_QUESTION_BYTES, MAX_ROW_BYTES
-from .areas import Area, Sweep
 from .package import Package, explaining_damage
-from .values import Values
+from .references import Area, Sweep
 
 MAX_AREAS = 1_000_000
 """That a sheet merges, validates or fills with one formula."""
+_dates: Any = excel_dates  # Its type stubs are incomplete.
 
 
 class Validation(NamedTuple):
@@ -102,6 +108,17 @@ class Worksheet:
                     cells[area.left] = held[0]
             yield number, cells
 
+    def is_bold(self, row: int, column: int) -> bool:
+        rows = self.outline.bold_rows.get(column, ())
+        return bisect_left(rows, row) < bisect_left(rows, row + 1)
+
+    def is_merged_across(self, row: int, column: int) -> bool:
+        merged = self.outline.merged
+        return any(area.left < area.right and area.holds(row, column) for area in merged)
+
+    def has_validation(self, row: int, column: int) -> bool:
+        return any(area.holds(row, column) for area, _ in self.outline.validations)
+
     @cached_property
     def outline(self) -> Outline:
         package, outline, number = self.book.package, Outline(), 0
@@ -151,3 +168,36 @@ def _validations(rule: Element) -> list[tuple[Area, Validation]]:
 def _areas(text: str | None) -> list[Area]:
     parts = islice(re.finditer(r"\S+", text or ""), MAX_AREAS + 1)
     return [area for part in parts if (area := Area.parse(part[0]))]
+
+
+class Values(Cells):
+    def of(self, element: Element) -> Cell:
+        if (content := self.read(element)) is None:
+            return None
+        value, format, text = content
+        if value is text:
+            return text
+        if value is None:
+            return {"v": None, "f": True}
+        is_plain = format == "General" or isinstance(value, str | bool) or abs(value) > 1e308
+        cell: Cell = value if is_plain else _formatted(value, format)
+        if shown(cell) == text:
+            return cell
+        return {**(cell if isinstance(cell, dict) else {"v": cell}), "s": text}
+
+    def format(self, style: str | None) -> str:
+        return self.style(style).format
+
+
+def _formatted(number: Any, format: str) -> Cell:
+    if is_code(format) and isinstance(number, int) and number >= 0:
+        return {"v": shown_number(number, format), "x": [number, format]}
+    if is_date(format):
+        try:
+            moment = _dates.from_excel(number, timedelta=is_duration(format))
+            is_day = isinstance(moment, datetime) and moment.time() == time()
+            text = str(moment.date() if is_day else moment)
+            return {"v": text, "x": [_dates.to_excel(moment), format]}
+        except (OverflowError, ValueError):
+            pass  # It is no date, whatever its format says.
+    return {"v": number, "x": [number, format]}

@@ -139,7 +139,7 @@ def test_json_is_read_alike_wherever_its_pieces_end(monkeypatch):
         data = damaged(rng, rng.choice([TEXTS["q.json"], json.dumps(ROWS)]).encode())
         whole = outcome(data)
         with monkeypatch.context() as patch:
-            patch.setattr("askq.sheets.text._PIECE_CHARS", rng.randint(1, 30))
+            patch.setattr("askq.sheets.formats.text._PIECE_CHARS", rng.randint(1, 30))
             assert outcome(data) == whole or "UTF-8" in whole
         if isinstance(whole, list):
             json.loads(data, strict=False)

@@ -29,7 +29,7 @@ MANY = 400_000
     ],
 )
 def test_text_is_refused_unparsed(monkeypatch, name, start, piece, end, problem):
-    monkeypatch.setattr("askq.sheets.formats.read_json.MAX_ROWS", 100)
+    monkeypatch.setattr("askq.sheets.formats.json_files.MAX_ROWS", 100)
     monkeypatch.setattr("askq.sheets.formats.json_text.MAX_ROW_VALUES", 100)
     data = (start + piece * MANY + end).encode()
     tracemalloc.start()

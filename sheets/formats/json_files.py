@@ -1,19 +1,19 @@
-"""Reading JSON and JSON Lines, each of which is often saved under the other's extension."""
+"""Reading and writing JSON and JSON Lines, each of which is often saved as the other."""
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import BinaryIO, TypeAlias
 
 from ...core.errors import Refusal
-from ..cells import ABSENT, Json, cell_of
+from ..cells import ABSENT, Cell, Json, cell_of, is_blank, spaced, value_of
 from ..columns import Wanted
 from ..layout import Format, Layout
 from ..limits import MAX_COLUMNS, MAX_NAME_CHARS, MAX_NESTING, MAX_ROWS, NAME_TOO_LONG
 from ..table import Table
-from ..text import HALF_A_CHARACTER, first_line, is_unicode, lines
 from .json_text import TOO_DEEP, Document, parse_line
+from .text import HALF_A_CHARACTER, first_line, is_unicode, lines
 
 _Items: TypeAlias = Iterable[tuple[int, Json]]
 
@@ -139,3 +139,52 @@ def _nests_deeper(value: list[Json] | dict[str, Json], levels: int) -> bool:
         if isinstance(inner, (list, dict)) and (levels == 1 or _nests_deeper(inner, levels - 1)):
             return True
     return False
+
+
+class JsonSink:
+    def __init__(
+        self, file: BinaryIO, format: Format, layout: Layout, added: Sequence[str]
+    ) -> None:
+        self._file = file
+        self._is_list = format == "json"
+        self._is_first = True
+        self._names = [*layout.columns, *added]
+        self._keys = keys_for(self._names)
+
+    def write(self, own: list[Cell], added: list[Cell]) -> None:
+        record = {
+            key: value_of(cell)
+            for key, name, cell in zip(self._keys, self._names, own + added, strict=True)
+            if cell != ABSENT and (name or not is_blank(cell))
+        }
+        if self._is_list:
+            text = ("[\n" if self._is_first else ",\n") + _valid(record)
+        else:
+            text = _valid(record) + "\n"
+        self._is_first = False
+        self._file.write(text.encode(errors="backslashreplace"))
+
+    def close(self) -> None:
+        if self._is_list:
+            self._file.write(b"[]\n" if self._is_first else b"\n]\n")
+
+
+def _valid(record: dict[str, Json]) -> str:
+    """JSON has no NaN, which becomes null, and no infinity, which becomes text."""
+    text = spaced(record)
+    if "NaN" in text or "Infinity" in text:
+        return spaced(json.loads(text, parse_constant=lambda w: None if w == "NaN" else w))
+    return text
+
+
+def keys_for(names: Sequence[str]) -> list[str]:
+    """A key for each column. One with a blank or repeated name is told apart by its position."""
+    keys: list[str] = []
+    for position, name in enumerate(names, 1):
+        key = name
+        if not name or name in keys:
+            key = f"{name or 'column'}_{position}"
+            while key in names or key in keys:
+                key += "_"
+        keys.append(key)
+    return keys

@@ -1,17 +1,20 @@
-"""A text file's lines."""
+"""A text file's lines, and plain text, which has a question a line."""
 
 import codecs
 import io
 import re
 from collections.abc import Generator
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, dropwhile
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from ..core.errors import Refusal
-from ..core.words import mention, the
-from .limits import MAX_ROW_BYTES
+from ...core.errors import Refusal
+from ...core.words import mention, the
+from ..columns import SURE_NAMES, Wanted, fold
+from ..layout import Layout
+from ..limits import MAX_ROW_BYTES
+from ..table import Table
 
 HALF_A_CHARACTER = "has half of a character, such as \\ud83d from a cut emoji.\nRemove it."
 
@@ -122,3 +125,13 @@ def _not_utf8(name: str, number: int) -> Refusal:
         'Save the file as UTF-8. In Excel, choose "CSV UTF-8" or "Excel Workbook". '
         f"Or name its encoding, as in {mention('encoding', 'cp1252')}."
     )
+
+
+def read_lines(file: BinaryIO, wanted: Wanted) -> Table:
+    layout = Layout("csv", ("question",), bom=has_bom(file))
+    has_header = wanted.header_row != 0 and fold(first_line(file, wanted.name)) in SURE_NAMES
+    numbered = enumerate(lines(file, wanted.name), 1)
+    records = dropwhile(lambda r: not r[1][0], ((n, [line.strip()]) for n, line in numbered))
+    if has_header:
+        next(records)
+    return Table(layout, records, "line")

@@ -1,21 +1,22 @@
-"""Reading CSV and TSV, whichever separator they use."""
+"""Reading CSV and TSV, whichever separator they use, and writing them."""
 
+import codecs
 import csv
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any, BinaryIO
 
 from ...core.errors import Refusal
-from ..cells import Record, filled
+from ..cells import Cell, Record, filled, text_of
 from ..columns import Wanted
 from ..header import Header, find_header
 from ..layout import Format, Layout
 from ..limits import MAX_COLUMNS, MAX_NAME_CHARS, MAX_ROW_BYTES, NAME_TOO_LONG
 from ..table import Table, Top
-from ..text import first_line, has_bom, lines
+from .text import first_line, has_bom, lines
 
 SEPARATORS = ",;\t|"
 
@@ -23,6 +24,8 @@ _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t ]*[\r\n]*', re.IGNORECASE)
 _LINES_SEARCHED = 200
 _MOST_VALUES = 16_384  # Excel may write so many, with all but a few empty.
 _NO_SEPARATOR = "\ud800"  # No decoded text holds a surrogate.
+_FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r]")
+_NUMBER = re.compile(r"[-+][$€£]?[\d.,]*\d([eE][-+]?\d+)?%?")
 
 
 def read_csv(file: BinaryIO, wanted: Wanted, format: Format = "csv") -> Table:
@@ -172,3 +175,35 @@ def _below(
 def _continues(cell: str) -> bool:
     """Whether this looks like the rest of a sentence that was split at its comma."""
     return cell.startswith(" ") and not cell.isspace()
+
+
+class CsvSink:
+    def __init__(
+        self, file: BinaryIO, format: Format, layout: Layout, added: Sequence[str]
+    ) -> None:
+        as_it_came = format == layout.format
+        separator = "\t" if format == "tsv" else layout.separator if as_it_came else ","
+        text = codecs.getwriter("utf-8")(file, "backslashreplace")
+        if layout.bom:
+            file.write(codecs.BOM_UTF8)
+        if layout.sep_line and as_it_came:
+            text.write(f"sep={separator}\r\n")
+        self._writer = csv.writer(text, delimiter=separator)
+        self.write([*layout.columns], [*added])
+
+    def write(self, own: list[Cell], added: list[Cell]) -> None:
+        self._writer.writerow([*map(text_of, own), *map(_inert, added)])
+
+    def close(self) -> None:
+        pass
+
+
+def without_guard(text: str) -> str:
+    """Undo `_inert`."""
+    return text[1:] if text.startswith("'") and _inert(text[1:]) == text else text
+
+
+def _inert(cell: Cell) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    text = text_of(cell)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
