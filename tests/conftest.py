@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from askq.store.store import Store
@@ -8,6 +10,17 @@ from tests.stack import Askq, RedisServer
 pytest.register_assert_rewrite("tests.invariants")
 
 from tests.invariants import check_store  # noqa: E402
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Or the garbage collector would walk all that the tests import, again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

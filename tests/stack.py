@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -16,10 +17,11 @@ from redis import Redis, RedisError
 
 from askq.local.embedded_redis import find_server
 from tests.model_server import standard_question
-from tests.warm import ForkedCommand, can_fork
+from tests.warm import SPARE, Forked, can_fork
 
 ASKQ = os.environ.get("ASKQ_UNDER_TEST") or str(Path(sys.executable).with_name("askq"))
 os.environ["PATH"] = f"{Path(__file__).parent / 'local' / 'bin'}{os.pathsep}{os.environ['PATH']}"
+_find_server = cache(find_server)
 
 
 def until(condition, timeout_s=40):
@@ -51,7 +53,7 @@ class RedisServer:
         settings = {"bind": "127.0.0.1", "appendonly": "yes", "save": "", **settings}
         settings |= {"port": self.port, "dir": folder}
         words = [word for name, value in settings.items() for word in (f"--{name}", str(value))]
-        self._command = [find_server(), *words]
+        self._command = [_find_server(), *words]
 
     def __enter__(self):
         self.start()
@@ -80,6 +82,11 @@ class RedisServer:
             return self.client.ping()
 
 
+def _is_askqs(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.name() != SPARE
+
+
 class Command:
     """An askq command in the background. Its two streams go to one file."""
 
@@ -88,7 +95,7 @@ class Command:
         options.setdefault("stdin", subprocess.DEVNULL)
         with log.open("wb") as file:
             if warm:
-                self.process = ForkedCommand(words, folder, env, log, log)
+                self.process = Forked(words, folder, env, [os.devnull, log, log])
             else:
                 self.process = subprocess.Popen(
                     words, cwd=folder, env=env, stdout=file, stderr=file, **options
@@ -100,17 +107,16 @@ class Command:
 
     def descendants(self):
         with suppress(psutil.NoSuchProcess):
-            return psutil.Process(self.process.pid).children(recursive=True)
+            return [*filter(_is_askqs, psutil.Process(self.process.pid).children(recursive=True))]
         return []
 
     def workers(self):
         """The processes that hold runs."""
         found = []
         for child in self.descendants():
-            with suppress(psutil.Error, ProcessLookupError):
-                words = child.cmdline()
-                is_forked = "forkserver" in "".join(words) and os.getsid(child.pid) == child.pid
-                if is_forked or words[-2:] == ["askq.local.children", "worker"]:
+            with suppress(psutil.Error):
+                is_forked = child.name() == "worker"
+                if is_forked or child.cmdline()[-2:] == ["askq.local.children", "worker"]:
                     found.append(child)
         return found
 
@@ -144,20 +150,29 @@ class Askq:
             command.kill()
 
     def __call__(self, *words, code=0, input="", timeout_s=120):
-        words = [ASKQ, *map(str, words)]
+        done = self._run([ASKQ, *map(str, words)], input, timeout_s)
+        assert done.returncode == code, done.output
+        assert code != 2 or "Traceback" not in done.output, done.output
+        return done
+
+    def python(self, program):
+        """A user's own program."""
+        with NamedTemporaryFile("w", suffix=".py") as file:
+            print(program, file=file, flush=True)
+            return self._run([sys.executable, "-P", file.name], "", 120)
+
+    def _run(self, words, input, timeout_s):
         if self.warm and not input and can_fork(self.env):
             done = self._forked(words, timeout_s)
         else:
             options = {"cwd": self.folder, "env": self.env, "input": input, "timeout": timeout_s}
             done = subprocess.run(words, capture_output=True, text=True, **options)
         done.output = done.stdout + done.stderr
-        assert done.returncode == code, done.output
-        assert code != 2 or "Traceback" not in done.output, done.output
         return done
 
     def _forked(self, words, timeout_s):
         with NamedTemporaryFile("r") as out, NamedTemporaryFile("r") as err:
-            process = ForkedCommand(words, self.folder, self.env, out.name, err.name)
+            process = Forked(words, self.folder, self.env, [os.devnull, out.name, err.name])
             try:
                 code = process.wait(timeout_s)
             finally:

@@ -1,12 +1,12 @@
-"""Starts a command, and its first worker, as forks of a process that has done their imports.
+"""Starts a command, and the children that it keeps running, as forks of a process that is warm.
 
-Imports would take half of the suite's CPU. These are still processes of their own, which run the
-real entry points, and die and take signals as any other. Whatever they start next is not forked.
+Starting Python and askq would take most of the suite's CPU. These are still processes of their own,
+which run the real entry points, and die and take signals as any other.
 """
 
 import atexit
+import ctypes
 import fcntl
-import gc
 import json
 import multiprocessing
 import os
@@ -17,28 +17,26 @@ import subprocess
 import sys
 from pathlib import Path
 
+SPARE = "spare"
+"""The name of the process from which a command's children are forked. Theirs are their roles."""
+
 _SERVER = multiprocessing.get_context("forkserver")
-_SERVER.set_forkserver_preload(
-    [
-        *("askq.cli.main", "askq.cli.commands.run", "askq.workers.worker"),
-        *("askq.agent.models.session", "celery.apps.worker", "kombu.transport.redis"),
-        *("aiohttp", "httpcore2", "uvloop", "docstring_parser", "genai_prices.data"),
-    ]
-)
+_SERVER.set_forkserver_preload(["tests.preload"])
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
+_SET_NAME, _ADOPT_ORPHANS = 15, 36  # For Linux's prctl.
 
 
 def can_fork(env):
     """Not if the interpreter itself would start differently."""
     changed = {name for name, _ in env.items() ^ os.environ.items()} - {"PYTHONDONTWRITEBYTECODE"}
-    return not any(name.startswith(_READ_AT_START) for name in changed)
+    return sys.platform == "linux" and not any(name.startswith(_READ_AT_START) for name in changed)
 
 
-class ForkedCommand:
-    """As much of Popen as the tests use. `out` and `err` are the paths of files."""
+class Forked:
+    """As much of Popen as the tests use, for askq or `python FILE`. `streams` are three paths."""
 
-    def __init__(self, words, folder, env, out, err):
-        self._process = _SERVER.Process(target=_command, args=(words, folder, env, out, err))
+    def __init__(self, words, folder, env, streams):
+        self._process = _SERVER.Process(target=_start, args=(words, folder, env, streams))
         self._process.start()
         self.pid, self._words = self._process.pid, words
 
@@ -59,19 +57,20 @@ class ForkedCommand:
         self.send_signal(signal.SIGKILL)
 
 
-def _command(words, folder, env, out, err):
+def _start(words, folder, env, streams):
     from askq.cli.main import main
 
-    gc.freeze()
     _become(words, folder, env)
-    for stream, path in enumerate((os.devnull, out, err)):
+    for stream, path in enumerate(streams):
         os.dup2(file := os.open(path, os.O_RDWR | os.O_APPEND), stream)
         os.close(file)
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
-    if words[1:2] != ["serve"]:
-        _fork_a_worker()
     try:
-        main()
+        if words[0] == sys.executable:
+            runpy.run_path(words[-1], run_name="__main__")
+        else:
+            _fork_children_too()
+            main()
     finally:
         atexit._run_exitfuncs()
 
@@ -83,43 +82,52 @@ def _become(words, folder, env):
     os.environ.update(env)
 
 
-def _fork_a_worker():
-    """Now, before the command has loaded anything that a worker must load for itself."""
+def _fork_children_too():
+    """From a spare that is made now, before the command loads what a child must load for itself."""
     from askq.local import children
 
-    ours, theirs = socket.socketpair()
-    if not (pid := os.fork()):
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    if not os.fork():
         ours.close()
-        _worker(theirs)
+        _spare(theirs)
     theirs.close()
 
-    class Waiting(subprocess.Popen):
+    class Adopting(subprocess.Popen):
         def _execute_child(self, args, _executable, _preexec_fn, _close_fds, fds, _cwd, env, *_):
-            with ours:
-                socket.send_fds(ours, [b"."], fds)
-                ours.sendall(json.dumps([args[-2:], str(Path.cwd()), env, fds]).encode())
-                ours.shutdown(socket.SHUT_WR)
-                ours.recv(1)  # Until it has a session of its own, as Popen waits.
-            self.pid, self._child_created = pid, True
+            orders = json.dumps([args[-2:], str(Path.cwd()), env, fds])
+            _prctl(_ADOPT_ORPHANS, 1)
+            socket.send_fds(ours, [orders.encode()], fds)
+            self.pid, self._child_created = int(ours.recv(16)), True
+            _prctl(_ADOPT_ORPHANS, 0)
 
-    class Forked(children.Child, Waiting):
-        pass
-
-    def child(module, role, real=children.Child, **options):
-        is_first_worker = role == "worker" and ours.fileno() >= 0
-        return (Forked if is_first_worker else real)(module, role, **options)
-
-    children.Child = child
+    children.Child = type("Child", (children.Child, Adopting), {})
 
 
-def _worker(orders):
-    """Does for itself what Popen would have done for it."""
-    with orders, orders.makefile("rb") as rest:
-        is_wanted, received, _, _ = socket.recv_fds(orders, 1, 8)
-        if not is_wanted:
+def _spare(command):
+    """Forks each child as an orphan, which the command adopts."""
+    _prctl(_SET_NAME, SPARE.encode())
+    while True:
+        orders, received, _, _ = socket.recv_fds(command, 2**20, 8)
+        if not orders:
             os._exit(0)
-        words, folder, env, numbers = json.load(rest)
-        os.setsid()
+        heard, told = os.pipe()
+        if not (parent := os.fork()):
+            if os.fork():
+                os._exit(0)
+            command.close()
+            _child(*json.loads(orders), received, told)
+        os.waitpid(parent, 0)
+        command.send(os.read(heard, 16))
+        for each in (heard, told, *received):
+            os.close(each)
+
+
+def _child(words, folder, env, numbers, received, told):
+    """Does for itself what Popen would have done for it."""
+    module, role = words
+    os.setsid()
+    _prctl(_SET_NAME, role.encode())
+    os.write(told, b"%d" % os.getpid())
     aside = [fcntl.fcntl(each, fcntl.F_DUPFD, 256) for each in received]
     os.closerange(3, 256)
     for each, number in zip(aside, numbers, strict=True):
@@ -127,5 +135,9 @@ def _worker(orders):
         os.close(each)
     os.dup2(2, 1)
     _become(words, folder, env)
-    del sys.modules[words[0]]
-    runpy.run_module(words[0], run_name="__main__")
+    sys.modules.pop(module, None)
+    runpy.run_module(module, run_name="__main__")
+
+
+def _prctl(option, value):
+    assert ctypes.CDLL(None).prctl(option, value) == 0

@@ -9,7 +9,7 @@ def _service(tmp_path_factory, _model_server):
     folder = tmp_path_factory.mktemp("service")
     with (
         RedisServer(folder / "redis") as redis,
-        Askq(folder, **_model_server.env, ASKQ_REDIS=redis.url) as askq,
+        Askq(folder, warm=True, **_model_server.env, ASKQ_REDIS=redis.url) as askq,
     ):
         worker = askq.start("worker")
         with serve(askq, "--max-body-mb", 8, "--flower-url", "/flower") as service:

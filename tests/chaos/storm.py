@@ -21,10 +21,11 @@ def storm(
     """Deals the faults in shuffled rounds: so many, or until the batch ends."""
     random, dealt = Random(seed), Counter()
     caps = caps_for(questions, binding_caps)
+    env = {"BREAK_FENCE": "1" * break_fence}
     with (
         ModelServer(latency_s=0.3, jitter_s=0.4) as model,
         RedisServer(folder / "redis") as redis,
-        Askq(folder, **model.env, ASKQ_REDIS=redis.url, BREAK_FENCE="1" * break_fence) as askq,
+        Askq(folder, warm=bool(rounds), **model.env, ASKQ_REDIS=redis.url, **env) as askq,
     ):
         faults = Faults(askq, redis, model, random, concurrency)
         limits = (

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 
 from tests.model_server import drop, raw, say
 
@@ -118,8 +116,7 @@ def test_edits_move_neither_a_score_nor_a_comparison(askq, model):
 def test_run_writes_a_files_answers_though_its_scorer_raises(askq, model):
     program = "from askq.local import run; run('q.csv', out='{}', scorer=lambda a, e, row: 1 / 0)"
     askq.questions(["q"])
-    options = {"cwd": askq.folder, "env": askq.env, "capture_output": True, "text": True}
     for out in ("first.csv", "again.csv"):
-        done = subprocess.run([sys.executable, "-c", program.format(out)], timeout=120, **options)
+        done = askq.python(program.format(out))
         assert "raised ZeroDivisionError" in done.stderr
         assert askq.rows(out)[0]["answer"] == "Answer to: q"

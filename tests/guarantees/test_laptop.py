@@ -29,7 +29,6 @@ def shout() -> str:
 
 
 def test_suspended_run_pays_for_no_call_twice_though_one_worker_wakes_late(askq, model):
-    askq.warm = False  # Or the first worker's runs use up their time while the second starts.
     model.configure(hold=True, hold_from_turn=1)
     options = ("--processes", 2, "--concurrency", RUNS // 2, "--timeout", 8)
     command = askq.start("run", askq.questions(RUNS), *options)

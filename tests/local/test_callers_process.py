@@ -1,7 +1,5 @@
 """`run` is a guest in its caller's process, and other calls of it may be there too."""
 
-import subprocess
-import sys
 from textwrap import dedent
 
 import pytest
@@ -20,9 +18,7 @@ def answers(*args, **options):
 @pytest.fixture
 def program(askq):
     def run(code):
-        options = {"cwd": askq.folder, "env": askq.env, "capture_output": True, "text": True}
-        words = [sys.executable, "-P", "-c", PRELUDE + dedent(code)]
-        done = subprocess.run(words, timeout=120, **options)
+        done = askq.python(PRELUDE + dedent(code))
         assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
         return done
 
@@ -35,6 +31,7 @@ def results_seen(model):
 
 
 def test_the_process_is_left_as_it_was_found(askq, program):
+    askq.warm = False
     askq.env |= {"CELERY_BROKER_URL": "memory://", "CELERY_CONFIG_MODULE": "missing"}
     askq.write(".env", "SHOP_TOKEN=hush")
     askq.write("stock.py", "COUNT = 1")

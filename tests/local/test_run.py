@@ -2,8 +2,6 @@
 
 import datetime
 import re
-import subprocess
-import sys
 
 import pandas as pd
 import polars as pl
@@ -47,8 +45,7 @@ run(["a"])
 
 
 def test_frames_and_lists_come_back_with_answers_and_share_them(askq, model):
-    options = {"cwd": askq.folder, "env": askq.env, "capture_output": True, "text": True}
-    done = subprocess.run([sys.executable, "-c", PROGRAM], timeout=120, **options)
+    done = askq.python(PROGRAM)
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr
     assert model.stats().calls == 2
@@ -58,8 +55,7 @@ def test_what_lost_calls_may_have_cost_is_told_apart(askq, model):
     model.script("q", drop(), "Yes.")
     money = "price=(0, 10_000), max_output_tokens=900, max_cost=50"
     program = f"from askq.local import run; run(['q'], {money})"
-    options = {"cwd": askq.folder, "env": askq.env, "capture_output": True, "text": True}
-    said = subprocess.run([sys.executable, "-c", program], timeout=120, **options).stderr
+    said = askq.python(program).stderr
     assert re.search(r"1 succeeded. \$0.\d+, and up to \$9.00 on lost calls", said), said
     assert not re.search(r"\$9.\d\d *]", said), "nor does the bar show it as spent"
 
