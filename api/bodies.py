@@ -164,7 +164,11 @@ class NewRun(New):
     previous_run_id: Annotated[str, Field(max_length=100)] | None = None
 
 
-class NewBatch(New, Sampling):
+class NewJob(New, Sampling):
+    fresh: Annotated[bool, Field(description="Use no earlier answers.")] = False
+
+
+class NewBatch(NewJob):
     """Questions and, to score the answers, the one that is expected for each."""
 
     questions: Annotated[
@@ -186,7 +190,7 @@ class NewBatch(New, Sampling):
         return self
 
 
-class Upload(New, Sampling, FileOptions):
+class Upload(NewJob, FileOptions):
     """A file in any format that `askq run` reads. tools, params, schema and metadata are JSON."""
 
     file: Annotated[str, Field(json_schema_extra={"format": "binary"})]

@@ -15,7 +15,7 @@ from ..jobs.export import layout_of, report_place
 from ..store.records import AgentInfo, Batch, RunStatus
 from ..store.store import Store
 from .access import Access
-from .bodies import Changes, New, Reason, Sampling, split
+from .bodies import Changes, New, NewJob, Reason, split
 from .config import ServiceConfig
 
 log = logging.getLogger("askq.service")
@@ -45,7 +45,8 @@ class Service:
             name=given.name,
             metadata=given.metadata,
             keep_days=self.config.keep_days,
-            sample=given.sample if isinstance(given, Sampling) else None,
+            sample=given.sample if isinstance(given, NewJob) else None,
+            fresh=isinstance(given, NewJob) and given.fresh,
             idempotency_key=key,
         )
 

@@ -14,7 +14,10 @@ def described(preview: Preview) -> str:
         lines.append(f"The answer's fields: {', '.join(preview.fields)}")
     lines += [*preview.notes, "", *map(_question, preview.questions), ""]
     lines += (f"Warning: {warning}\n" for warning in preview.warnings)
-    return "\n".join([*lines, f"{count(preview.count, 'question')} would be asked. None was."])
+    asked = f"{count(preview.count, 'question')} would be asked"
+    if preview.kept:
+        asked = f"{count(preview.kept, 'answer')} would be kept, and {preview.left:,} asked for"
+    return "\n".join([*lines, *preview.reuse, f"{asked}. None was."])
 
 
 def _found(found: Found, name: str) -> list[str]:

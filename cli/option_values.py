@@ -7,7 +7,7 @@ from typing import Any
 from ..core.errors import Refusal
 from ..core.job import Job, settings_of
 from ..core.settings import Settings
-from ..jobs.reuse.basis import Basis
+from ..jobs.reuse.recipe import Recipe
 from ..local.own_worker import OwnWorker, new_own_worker
 from .options import Place, Work
 from .terminal import tell
@@ -29,13 +29,13 @@ def _flat(groups: tuple[object, ...]) -> dict[str, Any]:
 
 
 def own_worker(
-    work: Work, place: Place, agent: str, settings: Settings
-) -> tuple[OwnWorker, Basis] | tuple[None, None]:
+    work: Work, place: Place, job: Job, settings: Settings
+) -> tuple[OwnWorker, Recipe] | tuple[None, None]:
     """None if a fleet will answer. With it, what its answers will be worked out from."""
     if place.redis:
         refuse_worker_options(work)
         return None, None
-    return new_own_worker(place.home, worker_options(work), agent, settings, tell)
+    return new_own_worker(place.home, worker_options(work), job, settings, tell)
 
 
 def worker_options(work: Work) -> dict[str, Any]:

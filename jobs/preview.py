@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..core.record import Record
+from ..core.record import Message, Record
 from ..sheets import Found
 
 
@@ -34,3 +34,9 @@ class Preview(Record):
     """Of a typed answer, unless only the worker's agent knows them."""
     questions: Sequence[Shown]
     """The first three, and the first of each further sheet."""
+    kept: int = 0
+    """How many of its runs have ended in an earlier batch, and are not asked again."""
+    left: int
+    """How many are asked. Each repeat of a question is one."""
+    reuse: list[Message] = []  # noqa: RUF012
+    """Why the others are asked, and what is known against those that are kept."""

@@ -1,8 +1,9 @@
 """A file of questions with its options: read, checked, and ready to be shown or submitted."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO, NamedTuple
@@ -15,6 +16,7 @@ from ..core.errors import Refusal
 from ..core.field_list import slip_in
 from ..core.job import Job
 from ..core.settings import Settings
+from ..core.words import the
 from ..sheets import Place, Sheet, read_sheet
 from ..store.questions import Question
 from ..store.submitting import Submission
@@ -25,11 +27,37 @@ from .preview import Preview, Shown
 QUESTIONS_SHOWN = 3
 
 
+class QuestionList(NamedTuple):
+    job: Job
+    texts: Sequence[str]
+    expected: Sequence[str | None]
+
+    @property
+    def submission(self) -> Submission:
+        return replace(submission_of(self.job), name=self.texts[0], graded=bool(self.expected))
+
+    @property
+    def job_name(self) -> str:
+        """Empty if it has no name, since two lists that share a question may have nothing else."""
+        return _job_name(self.submission, []) if self.job.name else ""
+
+    def questions(self) -> Iterator[Question]:
+        return (
+            Question(text, "", wanted) for text, wanted in zip_longest(self.texts, self.expected)
+        )
+
+
 class QuestionFile(NamedTuple):
+    job: Job
     sheet: Sheet
     submission: Submission
     """With all that the file and its options imply."""
     attachments: Attachments | None = None
+
+    @property
+    def job_name(self) -> str:
+        """What tells its job from others, where there is no answer file."""
+        return _job_name(self.submission, self.sheet.layout.columns)
 
     def questions(self) -> Iterator[Question]:
         for row, place in zip(self.sheet.rows(), self.sheet.places(), strict=True):
@@ -71,7 +99,15 @@ class QuestionFile(NamedTuple):
             warnings=sheet.warnings,
             fields=typed.fields if typed else [],
             questions=shown,
+            left=sheet.count * self.submission.settings.repeat,
         )
+
+
+Questions = QuestionFile | QuestionList
+
+
+def _job_name(submission: Submission, columns: Sequence[str]) -> str:
+    return f"job {[submission.label or submission.name, [*columns], submission.metadata or None]}"
 
 
 def _choices_at(place: Place) -> Choices:
@@ -88,6 +124,8 @@ def _choices_at(place: Place) -> Choices:
 
 
 def submission_of(job: Job) -> Submission:
+    if slip := slip_in(job.settings.fields or ""):
+        raise Refusal(f"In {the.fields}, {slip}")
     return Submission(
         agent=job.agent,
         settings=job.settings,
@@ -102,7 +140,6 @@ def submission_of(job: Job) -> Submission:
 def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
     """`file` must be seekable. Raises SheetError or Refusal."""
     options, attach, submission = job.file, job.attach, submission_of(job)
-    check_fields(submission.settings)
     if not options.into and (options.overwrite or options.no_report):
         raise Refusal(
             f"--{'overwrite' if options.overwrite else 'no-report'} is for filling in a workbook."
@@ -147,18 +184,13 @@ def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
     )
     submission = replace(submission, settings=_with_fields(sheet, submission))
     if not attach:
-        return QuestionFile(sheet, submission)
+        return QuestionFile(job, sheet, submission)
     found = Attachments(job.attach_root or Path(), sheet.layout, sheet.attached, sheet.rows())
     if count := found.rows_without:
         sheet.notes.append(
             f"{name}: No file is named in {count:,} of the rows, which are asked without one."
         )
-    return QuestionFile(sheet, replace(submission, attachments=found.contents), found)
-
-
-def check_fields(settings: Settings) -> None:
-    if slip := slip_in(settings.fields or ""):
-        raise Refusal(f"In --fields, {slip}")
+    return QuestionFile(job, sheet, replace(submission, attachments=found.contents), found)
 
 
 def read_path(path: str, job: Job) -> QuestionFile:

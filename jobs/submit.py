@@ -1,85 +1,186 @@
-"""Making a batch: from one question, a list, or a file."""
+"""Carrying a plan out: resume the job's batch, or make one that takes over the earlier answers."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from itertools import zip_longest
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from io import BytesIO
 
-from ..agent.state import MAX_TURNS
-from ..core.errors import Refusal
-from ..core.job import Job
+from ..core.errors import Busy, Refusal
 from ..core.settings import Settings
-from ..sheets import MAX_QUESTION_BYTES
-from ..store.errors import Conflict
-from ..store.questions import Question
 from ..store.records import Batch
 from ..store.store import Store
-from ..store.submitting import Submission
 from . import estimate
-from .question_file import QuestionFile, check_fields, submission_of
-from .scores.rubric import Rubric
+from .answer_file import Rescued, take_edits
+from .plan import Earlier, Plan
+from .reuse import notes, out_names
+from .reuse.decisions import Carried, carry, decisions_in, keep_unplaced
+from .reuse.recipe import note_address, note_code
+from .review import rows_answered
+from .scores.rescore import score_as_asked
+from .scores.scorer import Scorer
+from .steer import landed
 
 
-async def submit_question(
-    store: Store, text: str, submission: Submission, previous_run_id: str | None = None
-) -> Batch:
-    """A batch of one. With `previous_run_id`, it continues that run's conversation."""
-    if len(encoded := text.encode(errors="replace")) > MAX_QUESTION_BYTES:
-        raise Refusal(f"The question is longer than {MAX_QUESTION_BYTES:,} bytes.")
-    if submission.settings.repeat > 1:
-        raise Refusal("Only a list or a file of questions can be repeated.")
-    check_fields(submission.settings)
-    question = Question(encoded.decode())
-    if previous_run_id is not None:
-        question = await _following(store, previous_run_id, question.text)
-    return await store.submit([question], replace(submission, name=submission.name or text))
+@dataclass
+class Submitted:
+    batch: Batch
+    is_resumed: bool = False
+    notes: list[str] = field(default_factory=list[str])
+    """Whatever is kept in spite of a change, or will be paid for again."""
+    doubted_rows: str | None = None
+    """The rows that are kept in spite of a change. Empty if there is no short way to name them."""
+    replaced_id: str | None = None
+    """Another batch, whose answers are now in the answer file and will not be kept."""
+    is_replaced_stopped: bool = False
+    """If so, this batch's worker is to cancel its waves."""
+    rescued: Rescued = field(default_factory=Rescued)
 
 
-async def continued(
-    store: Store, previous_run_id: str, agent: str | None, given: Settings
-) -> tuple[str, Settings]:
-    """The agent and settings of a follow-up: its parent's, unless others are given."""
-    parent = await store.batches.get((await store.runs.get(previous_run_id)).batch_id)
-    own, kept = parent.settings, ["model", "system"]
-    if agent in (None, parent.agent):
-        kept += ["tools", "no_tools"]
-        if given.given().get("model") in (None, own.get("model")):
-            kept += ["api", "params", "price"]
-    inherited = Settings.model_validate({name: own[name] for name in kept if name in own})
-    return agent or parent.agent, inherited.overlaid(given)
+TakeOver = Callable[[str], Awaitable[None]]
+"""Is called before an earlier batch is changed, and raises Busy if someone attends it."""
 
 
-async def _following(store: Store, id: str, text: str) -> Question:
-    """A run with no answer adds nothing to the conversation."""
-    run, before = await store.runs.with_question(id)
-    if not run.ended:
-        raise Conflict(f"{id} has not ended yet. Wait for it, and then continue from it.")
-    if before.attachments:
-        raise Conflict(f"{id} has attached files, which a follow-up would not see.")
-    turn = [(run.question, run.answer)] if run.answer else []
-    if not before.messages:
-        return Question(text, history=[*before.history, *turn][-MAX_TURNS:])
-    said = [*zip(("user", "assistant"), turn[0], strict=True)] if turn else []
-    return Question(text, messages=[*before.messages, *said])
+async def _unattended(_: str) -> None:
+    pass
 
 
-async def submit_list(
-    store: Store, questions: Sequence[str], expected: Sequence[str | None], job: Job
-) -> Batch:
-    check_fields(job.settings)
-    rows = (Question(text, "", wanted) for text, wanted in zip_longest(questions, expected))
-    submission = replace(submission_of(job), name=questions[0], graded=bool(expected))
-    return await _submit(store, rows, submission)
+async def submit(
+    plan: Plan,
+    *,
+    start: bool = True,
+    owner: str | None = None,
+    scorer: Scorer | None = None,
+    take_over: TakeOver = _unattended,
+) -> Submitted:
+    """Without `start`, the batch does not run unless it already did. `owner` is a new batch's."""
+    store, submission = plan.store, plan.asked.submission
+    async with store.turn(plan.job_name), store.turn(plan.row_names[0]):
+        # A request that is sent again must not hold back a batch that has since been let go.
+        if first := await store.first_sent(plan.questions(), submission):
+            return Submitted(await store.batches.get(first))
+        done = await _carry_out(plan, await plan.earlier(), owner, take_over)
+        await score_as_asked(store, done.batch.id, submission, scorer)
+        await store.keep_key(done.batch.id, plan.questions(), submission)
+        if start:
+            await estimate.start(store, done.batch, submission.sample)
+    await store.on_disk()
+    return replace(done, batch=await store.batches.get(done.batch.id)) if start else done
 
 
-async def submit_file(store: Store, file: QuestionFile) -> Batch:
-    return await _submit(store, file.questions(), file.submission)
+async def _carry_out(
+    plan: Plan, earlier: Earlier, owner: str | None, take_over: TakeOver
+) -> Submitted:
+    store, last, out = plan.store, earlier.last, plan.out
+    if out:
+        out_names.mark(out)
+    for source in earlier.sources:
+        if not source.only_lends:
+            await take_over(source.id)
+        if last and last.is_the_originals and not earlier.is_resumed:
+            await _refuse_if_under_way(store, source.id)
+    rescued = await take_edits(store, out, last and last.id) if out else Rescued()
+
+    id = await (_resume(plan, earlier) if earlier.is_resumed else _make(plan, earlier, owner))
+    if earlier.index and earlier.index.last_id != id:
+        await earlier.index.hand_on(store, id, plan.keys)
+    carried = await _carry_decisions(plan, last.id, id) if last and last.id != id else Carried()
+    if label := plan.asked.submission.label:
+        await store.batches.label(id, label)
+    await plan.recipe.keep_with(store, id)
+    await store.batches.name(id, *plan.names)
+
+    done = Submitted(await store.batches.get(id), earlier.is_resumed, rescued=rescued)
+    done.replaced_id = earlier.replaced_id if out else None
+    if done.replaced_id and last and not last.is_the_originals:
+        done.is_replaced_stopped = await _stop(store, done.replaced_id, id, take_over)
+    done.notes = await plan.explain(earlier, done.batch.counts["queued"])
+    done.notes += notes.of_edits(carried)
+    await _note_doubts(store, done, earlier)
+    return done
 
 
-async def _submit(store: Store, rows: Iterable[Question], submission: Submission) -> Batch:
-    rubric = Rubric(submission.settings.judge, submission.layout)
-    batch = await store.submit(map(rubric.given_to, rows), submission)
-    # A request that is sent again must not hold back a batch that has since been let go.
-    if submission.sample and not (batch.sample or batch.tokens):
-        await estimate.start(store, batch, submission.sample)
-        return await store.batches.get(batch.id)
-    return batch
+async def _refuse_if_under_way(store: Store, id: str) -> None:
+    """A fleet goes on with the original's batch, whether or not a command attends it."""
+    is_running = (await store.batches.get(id)).status == "running"
+    if is_running and not (await store.batches.details(id)).owner:
+        raise Busy(id)
+
+
+async def _resume(plan: Plan, earlier: Earlier) -> str:
+    store, [source] = plan.store, earlier.sources
+    await store.batches.reinstate(id := source.id)
+    await store.batches.configure(id, _settings(plan, earlier).changeable())
+    for name, content in plan.asked.submission.files.items():  # Its other sheets may have changed.
+        if content != await store.files.get(id, name):
+            await store.files.put(id, name, BytesIO(content))
+    return id
+
+
+async def _make(plan: Plan, earlier: Earlier, owner: str | None) -> str:
+    store, settings = plan.store, _settings(plan, earlier)
+    for id in (source.id for source in earlier.sources if not source.only_lends):
+        await store.batches.pause(id, insist=True)
+        if not await landed(store, id):
+            raise Refusal(f"{id} is now paused, but still has calls in flight. Try again.")
+        # Its limits hold until they are changed, as they would if it were resumed.
+        before = Settings.model_validate((await store.batches.get(id)).settings)
+        settings = before.changeable().overlaid(settings)
+    submission = replace(
+        plan.asked.submission, settings=settings, owner=owner, paused=True, idempotency_key=None
+    )
+    new = (await store.submit(plan.questions(), submission)).id
+    await plan.recipe.keep_with(store, new)
+    await store.inheriting.inherit(new, *earlier.sources)
+    for source in earlier.sources:
+        await store.batches.correct_costs(new, settings.price, await store.batches.get(source.id))
+        if not source.only_lends:
+            await store.batches.cancel(source.id)
+    await store.batches.price_earlier_calls(new)
+    calls = sum(wave.calls for wave in (await store.batches.get(new)).waves)
+    if calls > 2 * await store.batches.lines_inherited(new):  # Most are for rows that are gone.
+        await store.batches.call_off_waves(new, owner)
+    return new
+
+
+def _settings(plan: Plan, earlier: Earlier) -> Settings:
+    """Leaving a parameter out is a change too, so the batch must lose it."""
+    settings = plan.asked.submission.settings
+    return Settings(params={}).overlaid(settings) if earlier.change.params else settings
+
+
+async def _carry_decisions(plan: Plan, last_id: str, id: str) -> Carried:
+    """What people have said of the job's rows holds whatever the recipe."""
+    store = plan.store
+    decisions = [] if plan.asked.job.fresh else await decisions_in(store, last_id)
+    if not (decisions and (plan.out or await plan.has_most_of(last_id))):
+        return Carried()
+    differ = await plan.recipe.has_other_documents(store, last_id)
+    carried = await carry(store, decisions, id, documents_differ=differ)
+    await keep_unplaced(store, id, carried)
+    return carried
+
+
+async def _stop(store: Store, id: str, successor: str, take_over: TakeOver) -> bool:
+    """Nobody will read its answers, so it is to spend no more. It can still be resumed."""
+    batch = await store.batches.get(id)
+    if not (batch.status == "running" or batch.waves or batch.reason == "approval"):
+        return False
+    try:
+        await take_over(id)
+    except Busy:
+        return False
+    await store.batches.pause(id, insist=True)
+    await store.batches.call_off_waves(id, (await store.batches.details(successor)).owner)
+    return True
+
+
+async def _note_doubts(store: Store, done: Submitted, earlier: Earlier) -> None:
+    id, change = done.batch.id, earlier.change
+    if change.provider:
+        done.notes.append(await note_address(store, id))
+    if change.code or change.params or change.provider or change.is_unsure:
+        count, rows = await rows_answered(store, id)
+        if count:
+            done.notes += notes.doubts(change, count)
+            done.doubted_rows = rows
+            if change.code:
+                await note_code(store, id)

@@ -59,6 +59,11 @@ def _servers() -> Iterator[str]:
         yield from (str(file.locate()) for file in bundled if file.name == "valkey-server")
 
 
+def has_store(redis: str | None, home: Path) -> bool:
+    """Whether there may be earlier batches."""
+    return bool(redis) or (home / "redis").exists()
+
+
 def make_home(home: Path) -> Path:
     with _writing_to(home):
         home.mkdir(mode=0o700, parents=True, exist_ok=True)

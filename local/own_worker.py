@@ -11,19 +11,20 @@ from typing import Any, NamedTuple
 
 from ..agent.plan import Plan
 from ..core.errors import Refusal
+from ..core.job import Job
 from ..core.record import Record
 from ..core.settings import Settings
 from ..jobs.forecast import Capacity
 from ..jobs.reuse import out_names
-from ..jobs.reuse.basis import LOCAL, Basis, go_on_with
 from ..jobs.reuse.out_names import is_marked, last_written_to
+from ..jobs.reuse.recipe import LOCAL, Recipe, go_on_with
 from ..jobs.steer import LANDING_S
 from ..store.records import Batch
 from ..store.store import Store
 from ..workers.config import WorkerConfig
 from ..workers.served_agents import NO_AGENTS, Agents
 from .locks import locked
-from .preflight import check_own_worker
+from .preflight import check_model, check_own_worker
 from .session import Session, Tell
 from .supervisor import Stop
 from .worker_processes import run_workers
@@ -54,18 +55,21 @@ class OwnWorker(Record):
 def new_own_worker(
     home: Path,
     options: Mapping[str, Any],
-    agent: str,
+    job: Job,
     settings: Settings,
     tell: Tell,
     objects: Agents = NO_AGENTS,
-) -> tuple[OwnWorker, Basis]:
+) -> tuple[OwnWorker, Recipe]:
     """With it, what its answers will be worked out from. `options` are a WorkerConfig's."""
     base = WorkerConfig(owner=secrets.token_hex(6), home=home.resolve(), grace=LANDING_S)
-    config, plan = check_own_worker(base.model_copy(update=options), agent, settings, tell, objects)
-    return OwnWorker(worker=config, folder=Path.cwd()), _basis(config, agent, plan)
+    config = base.model_copy(update=options)
+    config, plan = check_own_worker(config, job.agent, settings, tell, objects)
+    if not job.file.dry_run:
+        check_model(config, plan)
+    return OwnWorker(worker=config, folder=Path.cwd()), _recipe(config, job.agent, plan)
 
 
-def _basis(config: WorkerConfig, agent: str, plan: Plan) -> Basis:
+def _recipe(config: WorkerConfig, agent: str, plan: Plan) -> Recipe:
     """A file is named from the home, so that a project's folder can be moved."""
     files = [path.expanduser().resolve() for path in (config.tools, config.mcp) if path]
     sources: list[object] = [config.tools and os.path.relpath(files[0], config.home)]
@@ -79,7 +83,7 @@ def _basis(config: WorkerConfig, agent: str, plan: Plan) -> Basis:
         sources.append({name: [s.command, s.args, s.cwd, s.url] for name, s in servers})
         files += sorted({script for _, s in servers for script in s.scripts}, key=Path.read_bytes)
     provider = LOCAL if config.local else plan.model.provider.name
-    return Basis.of_plan(agent, plan, sources, [path.read_bytes() for path in files], provider)
+    return Recipe.of_plan(agent, plan, sources, [path.read_bytes() for path in files], provider)
 
 
 async def _own_worker_of(here: Session, batch_id: str) -> OwnWorker | None:
@@ -129,7 +133,8 @@ async def revived(
             config = own.worker.model_copy(update=options)
             await refuse_to_drop_approvals(here.store, batch.id, config)
             own.worker, plan = check_own_worker(config, batch.agent, settings, here.tell)
-            for note in await go_on_with(here.store, batch, _basis(own.worker, batch.agent, plan)):
+            check_model(own.worker, plan)
+            for note in await go_on_with(here.store, batch, _recipe(own.worker, batch.agent, plan)):
                 here.tell(note)
             await keep_approvals(here.store, batch.id, config)
             await own.keep_with(here, batch.id)

@@ -19,10 +19,12 @@ def check_worker(config: WorkerConfig, tell: Tell) -> WorkerConfig:
     """For a worker of the fleet. Returns the config, completed."""
     _warn_of_tracing(tell)
     config = _with_local_model(config, config.model or "")
+    if config.local:
+        model_file(config.local)
     agents = _load(config, tell)
     problems = [agent.plan().model.provider.problem for agent in agents.values()]
-    if not config.local and all(problems):
-        raise Refusal(problems[0] and problems[0].message)
+    if not config.local and all(problems) and problems[0]:
+        raise Refusal(problems[0].message)
     return config
 
 
@@ -44,9 +46,15 @@ def check_own_worker(
         plan = plan_for((_load(config, tell, objects) if config.local else agents)[agent], settings)
     except ValueError as error:
         raise Refusal(error) from None
-    if not config.local and (problem := plan.model.provider.problem):
-        raise Refusal(problem.message)
     return config, plan
+
+
+def check_model(config: WorkerConfig, plan: Plan) -> None:
+    """That it can be called. The demo model is fetched if need be."""
+    if config.local:
+        model_file(config.local)
+    elif problem := plan.model.provider.problem:
+        raise Refusal(problem.message)
 
 
 def _warn_of_tracing(tell: Tell) -> None:
@@ -57,8 +65,7 @@ def _warn_of_tracing(tell: Tell) -> None:
 def _with_local_model(config: WorkerConfig, model: str) -> WorkerConfig:
     if not is_local(model):
         return config
-    path = model_file(model)
-    changes = {"local": model if model == "local" else f"local:{path}"}
+    changes = {"local": model if model == "local" else f"local:{model_file(model)}"}
     slots = {} if "concurrency" in config.model_fields_set else {"concurrency": SLOTS}
     return config.model_copy(update=changes | slots)
 

@@ -9,7 +9,8 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batches             zset    every batch, in the order of their ids, which is their age
     open                zset    the batches that are running or paused, by when they were opened
     expiry              zset    batches to delete, by when: drafts, and those with `keep_ms`
-    name:HASH           string  the batch that an idempotency key or a file's name stands for
+    name:HASH           string  the batch that an idempotency key, a label or a job stands for
+    turn:HASH           string  who is submitting that job now; it expires
 
     batch_X             hash    state, settings, spend, and a count of the rows under each mark
     batch_X:rows        hash    row -> JSON [question, the row's other cells, expected, history],

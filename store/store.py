@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +17,7 @@ from .edits import Edits
 from .files import Files
 from .finder import Finder
 from .fleet import Fleet
-from .inheriting import Vouch, inherit
+from .inheriting import Inheriting
 from .parking.approvals import Approvals
 from .questions import Question
 from .records import AgentInfo, Batch, Worker
@@ -24,7 +25,8 @@ from .runs import Runs
 from .scores import Scores
 from .sessions import Sessions
 from .space import Space
-from .submitting import Submission, submit
+from .submitting import Submission, first_sent, keep_key, submit
+from .turns import turn
 
 
 class Store:
@@ -43,6 +45,7 @@ class Store:
         self.sessions = Sessions(self.link)
         self.finder = Finder(self.link)
         self.edits = Edits(self.link, self.runs)
+        self.inheriting = Inheriting(self.link, self.batches, self.runs)
 
     async def __aenter__(self) -> Self:
         return self
@@ -56,14 +59,20 @@ class Store:
         # A request that comes again must not take the name back from a later batch.
         if (label := submission.label) and (await self.batches.labelled(label) or "") < id:
             await self.batches.label(id, label)
-        await self.on_disk()
+        if not submission.paused:  # Whoever starts it waits for the disk.
+            await self.on_disk()
         return await self.batches.get(id)
 
-    async def inherit(
-        self, id: str, earlier_id: str, vouch: Vouch | None = None, *, is_latest: bool = True
+    async def first_sent(self, questions: Iterable[Question], submission: Submission) -> str | None:
+        return await first_sent(self.link, questions, submission)
+
+    async def keep_key(
+        self, id: str, questions: Iterable[Question], submission: Submission
     ) -> None:
-        batches, runs = self.batches, self.runs
-        await inherit(self.link, batches, runs, id, earlier_id, vouch, is_latest=is_latest)
+        await keep_key(self.link, id, questions, submission)
+
+    def turn(self, name: str) -> AbstractAsyncContextManager[None]:
+        return turn(self.link, name)
 
     async def on_disk(self) -> None:
         """Before a person is told that something of theirs has been taken."""

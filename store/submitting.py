@@ -1,5 +1,6 @@
 """Writing a batch: in chunks, so that no call delays a lease, and then sealed, all or nothing."""
 
+import asyncio
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,7 +16,7 @@ from . import attachments, packing
 from .attachments import Contents
 from .batches import name_key, purge, stored
 from .connection import health
-from .connection.link import Link
+from .connection.link import Argument, Link
 from .errors import Conflict, StoreError
 from .files import Files
 from .ids import batch_key, id_in, is_id, new_batch_id
@@ -42,7 +43,7 @@ class Submission:
     """If set, only the workers with this owner take its runs."""
     paused: bool = False
     sample: int | None = None
-    """It is submitted paused, for so many rows to be tried first."""
+    """So many rows are to be tried first."""
     keep_days: float | None = None
     idempotency_key: str | None = None
     files: Mapping[str, bytes] = field(default_factory=dict[str, bytes])
@@ -68,54 +69,100 @@ class Submission:
 
 async def submit(link: Link, questions: Iterable[Question], submission: Submission) -> str:
     """The id of the new batch, or of the one that was submitted under the same key."""
+    if first := await first_sent(link, questions, submission):
+        return first
     id, s = new_batch_id(), submission
-    key, name = batch_key(id), name_key(f"key {s.idempotency_key}") if s.idempotency_key else ""
-    fields = ["agent", s.agent, "layout", s.layout, "graded", int(s.graded), *stored(s.settings)]
-    fields += ["metadata", to_json(s.metadata)] if s.metadata else []
-    fingerprint = hashlib.sha256(repr([*fields, s.sample] if s.sample else fields).encode())
-    shown_name = (s.label or s.name)[:200].encode(errors="replace")
-    fields += ["name", shown_name, "owner", s.owner or ""]
-    fields += deadline_fields(s.settings.deadline)
-    fields += ["expected", s.expected_column]
-    if s.file_name:
-        fields += ["file", s.file_name.encode(errors="replace")]
-        fields += ["file_notes", to_json([n.encode(errors="replace") for n in s.file_notes])]
-    for number, warning in enumerate(s.file_warnings):
-        fields += [f"note:file {number}", f"Warning: {warning}".encode(errors="replace")]
-    fields += ["keep_ms", max(round(s.keep_days * 86_400_000), 1)] if s.keep_days else []
-    # A request that is sent again is only compared with the first, and needs no room.
-    sealed: bytes = await link.call("GET", name) if name else b""
-    total, duplicates = 0, Duplicates(s.settings.repeat)
+    key, fingerprint = batch_key(id), _fingerprint_so_far(s)
+    sealed, total, duplicates = b"", 0, Duplicates(s.settings.repeat)
     try:
-        if not sealed:
-            await link.script("draft", key, *fields)
-            for file_name, content in s.files.items():
-                await health.check_room(link, len(content))
-                await Files(link).put(id, file_name, BytesIO(content))
-            await attachments.keep(link, key, s.attachments)
+        await link.script("draft", key, *_what_is_asked(s), *_how_it_is_kept(s))
+        for file_name, content in s.files.items():
+            await health.check_room(link, len(content))
+            await Files(link).put(id, file_name, BytesIO(content))
+        await attachments.keep(link, key, s.attachments)
         for chunk in _chunks(duplicates.among(questions)):
             fingerprint.update(b"".join(chunk))
-            if not sealed:
-                await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
-                await _write_rows(link, key, total + 1, chunk)
-                await duplicates.write(link, key)
+            await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
+            await _write_rows(link, key, total + 1, chunk)
+            await duplicates.write(link, key)
             if (total := total + len(chunk)) > MOST_RUNS:
                 raise Conflict(f"With its repeats, a batch may hold {MOST_RUNS:,} runs. Split it.")
         if not total:
             raise Conflict("There are no questions to answer.")
-        state = "paused" if s.paused or s.sample else "running"
-        sealed = sealed or await link.script("seal", key, total, state, fingerprint.digest(), name)
+        state, name = "paused" if s.paused else "running", _key_name(s)
+        sealed = await link.script("seal", key, total, state, fingerprint.digest(), name)
     finally:
         if sealed != key.encode():
             with suppress(StoreError):  # Then a sweeper deletes the draft.
                 await purge(link, key)
     if sealed != key.encode():
-        first, its_name, file = await link.call("HMGET", sealed, "fingerprint", "name", "file")
-        # A file's own name is no part of what is asked.
-        is_renamed = its_name != shown_name and (s.label or its_name != file)
-        if first != fingerprint.digest() or is_renamed:
-            raise Conflict("That idempotency key was already used for a different submission.")
+        await _refuse_if_different(link, sealed, fingerprint.digest(), s)
     return id_in(sealed)
+
+
+async def first_sent(link: Link, questions: Iterable[Question], s: Submission) -> str | None:
+    """The batch that its idempotency key stands for. Raises if that was another request."""
+    if not (first := s.idempotency_key and await link.call("GET", _key_name(s))):
+        return None
+    await _refuse_if_different(link, first, await _fingerprint(questions, s), s)
+    return id_in(first)
+
+
+async def keep_key(link: Link, id: str, questions: Iterable[Question], s: Submission) -> None:
+    """For a batch that was not sealed under the key, as when the request resumes an earlier one."""
+    if s.idempotency_key:
+        request = _request_name(await _fingerprint(questions, s), s)
+        await link.script("name", batch_key(id), _key_name(s), request)
+
+
+async def _refuse_if_different(link: Link, key: bytes, fingerprint: bytes, s: Submission) -> None:
+    if await link.call("GET", _request_name(fingerprint, s)) == key:
+        return
+    first, its_name, file = await link.call("HMGET", key, "fingerprint", "name", "file")
+    # A file's own name is no part of what is asked.
+    is_renamed = its_name != _shown_name(s) and (s.label or its_name != file)
+    if first != fingerprint or is_renamed:
+        raise Conflict("That idempotency key was already used for a different submission.")
+
+
+def _key_name(s: Submission) -> str:
+    return name_key(f"key {s.idempotency_key}") if s.idempotency_key else ""
+
+
+def _request_name(fingerprint: bytes, s: Submission) -> str:
+    return name_key(f"request {fingerprint.hex()} {[s.label, s.idempotency_key]}")
+
+
+async def _fingerprint(questions: Iterable[Question], s: Submission) -> bytes:
+    fingerprint = _fingerprint_so_far(s)
+    for chunk in _chunks(each for each in questions for _ in range(s.settings.repeat)):
+        fingerprint.update(b"".join(chunk))
+        await asyncio.sleep(0)
+    return fingerprint.digest()
+
+
+def _fingerprint_so_far(s: Submission) -> "hashlib._Hash":  # pyright: ignore[reportPrivateUsage]
+    return hashlib.sha256(repr([*_what_is_asked(s), *([s.sample] if s.sample else [])]).encode())
+
+
+def _what_is_asked(s: Submission) -> list[Argument]:
+    fields = ["agent", s.agent, "layout", s.layout, "graded", int(s.graded), *stored(s.settings)]
+    return [*fields, "metadata", to_json(s.metadata)] if s.metadata else fields
+
+
+def _how_it_is_kept(s: Submission) -> list[Argument]:
+    fields = ["name", _shown_name(s), "owner", s.owner or "", "expected", s.expected_column]
+    fields += deadline_fields(s.settings.deadline)
+    if s.file_name:
+        fields += ["file", s.file_name.encode(errors="replace")]
+        fields += ["file_notes", to_json([n.encode(errors="replace") for n in s.file_notes])]
+    for number, warning in enumerate(s.file_warnings):
+        fields += [f"note:file {number}", f"Warning: {warning}".encode(errors="replace")]
+    return [*fields, "keep_ms", max(round(s.keep_days * 86_400_000), 1)] if s.keep_days else fields
+
+
+def _shown_name(s: Submission) -> bytes:
+    return (s.label or s.name)[:200].encode(errors="replace")
 
 
 async def _write_rows(link: Link, key: str, first_row: int, chunk: list[bytes]) -> None:

@@ -58,6 +58,7 @@ class BatchOptions(Options, total=False):
     expected: Sequence[Any]
     """For each question, the answer to score it against, or None. For a frame, a column."""
     sample: int
+    fresh: bool
     column: str
     template: str
 
@@ -71,6 +72,8 @@ class FileOptions(Options, total=False):
     """The column of answers to score against."""
     sample: int
     """Try so many rows, and hold back the others until `resume`."""
+    fresh: bool
+    """Use no earlier answers."""
     encoding: str
     sheet: str | Sequence[str]
     header_row: int | Sequence[int]

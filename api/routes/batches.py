@@ -11,9 +11,10 @@ from ...core.record import Record
 from ...jobs import space, steer
 from ...jobs.advice import Advice, advise
 from ...jobs.export import layout_of, report_place
+from ...jobs.plan import plan
 from ...jobs.preview import Preview
-from ...jobs.question_file import read_questions
-from ...jobs.submit import submit_file, submit_list
+from ...jobs.question_file import QuestionList, read_questions
+from ...jobs.submit import submit
 from ...sheets import Format
 from ...store.records import Batch, Page, Run
 from ..bodies import Changes, NewBatch, Retry, Upload
@@ -43,19 +44,24 @@ class Point(Record):
 async def submit_batch(
     here: Here, request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> ServedBatch | Response:
-    """Queue a list or a file of questions: all of them or, if one is bad, none."""
+    """Queue a list or a file of questions: all of them or, if one is bad, none.
+
+    What the same job has answered before is kept, so the reply may be an earlier batch.
+    """
     if is_upload(request):
         async with upload(request) as (given, content):
             job = await here.job(given, idempotency_key)
-            file = await asyncio.to_thread(read_questions, content, given.file, job)
+            asked = await asyncio.to_thread(read_questions, content, given.file, job)
         if given.dry_run:
-            return JSONResponse((await asyncio.to_thread(file.preview)).model_dump(mode="json"))
-        batch = await submit_file(here.store, file)
+            preview = await (await plan(asked, here.store)).preview(asked)
+            return JSONResponse(preview.model_dump(mode="json"))
     else:
         given = await read_json(request, NewBatch)
         job = await here.job(given, idempotency_key)
-        batch = await submit_list(here.store, given.questions, given.expected or (), job)
-    log.info("Accepted, with %d to answer", batch.total, extra={"batch": batch.id})
+        asked = QuestionList(job, given.questions, given.expected or ())
+    batch = (done := await submit(await plan(asked, here.store))).batch
+    batch.notes += done.notes
+    log.info("Accepted, with %d to answer", batch.total - batch.done, extra={"batch": batch.id})
     response.headers["Location"] = f"{router.prefix}/{batch.id}"
     return await here.served(batch)
 

@@ -10,8 +10,8 @@ from fastapi.responses import StreamingResponse
 
 from ...core.record import Record
 from ...jobs import steer
+from ...jobs.one_question import continued, submit_question
 from ...jobs.question_file import submission_of
-from ...jobs.submit import continued, submit_question
 from ...store.connection.link import RECONNECT_S
 from ...store.errors import NotFound, Unavailable
 from ...store.ids import run_id

@@ -11,8 +11,8 @@ from ...agent.transcript import Transcript
 from ...core.errors import Refusal
 from ...core.job import Job
 from ...jobs import approvals
+from ...jobs.one_question import submit_question
 from ...jobs.question_file import submission_of
-from ...jobs.submit import submit_question
 from ...local.own_worker import OwnWorker, owning, running
 from ...local.session import Session
 from ...local.stay_with_batch import leave_paused
@@ -35,7 +35,7 @@ async def converse(question: str | None, job: Job, work: Work, place: Place) -> 
     """Without a question, a conversation."""
     if question is not None and not question.strip():
         raise Refusal("The question is empty.")
-    own, _ = option_values.own_worker(work, place, job.agent, job.settings)
+    own, _ = option_values.own_worker(work, place, job, job.settings)
     owner = own and own.worker.owner
     async with session(place, starts_work=True) as here, owning(here, owner, 0):
         asker = _Asker(here, own, replace(submission_of(job), owner=owner))

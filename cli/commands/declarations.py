@@ -34,6 +34,7 @@ File = Annotated[
 Id = Annotated[str, argument("The id or name of a batch, or a run's id.", "ID")]
 BatchId = Annotated[str, argument("The id or name of a batch.", "BATCH")]
 RunId = Annotated[str, argument("The id of a run.", "RUN")]
+Fresh = Annotated[bool, flag("Use no earlier answers.", None, "--fresh")]
 Yes = Annotated[bool, flag("Start without asking, however dear the batch.", None, "--yes")]
 Call = Annotated[str, flag("Which call, once the run has asked about more than one.", "ID")]
 
@@ -52,7 +53,7 @@ def run(
     sample: Annotated[
         int | None, flag("Answer only N rows, and project the cost of all.", "N", min=1, max=5000)
     ] = None,
-    fresh: Annotated[bool, flag("Use no earlier answers.", None, "--fresh")] = False,
+    fresh: Fresh = False,
     scorer: Scorer = None,
     keep_days: KeepDays = None,
     yes: Yes = False,
@@ -101,15 +102,16 @@ def submit(
     limits: Limits,
     place: Place,
     keep_days: KeepDays = None,
+    fresh: Fresh = False,
     metadata: Annotated[str, flag("Your own data, for its records and events.", "JSON")] = "{}",
     yes: Yes = False,
 ) -> Any:
     """Queue a file for the workers, and print the batch's id."""
     from ..option_values import job
-    from .submit import submit
+    from .submit import submit_file
 
-    more = {"keep_days": keep_days, "metadata": metadata}
-    return submit(file, job(options, beside, asking, limits, **more), place, yes)
+    more = {"keep_days": keep_days, "metadata": metadata, "fresh": fresh}
+    return submit_file(file, job(options, beside, asking, limits, **more), place, yes)
 
 
 @command

@@ -1,4 +1,4 @@
-"""`askq run`: find or make the file's batch, stay with it, and write the answers."""
+"""`askq run`: plan the job, submit it, stay with its batch, and write the answers."""
 
 import time
 from pathlib import Path
@@ -8,10 +8,10 @@ from ...core.job import Job
 from ...core.words import count
 from ...jobs import space
 from ...jobs.question_file import read_path
-from ...jobs.reuse.choice import Choice
 from ...jobs.scores.scorer import Scorer, scorer_from
-from ...local.answering import see_through
-from ...local.file_batch import batch_for, checked_out
+from ...jobs.submit import Submitted
+from ...local.answering import checked_out, planned, see_through, submitted
+from ...local.embedded_redis import has_store
 from ...local.own_worker import OwnWorker
 from ...local.session import Session
 from ...store.gauges import size
@@ -33,35 +33,35 @@ async def run(
     hook, file = webhook(notify), read_path(name, job)
     scorer = scorer_from(job.scorer) if job.scorer else None
     out = checked_out(None if name == "-" else Path(name), given_out, file.sheet.layout, work.docs)
-    if job.file.dry_run:
+    if job.file.dry_run and not has_store(place.redis, place.home):
         return show(dry_run.described(file.preview()))
-    own, basis = option_values.own_worker(work, place, job.agent, file.submission.settings)
-    async with (
-        session(place, starts_work=True) as here,
-        batch_for(here, file, own, basis, out, job.fresh, scorer) as choice,
-        notifying(here, hook, choice.batch.id),
-    ):
-        _introduce(here, choice, out)
-        for remark in file.remarks:
-            tell(remark)
-        if choice.replaced_id:
-            earlier = await here.store.batches.get(choice.replaced_id)
-            if left := tiers.waves_left(here, earlier):
-                tell(left)
-        if not yes:
-            await ask_first(here.store, choice.batch, basis and basis.plan, job.sample)
-        return await _answer(here, choice, own, out, job.sample, scorer)
+    own, recipe = option_values.own_worker(work, place, job, file.submission.settings)
+    async with session(place, starts_work=not job.file.dry_run) as here:
+        plan = await planned(here, file, recipe, out)
+        if job.file.dry_run:
+            return show(dry_run.described(await plan.preview(file)))
+        async with submitted(here, plan, own, scorer) as done, notifying(here, hook, done.batch.id):
+            _introduce(here, done, out)
+            for remark in file.remarks:
+                tell(remark)
+            if done.replaced_id:
+                earlier = await here.store.batches.get(done.replaced_id)
+                if left := tiers.waves_left(here, earlier):
+                    tell(left)
+            if not yes:
+                await ask_first(here.store, done.batch, recipe and recipe.plan, job.sample)
+            return await _answer(here, done, own, out, job.sample, scorer)
 
 
-def _introduce(here: Session, choice: Choice, out: Path) -> None:
-    batch, said = choice.batch, [*choice.notes]
-    if rows := choice.doubted_rows:
+def _introduce(here: Session, done: Submitted, out: Path) -> None:
+    batch, said = done.batch, [*done.notes]
+    if rows := done.doubted_rows:
         again = command(here, f"redo {batch.id} --rows {rows}")
         said.append(f"To ask them again: {again}")
     elif rows is not None:
         said.append("To ask them again, add --fresh.")
-    if choice.replaced_id:
-        back = command(here, f"results {choice.replaced_id} -o FILE")
+    if done.replaced_id:
+        back = command(here, f"results {done.replaced_id} -o FILE")
         said.append(f"To get back what is in {out}: {back}")
     if said:
         tell(" ".join(said))
@@ -69,7 +69,7 @@ def _introduce(here: Session, choice: Choice, out: Path) -> None:
     repeat = batch.settings.get("repeat", 1)
     asked = count(batch.total // repeat, "question") + f", {repeat} times each" * (repeat > 1)
     tell(f"{batch.id}: {asked}{kept}.{duplicates(batch)}")
-    for line in choice.rescued.in_words(out):
+    for line in done.rescued.in_words(out):
         tell(line)
     if tier := tiers.introduction(batch):
         tell(tier)
@@ -82,13 +82,13 @@ def _introduce(here: Session, choice: Choice, out: Path) -> None:
 
 async def _answer(
     here: Session,
-    choice: Choice,
+    done: Submitted,
     own: OwnWorker | None,
     out: Path,
     sample: int | None,
     scorer: Scorer | None,
 ) -> Exit:
-    store, before, started = here.store, choice.batch, time.monotonic()
+    store, before, started = here.store, done.batch, time.monotonic()
     code = Exit(0)
 
     async def attend() -> Batch:
@@ -106,7 +106,7 @@ async def _answer(
         code = Exit.OK if all(run.status == "succeeded" for run in runs) else Exit.SOME_FAILED
     show(await summary(here, batch))
     if before.done:
-        show(_savings(before, batch, "unfinished" if choice.is_resumed else "new or changed"))
+        show(_savings(before, batch, "unfinished" if done.is_resumed else "new or changed"))
     if not batch.ended and (is_sample or is_interrupted):
         show(f"Or run the same command again{' without --sample' * is_sample}.")
     show(f"Wrote {out} in {duration(time.monotonic() - started)}.")

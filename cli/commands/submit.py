@@ -1,12 +1,10 @@
 """`askq submit`."""
 
-from dataclasses import replace
-
 from ...core.job import Job
-from ...jobs.question_file import QuestionFile, read_path
-from ...jobs.submit import submit_file
-from ...store.records import Batch
-from ...store.store import Store
+from ...jobs.plan import plan
+from ...jobs.question_file import read_path
+from ...jobs.submit import submit
+from ...local.embedded_redis import has_store
 from ..asking_first import ask_first, is_attended
 from ..dry_run import described
 from ..options import Place
@@ -15,33 +13,24 @@ from ..summary import duplicates, unserved
 from ..terminal import show, tell
 
 
-async def submit(name: str, job: Job, place: Place, yes: bool) -> None:
+async def submit_file(name: str, job: Job, place: Place, yes: bool) -> None:
     file = read_path(name, job)
-    if job.file.dry_run:
+    if job.file.dry_run and not has_store(place.redis, place.home):
         return show(described(file.preview()))
-    for remark in file.remarks:
-        tell(remark)
-    async with session(place, starts_work=True) as here:
-        may_ask = is_attended() and not yes
-        batch = await (_submit_if_wanted if may_ask else submit_file)(here.store, file)
-        show(batch.id)
-        if batch.duplicates:
-            tell(duplicates(batch).strip())
-        if warning := await unserved(here, batch):
+    async with session(place, starts_work=not job.file.dry_run) as here:
+        planned = await plan(file, here.store)
+        if job.file.dry_run:
+            return show(described(await planned.preview(file)))
+        asks_first = is_attended() and not yes
+        done = await submit(planned, start=not asks_first)
+        for line in [*done.notes, *file.remarks]:
+            tell(line)
+        if asks_first:
+            await ask_first(here.store, done.batch)
+            await here.store.batches.resume(done.batch.id)
+        show(done.batch.id)
+        if done.batch.duplicates:
+            tell(duplicates(done.batch).strip())
+        if warning := await unserved(here, done.batch):
             tell(f"Warning: {warning}")
     return None
-
-
-async def _submit_if_wanted(store: Store, file: QuestionFile) -> Batch:
-    """Only a stored batch knows which of its rows are duplicates."""
-    held = replace(file.submission, paused=True, label=None)
-    batch = await submit_file(store, file._replace(submission=held))
-    try:
-        await ask_first(store, batch)
-    except BaseException:
-        await store.batches.delete(batch.id)
-        raise
-    if file.submission.label:
-        await store.batches.label(batch.id, file.submission.label)
-    await store.batches.resume(batch.id)
-    return batch

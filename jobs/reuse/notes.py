@@ -7,32 +7,35 @@ from pathlib import Path
 from ...agent.documents.results import READ, SEARCH
 from ...agent.final_answer import NOT_FOUND
 from ...agent.tools.critique import self_critique
-from ...core.words import count
-from ...store.records import Batch
+from ...core.settings import Settings
+from ...core.words import count, the
+from ...store.inheriting import Source
 from ...store.store import Store
-from .basis import Change
 from .decisions import Carried
+from .recipe import Change
 from .replaying import Replaying
-from .sources import Sources
 
+FRESH = f"{the.fresh} was given"
 _CHECKED_TOOLS = (SEARCH, READ, NOT_FOUND, self_critique.name)
 
 
-async def why_asked(store: Store, batch: Batch, sources: Sources, out: Path | None) -> list[str]:
-    """`out` is given if it holds another batch's answers."""
-    earlier, bar = sources.earlier, sources.bar
-    if out:
-        cause = bar or "The agent, model or prompt has changed"
-        which = "an earlier batch" if sources.is_resumed else "a new batch"
-        return [f"{cause}, so this is {which}, whose answers will replace those in {out}."]
-    if not earlier:
-        return [f"{bar}, so this is a new batch, and every row is paid for."] if bar else []
-    if sources.is_resumed or any(change.documents for change in earlier.values()):
-        return []
-    left = batch.counts["queued"]
-    before = {(await store.batches.details(each)).repeat for each in earlier}
-    what = "The file" if before == {batch.settings.get("repeat", 1)} else "--repeat"
-    return [f"{what} has changed, and {count(left, 'row') if left else 'no row'} will be asked."]
+def of_replacing(bar: str, is_resumed: bool, out: Path) -> str:
+    cause = bar or "The agent, model or prompt has changed"
+    which = "an earlier batch" if is_resumed else "a new batch"
+    return f"{cause}, so this is {which}, whose answers will replace those in {out}."
+
+
+def of_starting_anew(bar: str) -> str:
+    return f"{bar}, so this is a new batch, and every row is paid for."
+
+
+async def of_sources(store: Store, sources: list[Source], settings: Settings, left: int) -> str:
+    asked = f"{count(left, 'row') if left else 'no row'} will be asked."
+    if all(source.only_lends for source in sources):
+        others = sources[0].id + f" and {count(len(sources) - 1, 'other')}" * (len(sources) > 1)
+        return f"Finished answers to the same questions are copied from {others}, and {asked}"
+    before = {(await store.batches.details(source.id)).repeat for source in sources}
+    return f"{'The file' if before == {settings.repeat} else the.repeat} has changed, and {asked}"
 
 
 def of_edits(carried: Carried) -> list[str]:
@@ -46,16 +49,20 @@ def of_edits(carried: Carried) -> list[str]:
     return notes
 
 
-async def of_tools(store: Store, batch: Batch) -> list[str]:
+async def of_tools(store: Store, batch_ids: list[str]) -> list[str]:
     """Searches of the documents are replayed. What any other tool would say now is not known."""
-    used = await store.batches.tools_first_used(batch.id) if batch.done else {}
+    used: dict[str, datetime] = {}
+    for id in batch_ids:
+        if (await store.batches.get(id)).done:
+            for name, at in (await store.batches.tools_first_used(id)).items():
+                used[name] = min(at, used.get(name, at))
     if not (used := {name: at for name, at in used.items() if name not in _CHECKED_TOOLS}):
         return []
     hours = math.ceil((datetime.now(UTC) - min(used.values())).total_seconds() / 3600)
     age = "an hour" if hours < 2 else f"{hours} hours" if hours < 48 else f"{hours // 24:,} days"
     return [
         f"Kept answers that came from {', '.join(sorted(used))} are up to {age} old."
-        " If the data behind them has changed, add --fresh."
+        f" If the data behind them has changed, add {the.fresh}."
     ]
 
 
@@ -74,8 +81,8 @@ def doubts(change: Change, finished: int) -> list[str]:
     kept = count(finished, "finished row")
     doubts = {
         f"The tools' code has changed, and {kept} used the earlier code.": change.code,
-        f"--param has changed, and {kept} used the old value.": change.params,
+        f"{the.params} has changed, and {kept} used the old value.": change.params,
         f"askq cannot be sure that {kept} used the tools and documents that the workers have now:"
         " workers are or were absent, or unlike each other.": change.is_unsure,
     }
-    return [doubt for doubt, holds in doubts.items() if holds]
+    return [doubt for doubt, holds in doubts.items() if holds and finished]

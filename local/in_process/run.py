@@ -19,15 +19,16 @@ from ...agent.transcript import printable
 from ...core.errors import Refusal
 from ...core.settings import Settings
 from ...jobs import steer
-from ...jobs.reuse.basis import Basis
-from ...jobs.reuse.choice import Choice
+from ...jobs.reuse.out_names import out_name
+from ...jobs.reuse.recipe import Recipe
+from ...jobs.submit import Submitted
 from ...sheets import SheetError
 from ...store.errors import Conflict
 from ...store.records import Batch
 from ...workers.webhooks.delivery import delivering
-from ..answering import see_through
+from ..answering import checked_out, planned, see_through, submitted
 from ..awake_loop import AwakeLoop
-from ..file_batch import batch_for, checked_out
+from ..embedded_redis import has_store
 from ..own_worker import OwnWorker, new_own_worker
 from ..session import Session, open_session
 from ..stay_with_batch import stay_with
@@ -38,8 +39,6 @@ from .rows import NAME, Rows
 from .turns import in_turn
 from .words import forecast_line, outcome_lines, why_paused
 from .worker import WorkerInProcess
-
-_UNWRITTEN = re.compile(r", whose answers will replace those in .*/frames/\w+")
 
 
 class Paused(Exception):
@@ -73,7 +72,7 @@ def run(
     try:
         given = Options(options | {"sample": sample, "fresh": fresh})
         rows = Rows(data, given.job)
-        if given.job.file.dry_run:
+        if given.job.file.dry_run and not has_store(given.redis, given.home):
             return rows.file.preview()
         return _in_a_thread(_Call(rows, given, out, retry).finish)
     except (Refusal, SheetError, Conflict) as error:
@@ -118,9 +117,9 @@ class _Call:
         named = checked_out(rows.path, wanted, layout, docs) if rows.path or wanted else None
         # A tool, or another thread, may change the working folder meanwhile.
         self._named_out, self._out = named, named and named.absolute()
-        self._own, self._basis = self._worker()
+        self._own, self._recipe = self._worker()
 
-    def _worker(self) -> tuple[OwnWorker | None, Basis | None]:
+    def _worker(self) -> tuple[OwnWorker | None, Recipe | None]:
         given, submission = self._given, self._rows.file.submission
         if given.redis and not (given.worker or given.agents):
             return None, None
@@ -128,33 +127,38 @@ class _Call:
             raise Refusal(
                 "With --redis the fleet's workers answer, with tools and limits of their own."
             )
-        agent, settings = submission.agent, submission.settings
-        own, basis = new_own_worker(given.home, given.worker, agent, settings, _tell, given.agents)
-        return WorkerInProcess(worker=own.worker, folder=own.folder, agents=given.agents), basis
+        own, recipe = new_own_worker(
+            given.home, given.worker, given.job, submission.settings, _tell, given.agents
+        )
+        return WorkerInProcess(worker=own.worker, folder=own.folder, agents=given.agents), recipe
 
     async def finish(self, stop: Stop) -> Any:
-        given, file, out = self._given, self._rows.file, self._out or self._unwritten_out()
-        own, basis, fresh = self._own, self._basis, self._job.fresh
+        given, file, kind = self._given, self._rows.file, self._kind()
+        is_dry_run = self._job.file.dry_run
         async with (
-            nullcontext() if self._out else in_turn(given.home, out.name, stop, _tell),
-            open_session(given.redis, given.home, _tell, starts_work=True) as here,
-            batch_for(here, file, own, basis, out, fresh, given.scorer) as choice,
+            nullcontext() if self._out or is_dry_run else in_turn(given.home, kind, stop, _tell),
+            open_session(given.redis, given.home, _tell, starts_work=not is_dry_run) as here,
         ):
-            id, hook = choice.batch.id, given.hook
-            async with delivering(here.store, hook, id, _tell) if hook else nullcontext():
-                return await self._answer(here, choice, stop)
+            former_name = out_name(given.home / "frames" / kind)  # In format 2.
+            plan = await planned(here, file, self._recipe, self._out, former_name)
+            if is_dry_run:
+                return await plan.preview(file)
+            async with submitted(here, plan, self._own, given.scorer) as done:
+                id, hook = done.batch.id, given.hook
+                async with delivering(here.store, hook, id, _tell) if hook else nullcontext():
+                    return await self._answer(here, done, stop)
 
-    def _unwritten_out(self) -> Path:
-        """Frames with the same columns, asked in the same way, share answers as one OUT's do."""
-        options, made_of = self._job.file, self._basis and self._basis.recipe
-        kind = [self._rows.file.sheet.layout.columns, options.column, options.template, made_of]
-        return self._given.home / "frames" / hashlib.sha256(to_json(kind)).hexdigest()[:16]
+    def _kind(self) -> str:
+        """The same for frames with the same columns that are asked in the same way."""
+        options, terms = self._job.file, self._recipe and self._recipe.terms
+        kind = [self._rows.file.sheet.layout.columns, options.column, options.template, terms]
+        return hashlib.sha256(to_json(kind)).hexdigest()[:16]
 
-    async def _answer(self, here: Session, choice: Choice, stop: Stop) -> Any:
-        store, id, out = here.store, choice.batch.id, self._out
-        rescued = choice.rescued.in_words(out) if out else []
-        for note in [*choice.notes, *rescued, *self._rows.file.remarks]:
-            _tell(_as_keywords(_UNWRITTEN.sub("", note)))
+    async def _answer(self, here: Session, done: Submitted, stop: Stop) -> Any:
+        store, id, out = here.store, done.batch.id, self._out
+        rescued = done.rescued.in_words(out) if out else []
+        for note in [*done.notes, *rescued, *self._rows.file.remarks]:
+            _tell(_as_keywords(note))
         if self._retry:
             await steer.retry(store, id, [] if self._retry is True else self._retry, Settings())
 
@@ -166,7 +170,7 @@ class _Call:
             return batch
 
         batch, _, forecast = await see_through(
-            here, choice.batch, self._own, out, self._job.sample, self._given.scorer, attend
+            here, done.batch, self._own, out, self._job.sample, self._given.scorer, attend
         )
         answered = self._named_out if self._rows.path else await self._rows.answered(store, id)
         for line in await outcome_lines(store, batch):

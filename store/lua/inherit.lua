@@ -2,29 +2,19 @@
 -- Returns pairs of an old row and the run that now has its log.
 local batch, earlier = ARGV[1], ARGV[2]
 
--- `:spent` holds what each batch before this one spent itself. So a dollar counts once, by
--- however many ways it is inherited. It counts as `removed_` until a row here takes its run.
-local function count_spend(name, amount)
-  local field, more = name:match('^%S+'), amount - read(batch .. ':spent', name)[name]
-  if more <= 0 then return end
-  call('HINCRBY', batch .. ':spent', name, more)
-  call('HINCRBY', batch, field, more)
-  call('HINCRBY', batch, 'removed_' .. field, more)
-end
-
-local own = read(earlier, 'cost', 'lost', 'uncosted',
-  'unpriced_in', 'unpriced_out', 'priced_in', 'priced_out')
-local spent = call('HGETALL', earlier .. ':spent')
-for i = 1, #spent, 2 do
-  local field = spent[i]:match('^%S+')
-  own[field] = own[field] - spent[i + 1]
-  count_spend(spent[i], tonumber(spent[i + 1]))
-end
-for field, amount in pairs(own) do count_spend(field .. ' ' .. earlier, amount) end
-
 -- Its bill stands for this batch's, until a reply shows that.
 for field, value in pairs(read(earlier, 'markup', 'fee')) do
   if value > read(batch, field)[field] then call('HSET', batch, field, value, 'bill_is_old', 1) end
+end
+
+-- What a run cost is no longer `removed_` (see replace.lua). Beyond that it was another job's spend,
+-- which is `borrowed_`: this cap counts it, and a later one only if it keeps the run too.
+local function count_as_kept(field, amount)
+  if amount == 0 then return end
+  local counted = math.min(amount, read(batch, 'removed_' .. field)['removed_' .. field])
+  call('HINCRBY', batch, 'removed_' .. field, 0 - counted)
+  call('HINCRBY', batch, 'borrowed_' .. field, amount - counted)
+  call('HINCRBY', batch, field, amount - counted)
 end
 
 local function take_over(run, old)
@@ -35,13 +25,14 @@ local function take_over(run, old)
       call('HDEL', run.key, field)
     end
   end
-  local r = read(run.key, 'tokens', 'unpriced', 'cost', 'lost', 'tool_errors', 'needs_review')
+  local r = read(run.key, 'tokens', 'unpriced', 'tool_errors', 'needs_review')
   call('HINCRBY', batch, 'needs_review', r.needs_review)
   if r.needs_review > 0 then call('SADD', batch .. ':needs_review', run.row) end
   call('HINCRBY', batch, 'tokens', r.tokens)
   call('HINCRBY', batch, 'unpriced', r.unpriced)
-  call('HINCRBY', batch, 'removed_cost', 0 - r.cost)
-  call('HINCRBY', batch, 'removed_lost', 0 - r.lost)
+  for field, amount in pairs(read(run.key, 'cost', 'lost', 'uncosted')) do
+    count_as_kept(field, amount)
+  end
   for field, saved in pairs(read(run.key, 'saved_tier', 'saved_cache')) do
     call('HINCRBY', batch, field, saved)
   end
@@ -67,7 +58,9 @@ for i = 3, #ARGV, 3 do
   local run, old = run_at(batch, tonumber(ARGV[i])), run_at(earlier, tonumber(ARGV[i + 1]))
   local mark, is_in_wave = ARGV[i + 2], has_line(old)
   local is_free = mark_of(run) == 'q' and call('EXISTS', run.key) == 0
-  if is_free and call('HEXISTS', old.key, 'heir') == 0 then
+  -- A batch that only lends goes on meanwhile, and may have begun to ask the row again.
+  local is_as_told = mark ~= 's' or mark_of(old):find('[syn]')
+  if is_free and is_as_told and call('HEXISTS', old.key, 'heir') == 0 then
     local is_taken = call('COPY', old.log, run.log) == 1 or is_in_wave
     if is_taken then
       take_over(run, old)

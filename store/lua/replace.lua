@@ -1,8 +1,30 @@
--- Closes an earlier batch, and hands its waves and deadline to the batch that replaces it.
--- Returns whether its rows may have lines in a wave, and whether a person had cancelled all of it.
+-- Closes an earlier batch, and hands its spend, waves and deadline to the batch that replaces it.
 local batch, earlier = ARGV[1], ARGV[2]
-local old = read(earlier, 'state', 'deadline', 'waves_sent', 'was_cancelled')
+local old = read(earlier, 'state', 'deadline', 'was_cancelled')
 local new = read(batch, 'deadline', 'waves_sent')
+
+-- `:spent` holds what each batch before this one spent itself. So a dollar counts once, by
+-- however many ways it is inherited. It counts as `removed_` until a row here takes its run.
+local function count_spend(name, amount)
+  local field, more = name:match('^%S+'), amount - read(batch .. ':spent', name)[name]
+  if more <= 0 then return end
+  call('HINCRBY', batch .. ':spent', name, more)
+  call('HINCRBY', batch, field, more)
+  call('HINCRBY', batch, 'removed_' .. field, more)
+end
+
+local own = read(earlier, 'cost', 'lost', 'uncosted',
+  'unpriced_in', 'unpriced_out', 'priced_in', 'priced_out')
+local spent = call('HGETALL', earlier .. ':spent')
+for i = 1, #spent, 2 do
+  local field = spent[i]:match('^%S+')
+  own[field] = own[field] - spent[i + 1]
+  count_spend(spent[i], tonumber(spent[i + 1]))
+end
+for field, amount in pairs(own) do
+  local borrowed = read(earlier, 'borrowed_' .. field)['borrowed_' .. field]
+  count_spend(field .. ' ' .. earlier, amount - borrowed)
+end
 
 local function copy(...)
   for _, field in ipairs({...}) do
@@ -31,4 +53,4 @@ if #waves > 0 then
   stop_tending(earlier)
   have_tended(batch)
 end
-return {math.min(old.waves_sent, 1), read(earlier, 'called_off').called_off}
+return {1}

@@ -41,7 +41,7 @@ def test_there_is_no_forecast_from_nothing(service, model):
             ({"sample": 1, "max_cost": 0}, "spend_cap"),
         ]:
             with pytest.raises(AskqError, match=said):
-                client.forecast(client.submit_batch(["a"], **options))
+                client.forecast(client.submit_batch(["a"], fresh=True, **options))
 
 
 def test_the_price_is_known_as_the_worker_would_know_it(service):

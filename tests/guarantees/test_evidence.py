@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from askq.core.settings import Settings
+from askq.store.inheriting import Source
 from askq.store.questions import Question
 from askq.store.submitting import Submission
 from tests.model_server import call
@@ -53,7 +54,7 @@ def test_citations_and_doubts_reach_the_run_and_are_counted(crew, model, tmp_pat
     assert crew.do(crew.store.batches.details(id)).checks_quotations
 
     later = crew.do(crew.store.submit(rows[:2], Submission(settings=settings, paused=True))).id
-    crew.do(crew.store.inherit(later, id))
+    crew.do(crew.store.inheriting.inherit(later, Source(id)))
     assert crew.batch(later).needs_review == 1
 
 

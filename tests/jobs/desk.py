@@ -9,11 +9,13 @@ import openpyxl
 from askq.agent.steps import End
 from askq.core.job import Job
 from askq.core.settings import Settings
+from askq.core.words import worded
 from askq.jobs import steer
 from askq.jobs.answer_file import write_answers
+from askq.jobs.plan import plan
 from askq.jobs.question_file import read_path
-from askq.jobs.reuse.basis import Basis, Parts
-from askq.jobs.reuse.choice import find_or_submit
+from askq.jobs.reuse.recipe import Parts, Recipe
+from askq.jobs.submit import submit
 from askq.store import marks
 
 PARTS = Parts(agent="", tools="tools", code="code", documents="")
@@ -25,6 +27,7 @@ class Desk:
         self.name, self.out, self.options = "q.csv", folder / "out.csv", {}
         self.asked = []
         """The questions that the last `work` was given."""
+        self.has_decisions = False
 
     def questions(self, *rows, header=("question",)):
         with (self.folder / self.name).open("w", newline="") as file:
@@ -37,20 +40,23 @@ class Desk:
     def read(self, **settings):
         return read_path(str(self.folder / self.name), Job.of(self.options | settings))
 
-    async def choose(self, *, fresh=False, index=None, parts=(), **settings):
-        async def take_over(_):
-            pass
-
+    async def choose(self, *, index=None, parts=(), **settings):
+        """With no `out`, as an upload. Every choice is first foretold."""
         file = self.read(**settings)
-        basis = await Basis.of_fleet(self.store, file.submission)
+        recipe = await Recipe.of_fleet(self.store, file.submission)
         if parts is not None:
-            basis.parts = replace(PARTS, params=basis.parts.params, **dict(parts))
+            recipe.parts = replace(PARTS, params=recipe.parts.params, **dict(parts))
         if index:
-            basis.index, basis.parts = index, replace(basis.parts, documents=index.fingerprint())
-        self.choice = await find_or_submit(
-            self.store, file, basis, self.out, fresh=fresh, take_over=take_over
-        )
-        self.id, self.said = self.choice.batch.id, " ".join(self.choice.notes)
+            recipe.documents = index
+            recipe.parts = replace(recipe.parts, documents=index.fingerprint())
+        planned = await plan(file, self.store, recipe, self.out)
+        self.preview = await planned.preview(file)
+        self.choice = await submit(planned, start=False)
+        self.id, self.said = self.choice.batch.id, worded(" ".join(self.choice.notes))
+        self.has_decisions |= self.choice.batch.counts["cancelled"] > 0
+        self.has_decisions |= await self.store.edits.exist(self.id)
+        if not self.has_decisions:
+            assert self.choice.batch.done == self.preview.kept
 
     async def work(self, answer=str.upper, only=None):
         """`answer` gives a text, typed fields, or the steps of the run."""

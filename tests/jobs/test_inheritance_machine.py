@@ -8,7 +8,7 @@ import asyncio
 import json
 import random
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 
 import pytest
 
@@ -170,14 +170,19 @@ class Machine:
         assert not repeated
 
 
+@asynccontextmanager
+async def rig_for(desk, model, *tools):
+    connection._shared.cache_clear()
+    agent = Agent(tools=tools, base_url=model.url, api_key=model.config.key)
+    async with agent.plan().model.provider.connected():
+        yield Rig(desk.bench, model, await desk.bench.worker(), {"default": agent})
+    connection._shared.cache_clear()
+
+
 @pytest.mark.parametrize("seed", range(6))
 async def test_the_promises_hold_through_any_changes(seed, desk, model):
     machine = Machine(seed, desk, model)
-    connection._shared.cache_clear()
-    refund = tool(approve=True)(machine.refund)
-    agent = Agent(tools=[refund], base_url=model.url, api_key=model.config.key)
-    async with agent.plan().model.provider.connected():
-        machine.rig = Rig(desk.bench, model, await desk.bench.worker(), {"default": agent})
+    async with rig_for(desk, model, tool(approve=True)(machine.refund)) as machine.rig:
         try:
             await machine.run()
             for _ in range(STEPS):
@@ -186,4 +191,22 @@ async def test_the_promises_hold_through_any_changes(seed, desk, model):
         except AssertionError as error:
             error.add_note(", ".join(machine.did))
             raise
-    connection._shared.cache_clear()
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_uploads_of_any_rows_ask_each_once_and_count_no_strangers_spend(seed, desk, model):
+    """With no answer file. Rows from "A" to "F" and from "a" to "f" are never sent together."""
+    chance, desk.out = random.Random(seed), None
+    async with rig_for(desk, model) as rig:
+        for _ in range(20):
+            pool = chance.choice(["ABCDEF", "abcdef"])
+            desk.questions(*(rows := chance.sample(pool, chance.randint(1, 5))))
+            await desk.choose()
+            await steer.resume(desk.store, desk.id, Settings())
+            await rig.work()
+            batch, bills = await desk.store.batches.get(desk.id), model.ledger()
+            assert batch.counts["succeeded"] == len(rows)
+            assert max(Counter(call.question for call in bills).values()) == 1
+            of_its_rows = sum(call.cost_usd for call in bills if call.question in rows)
+            assert batch.cost_usd - batch.removed_usd == pytest.approx(of_its_rows)
+            assert batch.cost_usd < 1.001 * sum(c.cost_usd for c in bills if c.question in pool)

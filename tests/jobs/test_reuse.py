@@ -1,5 +1,6 @@
 """Each row of the table in docs/reuse.md."""
 
+import asyncio
 import json
 import shutil
 import socket
@@ -11,7 +12,9 @@ from askq.agent.documents.tools import index_folder
 from askq.agent.steps import End, Reply, ToolCall, ToolResult
 from askq.core.errors import Busy, Refusal
 from askq.jobs import review, steer
-from askq.jobs.reuse.basis import Basis, go_on_with
+from askq.jobs.plan import plan
+from askq.jobs.reuse.recipe import Recipe, go_on_with
+from askq.jobs.submit import submit
 from askq.store.ids import run_id
 from askq.store.membership import Membership
 from askq.store.records import AgentInfo, Worker
@@ -137,7 +140,7 @@ async def test_only_rows_whose_passages_differ_are_asked_again(desk):
 async def test_rows_answered_on_a_resume_with_other_documents_are_checked_too(desk):
     await desk.run(only=[], **documents(desk, a="Backups: 35 days.", b="Passwords: 14 letters."))
     other = documents(desk, a="Backups: 90 days.")
-    await go_on_with(desk.store, desk.choice.batch, Basis([], PARTS))
+    await go_on_with(desk.store, desk.choice.batch, Recipe([], PARTS))
     await desk.work(other["answer"])
     await desk.run(**documents(desk, a="Backups: 35 days."))
     assert desk.asked == ["backups"]
@@ -235,3 +238,73 @@ async def test_two_answer_files_that_share_rows_take_turns_with_the_unfinished_o
     assert await run("two.csv", "note", only="ab") == ["b"]
     assert await run("one.csv", only="abc") == ["c"]
     assert await run("two.csv", "note", only="abc") == []
+
+
+async def upload(desk, rows, only=None, **how):
+    """As a job with no answer file. Returns the questions that were asked."""
+    desk.out = None
+    desk.questions(*rows)
+    await desk.choose(**how)
+    await desk.work(only=only)
+    return "".join(desk.asked)
+
+
+async def test_with_no_answer_file_a_job_is_known_by_its_name_and_columns(desk):
+    assert await upload(desk, "abc", only="ab") == "ab"
+    first = desk.id
+    assert (await upload(desk, "abc", only=""), desk.id, desk.preview.left) == ("", first, 1)
+    assert await upload(desk, "abcd") == "cd"
+    assert desk.preview.reuse == ["The file has changed, and 2 rows will be asked."]
+    assert await desk.store.batches.replaced_by(first) == desk.id
+    assert await upload(desk, "abcd", fresh=True) == "abcd"
+    desk.name = "other.csv"
+    assert await upload(desk, "abce") == "abce"
+
+
+async def test_unrelated_rows_of_one_name_share_answers_but_no_cap_and_no_batch(desk):
+    await upload(desk, "abcd", only="abc", max_cost=5)
+    first = desk.id
+    desk.questions(*"adxyz")
+    await desk.choose()
+    assert (desk.choice.batch.done, desk.choice.batch.max_cost) == (1, None)
+    assert f"copied from {first}, and 4 rows will be asked" in desk.said
+    assert await desk.bench.status(first) == "running"
+
+
+async def test_parts_of_a_table_are_each_resumed_and_all_serve_the_whole(desk):
+    ids = []
+    for part, asked in [("ab", "ab"), ("cd", "cd"), ("ab", ""), ("ef", "ef"), ("abcdefg", "g")]:
+        assert await upload(desk, part) == asked
+        ids.append(desk.id)
+    assert (ids[0] == ids[2], len({*ids})) == (True, 4)
+
+
+async def test_the_same_questions_in_a_colleagues_file_leave_their_batch_running(desk):
+    await upload(desk, "ab", only="a")
+    theirs, desk.name = desk.id, "mine.csv"
+    desk.questions(["a", "1"], ["b", "2"], header=("question", "n"))
+    await desk.choose()
+    assert (desk.choice.batch.done, await desk.bench.status(theirs)) == (1, "running")
+
+
+@pytest.mark.parametrize(
+    "other", [{"params": {"seed": 1}}, {"metadata": {"customer": 2}}, {"system": "Be kind."}]
+)
+async def test_the_same_upload_asked_in_another_way_runs_beside_the_first(desk, other):
+    await upload(desk, "ab", only="a")
+    first = desk.id
+    await desk.choose(**other)
+    assert (desk.id != first, desk.choice.batch.done) == (True, 0)
+    assert await desk.bench.status(first) == "running"
+
+
+async def test_an_edit_goes_with_an_upload_to_another_prompt_but_not_to_other_rows(desk):
+    await upload(desk, "ab")
+    await review.edit(desk.store, run_id(desk.id, 1), "mine")
+    assert await upload(desk, "ab", system="Be kind.") == "b"
+    assert await upload(desk, "axy", system="Be brief.") == "axy"
+
+
+async def test_submissions_that_come_together_make_one_batch(desk):
+    plans = [await plan(desk.read(), desk.store) for _ in range(4)]
+    assert len({each.batch.id for each in await asyncio.gather(*map(submit, plans))}) == 1

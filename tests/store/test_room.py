@@ -8,6 +8,7 @@ from askq.agent.steps import End, Reply, ToolResult
 from askq.jobs.space import forecast_memory
 from askq.store import space
 from askq.store.ids import run_id
+from askq.store.inheriting import Source
 from tests.prose import pages
 from tests.stack import until
 from tests.store.scripted import A_STEP
@@ -44,7 +45,7 @@ async def pay(bench, batch, usd):
 async def edited(bench, questions, *earlier):
     batch = await bench.submit(questions, paused=True)
     for each in earlier * 2:
-        await bench.store.inherit(batch, each)
+        await bench.store.inheriting.inherit(batch, Source(each))
     return batch
 
 

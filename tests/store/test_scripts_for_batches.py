@@ -5,6 +5,7 @@ import pytest
 from askq.store.batches import name_key, purge
 from askq.store.errors import NotFound, StoreError
 from askq.store.ids import run_id
+from askq.store.inheriting import Source
 from askq.store.store import Store
 from tests.store.scripted import A_STEP
 
@@ -92,7 +93,7 @@ async def test_an_answer_is_inherited_once_and_an_unfinished_run_is_no_ending(be
     await begun.release()
     new = await bench.submit(["new", "begun", "done"], paused=True)
     for _ in range(2):
-        await bench.store.inherit(new, old)
+        await bench.store.inheriting.inherit(new, Source(old))
     runs = (await bench.runs.page(new)).items
     assert [run.answer for run in runs] == [None, None, done.run_id]
     assert [run.iterations for run in runs[:2]] == [0, 1]
@@ -111,7 +112,7 @@ async def test_a_row_inherits_nothing_if_it_has_started_or_the_earlier_run_is_go
 async def test_a_batch_that_no_worker_sees_inherits_its_columns(bench):
     old, new = await bench.finished(1), await bench.submit(1, paused=True)
     await (await bench.worker()).describe(old, ["kind"], True, "", None)
-    await bench.store.inherit(new, old)
+    await bench.store.inheriting.inherit(new, Source(old))
     details = await bench.batches.details(new)
     assert (details.fields, details.cites) == (["kind"], True)
 

@@ -6,6 +6,7 @@ import pytest
 
 from askq.core.deadline import due_at
 from askq.core.settings import Settings
+from askq.store.inheriting import Source
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ async def test_a_deadline_moves_only_when_another_is_given(rig):
     first = (await rig.get(id)).deadline_at
     await rig.batches.configure(id, Settings(deadline="8h", max_cost=5))
     heir = await rig.submit(2, deadline="8h", paused=True)
-    await rig.store.inherit(heir, id)
+    await rig.store.inheriting.inherit(heir, Source(id))
     assert (await rig.get(id)).deadline_at == (await rig.get(heir)).deadline_at == first
     await rig.batches.configure(id, Settings(deadline="9h"))
     assert (await rig.get(id)).deadline_at > first

@@ -11,6 +11,7 @@ from askq.core.settings import Settings
 from askq.jobs.reuse.replaying import Replaying
 from askq.store.errors import Conflict
 from askq.store.ids import run_id
+from askq.store.inheriting import Source
 from askq.store.questions import Question
 from askq.store.submitting import Submission
 from askq.store.waves import tending
@@ -231,7 +232,7 @@ async def test_an_edited_file_takes_the_wave_with_it(rig, model, half_answered, 
     for _ in range(1 + died_first):
         id = await rig.submit(map(standard_question, numbers), paused=True, max_cost=1)
         for each in earlier:
-            await rig.store.inherit(id, each)
+            await rig.store.inheriting.inherit(id, Source(each))
         earlier.insert(0, id)
     for each in earlier[1:]:
         await rig.batches.cancel(each)
@@ -259,7 +260,7 @@ async def test_the_cap_holds_back_for_the_lines_of_rows_that_were_removed(rig, m
     await rig.batches.pause(old)
     held = rig.bench.redis.hget(f"askq:{old}", "reserved")
     id = await rig.submit(map(standard_question, [3, 9]), paused=True, max_cost=1)
-    await rig.store.inherit(id, old)
+    await rig.store.inheriting.inherit(id, Source(old))
     await rig.batches.cancel(old)
     assert int(rig.bench.redis.hget(f"askq:{id}", "reserved")) == int(held) > 0
     model.configure(batch_share=1)
@@ -272,7 +273,7 @@ async def test_documents_that_change_during_the_first_wave_cost_no_line_twice(ri
     await rig.in_wave(old := await rig.submit(3))
     await rig.batches.pause(old)
     id, replaying = await rig.submit(3, paused=True), Replaying(rig.store, None)
-    await rig.store.inherit(id, old, replaying.vouch)
+    await rig.store.inheriting.inherit(id, Source(old, vouch=replaying.vouch))
     await rig.batches.cancel(old)
     model.configure(batch_share=1)
     await rig.batches.resume(id)

@@ -1,4 +1,4 @@
-"""What a batch's answers are worked out from, and what a change in that means for them."""
+"""What an answer is worked out from, apart from its question, and what a change in that means."""
 
 import hashlib
 from collections.abc import Iterable
@@ -11,16 +11,18 @@ from pydantic_core import to_json
 
 from ...agent.plan import Plan
 from ...agent.tools.digest import digest_of, documents_of, helpers_digest
+from ...core.words import the
 from ...documents.index import Index
 from ...store.records import AgentInfo, Batch
 from ...store.store import Store
 from ...store.submitting import Submission
 
 _FILE = "basis"
-_IN_THE_RECIPE = ("cite", "no_tools")
-"""Each joins it only when it is set, so that the recipes of older batches stay as they were."""
+_SWITCHES = ("cite", "no_tools")
+"""Each is a term only when it is set, so that the digests of older batches stay as they were."""
 _TOLD = ("agent", "tools", "code", "documents", "params")
 _MIXED = "mixed"
+OTHER_PARAMS = f"{the.params} has changed"
 LOCAL = "local"
 """As a provider: the address of askq's own model server is another each time."""
 
@@ -65,14 +67,30 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Basis:
-    recipe: list[object]
-    """A batch is found by it, so batches with different recipes share no answer."""
+class Recipe:
+    terms: list[object]
+    """The agent, model, prompt and schema. Batches that differ in these share no answer."""
     parts: Parts
-    index: Index | None = None
-    """The documents, if they are on this machine."""
+    """The rest, which may be mended while a batch goes on: see `since`."""
+    documents: Index | None = None
+    """If they are on this machine."""
     plan: Plan | None = None
     """For a command's own worker."""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(to_json(self.terms)).hexdigest()
+
+    def names(self, questions: str, cells: str) -> list[str]:
+        """For rows with these digests. Each stands for the last batch that had this recipe.
+
+        The first is for the same questions, and the others for the very same rows: with any parts,
+        with these tools and parameters, and at this provider too. So going back costs nothing.
+        """
+        asked, parts = f"{self.digest} {questions}", self.parts
+        rows = f"file {asked} {cells}"
+        setup = f"{rows} {parts.agent} {parts.tools} {parts.params}"
+        return [f"questions {asked}", rows, setup, f"{setup} {parts.providers}"]
 
     @classmethod
     def of_plan(
@@ -99,8 +117,9 @@ class Basis:
     async def of_fleet(cls, store: Store, submission: Submission) -> Self:
         """From what its workers tell, where they all agree."""
         given = submission.settings.given()
-        recipe: list[object] = [submission.agent, *map(given.get, ("model", "system", "critique"))]
-        recipe += [given.get("schema") or given.get("fields"), *_switches(given)]
+        terms: list[object] = [submission.agent, *map(given.get, ("model", "system", "critique"))]
+        terms += [given.get("schema") or given.get("fields"), *_switches(given)]
+        terms += [sorted(given["tools"])] if given.get("tools") is not None else []
         workers = [worker for worker in await store.fleet.workers() if not worker.owner]
         served = [a for worker in workers for a in worker.agents if a.name == submission.agent]
         told = [_told(agent, given) for agent in served] or [{}]
@@ -108,12 +127,10 @@ class Basis:
             name: one for name, one in told[0].items() if all(t.get(name) == one for t in told)
         }
         providers = sorted({agent.provider for agent in served} - {""}) or None
-        return cls(
-            recipe, Parts(**agreed, params=_params(given.get("params")), providers=providers)
-        )
+        return cls(terms, Parts(**agreed, params=_params(given.get("params")), providers=providers))
 
     async def since(self, store: Store, batch: Batch) -> Change:
-        if batch.settings.get("model") not in (None, self.recipe[1]):
+        if batch.settings.get("model") not in (None, self.terms[1]):
             return Change("The earlier batch was given another model")
         provider = await self.is_elsewhere(store, batch)
         if not (old := await _stored(store, batch.id)):
@@ -132,7 +149,7 @@ class Basis:
         if "tools" in differ and not has_moved:
             return Change("The tools have changed")
         if params and batch.status == "finished":
-            return Change("--param has changed")
+            return Change(OTHER_PARAMS)
         is_unsure = any(None in pair for pair in pairs.values())
         return Change("", code, params, "documents" in differ, provider, is_unsure)
 
@@ -155,7 +172,7 @@ class Basis:
         await _store(store, batch_id, replace(old, **known))
 
 
-async def go_on_with(store: Store, batch: Batch, now: Basis) -> list[str]:
+async def go_on_with(store: Store, batch: Batch, now: Recipe) -> list[str]:
     """For a batch that goes on whatever has changed. Returns what the user should know."""
     notes = [await note_address(store, batch.id)] if await now.is_elsewhere(store, batch) else []
     if not (old := await _stored(store, batch.id)):
@@ -198,7 +215,7 @@ def _told(agent: AgentInfo, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _switches(given: dict[str, Any]) -> list[str]:
-    return [name for name in _IN_THE_RECIPE if given.get(name)]
+    return [name for name in _SWITCHES if given.get(name)]
 
 
 def _params(params: dict[str, Any] | None) -> str:

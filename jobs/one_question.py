@@ -1,0 +1,55 @@
+"""A single question, which may continue a conversation. It is never reused."""
+
+from dataclasses import replace
+
+from ..agent.state import MAX_TURNS
+from ..core.errors import Refusal
+from ..core.settings import Settings
+from ..sheets import MAX_QUESTION_BYTES
+from ..store.errors import Conflict
+from ..store.questions import Question
+from ..store.records import Batch
+from ..store.store import Store
+from ..store.submitting import Submission
+
+
+async def submit_question(
+    store: Store, text: str, submission: Submission, previous_run_id: str | None = None
+) -> Batch:
+    """A batch of one. With `previous_run_id`, it continues that run's conversation."""
+    if len(encoded := text.encode(errors="replace")) > MAX_QUESTION_BYTES:
+        raise Refusal(f"The question is longer than {MAX_QUESTION_BYTES:,} bytes.")
+    if submission.settings.repeat > 1:
+        raise Refusal("Only a list or a file of questions can be repeated.")
+    question = Question(encoded.decode())
+    if previous_run_id is not None:
+        question = await _following(store, previous_run_id, question.text)
+    return await store.submit([question], replace(submission, name=submission.name or text))
+
+
+async def continued(
+    store: Store, previous_run_id: str, agent: str | None, given: Settings
+) -> tuple[str, Settings]:
+    """The agent and settings of a follow-up: its parent's, unless others are given."""
+    parent = await store.batches.get((await store.runs.get(previous_run_id)).batch_id)
+    own, kept = parent.settings, ["model", "system"]
+    if agent in (None, parent.agent):
+        kept += ["tools", "no_tools"]
+        if given.given().get("model") in (None, own.get("model")):
+            kept += ["api", "params", "price"]
+    inherited = Settings.model_validate({name: own[name] for name in kept if name in own})
+    return agent or parent.agent, inherited.overlaid(given)
+
+
+async def _following(store: Store, id: str, text: str) -> Question:
+    """A run with no answer adds nothing to the conversation."""
+    run, before = await store.runs.with_question(id)
+    if not run.ended:
+        raise Conflict(f"{id} has not ended yet. Wait for it, and then continue from it.")
+    if before.attachments:
+        raise Conflict(f"{id} has attached files, which a follow-up would not see.")
+    turn = [(run.question, run.answer)] if run.answer else []
+    if not before.messages:
+        return Question(text, history=[*before.history, *turn][-MAX_TURNS:])
+    said = [*zip(("user", "assistant"), turn[0], strict=True)] if turn else []
+    return Question(text, messages=[*before.messages, *said])

@@ -1,0 +1,253 @@
+"""What a job would keep of earlier batches, and what it would ask. Planning is free.
+
+docs/reuse.md has the rules, and submit.py carries a plan out.
+"""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from ..store import marks
+from ..store.inheriting import Source
+from ..store.questions import Question
+from ..store.records import Batch
+from ..store.store import Store
+from .preview import Preview
+from .question_file import QuestionFile, Questions
+from .reuse import notes, out_names
+from .reuse.index import Index, key_of
+from .reuse.out_names import Found
+from .reuse.recipe import OTHER_PARAMS, Change, Recipe
+from .reuse.replaying import Replaying
+from .scores.rubric import Rubric
+
+
+async def plan(
+    asked: Questions,
+    store: Store,
+    recipe: Recipe | None = None,
+    out: Path | None = None,
+    former_name: str = "",
+) -> "Plan":
+    """Without a `recipe`, the fleet answers. With an `out`, the job is known by that file."""
+    recipe = recipe or await Recipe.of_fleet(store, asked.submission)
+    questions, cells = await asyncio.to_thread(_digests, asked, out)
+    if out:
+        await out_names.recognise(store, out)
+    name = out_names.out_name(out) if out else asked.job_name or f"list {questions}"
+    return Plan(store, asked, recipe, out, name, former_name, recipe.names(questions, cells))
+
+
+def _digests(asked: Questions, out: Path | None) -> tuple[str, str]:
+    """Of what the rows ask, and of all else in them."""
+    submission = asked.submission
+    questions, cells = hashlib.sha256(), hashlib.sha256(submission.layout.encode())
+    for each in asked.questions():
+        questions.update(to_json(each.text))
+        cells.update(to_json((each.cells, each.expected)))
+        for more in filter(None, (each.messages, each.attachments)):
+            questions.update(to_json(more))
+    cells.update(b"again" * (submission.settings.repeat - 1))
+    if submission.metadata and not out:  # Its sender will look for it in what comes back.
+        questions.update(to_json(submission.metadata))
+    return questions.hexdigest(), cells.hexdigest()
+
+
+@dataclass
+class Earlier:
+    """What the store has for a job, at one moment."""
+
+    replaying: Replaying
+    last: Found | None
+    """The job's last batch, whatever its recipe."""
+    sources: dict[Source, Change] = field(default_factory=dict[Source, Change])
+    """The batches to take answers from, the one that knows best first."""
+    is_resumed: bool = False
+    """There is only one, and it has these very rows."""
+    bar: str = ""
+    """Why a batch that has these questions cannot be used."""
+    index: Index | None = None
+
+    @property
+    def change(self) -> Change:
+        return Change.of_all(self.sources.values())
+
+    @property
+    def replaced_id(self) -> str | None:
+        """The job's last batch, if nothing is taken from it."""
+        last_id = self.last and self.last.id
+        return None if any(source.id == last_id for source in self.sources) else last_id
+
+
+@dataclass
+class Plan:
+    store: Store
+    asked: Questions
+    recipe: Recipe
+    out: Path | None
+    job_name: str
+    former_name: str
+    """The job's name in an earlier release, if that was another."""
+    row_names: list[str]
+    """See `Recipe.names`."""
+
+    def __post_init__(self) -> None:
+        self._rubric = Rubric(self.asked.submission.settings.judge, self.asked.submission.layout)
+
+    def questions(self) -> Iterator[Question]:
+        return map(self._rubric.given_to, self.asked.questions())
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return {*map(key_of, self.asked.questions())}
+
+    @property
+    def names(self) -> list[str]:
+        """All by which a later plan will find this one's batch."""
+        return [*self.row_names, f"{self.recipe.digest} {self.job_name}", self.job_name]
+
+    async def last(self, *, of_recipe: bool = False) -> Found | None:
+        """The job's last batch, or its last with this recipe."""
+        prefix = f"{self.recipe.digest} " * of_recipe
+        if self.out:
+            return await out_names.find(self.store, self.out, prefix)
+        for name in filter(None, (self.job_name, self.former_name)):
+            if id := await self.store.batches.named(prefix + name):
+                return Found(id, name, False)
+        return None
+
+    async def earlier(self) -> Earlier:
+        found = Earlier(Replaying(self.store, self.recipe.documents), await self.last())
+        if self.asked.job.fresh:
+            found.bar = notes.FRESH
+        else:
+            await _Search(self, found).run()
+        return found
+
+    async def has_most_of(self, id: str) -> bool:
+        """Of that batch's questions. So an edited file is told from another of the same name."""
+        theirs = {key_of(row) async for page in self.store.runs.all(id) for _, row in page}
+        return 2 * len(theirs & self.keys) > len(theirs)
+
+    async def preview(self, file: QuestionFile) -> Preview:
+        """What was understood of the job's file, what is kept, and why the rest is asked."""
+        preview, earlier = await asyncio.to_thread(file.preview), await self.earlier()
+        preview.kept = await self._count_kept(earlier)
+        preview.left -= preview.kept
+        preview.reuse = await self.explain(earlier, preview.left)
+        preview.reuse += notes.doubts(earlier.change, preview.kept)
+        return preview
+
+    async def explain(self, earlier: Earlier, left: int) -> list[str]:
+        """Why so many runs are left to ask, and what is known against the answers that are kept."""
+        store, sources = self.store, [*earlier.sources]
+        said = [notes.of_documents(earlier.replaying)] if earlier.change.documents else []
+        if self.out and earlier.replaced_id:
+            said.append(notes.of_replacing(earlier.bar, earlier.is_resumed, self.out))
+        elif earlier.bar and not sources:
+            said.append(notes.of_starting_anew(earlier.bar))
+        elif sources and not (earlier.is_resumed or said):
+            settings = self.asked.submission.settings
+            said.append(await notes.of_sources(store, sources, settings, left))
+        return said + await notes.of_tools(store, [source.id for source in sources])
+
+    async def _count_kept(self, earlier: Earlier) -> int:
+        """Edits that are still to be carried over may end a row, or start one again."""
+        if earlier.is_resumed:
+            return sum([(await self.store.batches.get(each.id)).done for each in earlier.sources])
+        if not earlier.sources:
+            return 0
+        repeat, kept = self.asked.submission.settings.repeat, 0
+        wanted = Counter(each.digest for each in self.asked.questions() for _ in range(repeat))
+        for source in earlier.sources:
+            for bequest in await self.store.inheriting.bequests(source, repeat):
+                if wanted[bequest.question]:
+                    wanted[bequest.question] -= 1
+                    kept += bequest.mark != marks.QUEUED
+        return kept
+
+
+class _Search:
+    """Fills in an `Earlier`."""
+
+    def __init__(self, plan: Plan, found: Earlier) -> None:
+        self._plan, self._found, self._batches = plan, found, plan.store.batches
+        self._changes: dict[str, Change] = {}
+
+    async def run(self) -> None:
+        plan, found = self._plan, self._found
+        named = [await self._usable(await self._batches.named(n)) for n in plan.row_names]
+        same_rows, same_questions = next(filter(None, named[1:]), None), named[0]
+        ours = await self._of_the_job(same_rows)
+        if same_rows and await self._can_resume(same_rows, ours):
+            found.sources, found.is_resumed = {Source(same_rows): self._changes[same_rows]}, True
+            return
+        ids: list[str] = []
+        for id in filter(None, [*ours, same_questions or same_rows]):
+            ids += [each for each in await self._with_heirs(id, ids) if await self._usable(each)]
+        for id in dict.fromkeys(ids):
+            change, is_first = self._changes[id], not found.sources
+            only_lends = await self._only_lends(id, ours)
+            is_mended = change.params or change.provider
+            if (is_first or not change.documents) and not (only_lends and is_mended):
+                vouch = found.replaying.vouch if change.documents else None
+                is_latest = is_first and not await self._batches.replaced_by(id)
+                found.sources[Source(id, only_lends, is_latest, vouch)] = change
+
+    async def _usable(self, id: str | None) -> str | None:
+        if id and id not in self._changes:
+            batch = await self._batches.get(id)
+            change = await self._plan.recipe.since(self._plan.store, batch)
+            if change.params and await self._is_left_to_run(batch):  # It is compared, not mended.
+                change = Change(OTHER_PARAMS)
+            self._changes[id], self._found.bar = change, self._found.bar or change.bar
+        return id if id and not self._changes[id].bar else None
+
+    async def _of_the_job(self, same_rows: str | None) -> list[str]:
+        """Its batches that have any of these questions. An answer file's last one always counts."""
+        plan, last = self._plan, await self._plan.last(of_recipe=True)
+        if not (last and await self._usable(last.id)):
+            return []
+        if last.id == same_rows and await self._can_resume(last.id, []):
+            return [last.id]  # Which saves reading it.
+        self._found.index = index = await Index.of(plan.store, last.id)
+        return [*[last.id] * bool(plan.out), *index.batches_with(plan.keys)]
+
+    async def _can_resume(self, id: str, ours: list[str]) -> bool:
+        """Not if a later batch of the job may know better."""
+        batch = await self._batches.get(id)
+        if self._changes[id].documents or (
+            {*ours} - {id} and not await self._is_left_to_run(batch)
+        ):
+            return False
+        return batch.counts["succeeded"] == batch.total or not await self._batches.replaced_by(id)
+
+    async def _is_left_to_run(self, batch: Batch) -> bool:
+        """Whether the fleet is at work on it, for someone who may still be waiting."""
+        if self._plan.out or batch.status != "running":
+            return False
+        return not (await self._batches.details(batch.id)).owner
+
+    async def _only_lends(self, id: str, ours: list[str]) -> bool:
+        """Without an answer file, askq cannot be sure whose a batch is, so it closes fewer."""
+        if self._plan.out:
+            return False
+        may_be_a_colleagues = id not in ours and not (await self._batches.details(id)).owner
+        return may_be_a_colleagues or not await self._plan.has_most_of(id)
+
+    async def _with_heirs(self, id: str, known: list[str]) -> list[str]:
+        """The batch, after those that its rows have gone on to, unless one of those is known."""
+        line: list[str] = []
+        heir: str | None = id
+        while heir and heir not in line and await self._batches.exists(heir):
+            if heir in known:
+                return line[:1]
+            line.append(heir)
+            heir = await self._batches.replaced_by(heir)
+        return line[::-1]
