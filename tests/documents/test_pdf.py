@@ -241,7 +241,8 @@ LEFTWARDS = [
 
 
 def printed(tmp_path, program, body):
-    need(shutil.which(program), program)
+    needed = "lowriter" if program == "soffice" else program  # Calc alone opens no web page.
+    need(shutil.which(needed), needed)
     (tmp_path / "a.html").write_text(f"<!doctype html><meta charset=utf-8><p>.</p>{body}")
     options = {
         "chromium": [

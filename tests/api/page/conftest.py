@@ -10,17 +10,21 @@ from tests.needs import need
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="package")
+def window():
+    """One for all tests, since Chromium spends more on a window than on most of them."""
     need(chromium := shutil.which("chromium"), "Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        window = browser.new_context(viewport={"width": 1200, "height": 900})
+        window.new_page()  # Or it would close with each test's tab.
+        yield window
 
 
 @pytest.fixture
-def visit(browser):
+def visit(window):
     """Signs in. The page may throw no error, open no alert, and load nothing from elsewhere."""
-    troubles, page = [], browser.new_page(viewport={"width": 1200, "height": 900})
+    troubles, page = [], window.new_page()
     page.on("pageerror", lambda error: troubles.append(error))
     page.on("dialog", lambda dialog: troubles.append(dialog))
 
@@ -32,6 +36,7 @@ def visit(browser):
 
     yield visit
     page.close()
+    window.clear_cookies()
     assert troubles == []
 
 
