@@ -12,9 +12,8 @@ from ..local.session import Session
 from ..local.stay_with_batch import stay_with
 from ..local.supervisor import stop_on_signals
 from ..store.records import Batch
-from .exit_codes import Exit
 from .summary import holdup, progress_line, unserved
-from .terminal import tell
+from .terminal import Exit, tell
 
 Update = Callable[[Batch], None]
 

@@ -1,7 +1,9 @@
 """Turns a command's groups of options into what the other packages take."""
 
 import dataclasses
+import logging
 import os
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
 from ..core.errors import Refusal
@@ -9,7 +11,9 @@ from ..core.job import Job, settings_of
 from ..core.settings import Settings
 from ..jobs.reuse.recipe import Recipe
 from ..local.own_worker import OwnWorker, new_own_worker
-from .options import Place, Work
+from ..local.session import Session
+from ..workers.webhooks.webhook import Webhook
+from .options import Notify, Place, Work
 from .terminal import tell
 
 
@@ -50,3 +54,25 @@ def refuse_worker_options(work: Work) -> None:
                 f"--{name} is a worker's option, and this batch is answered by the fleet's"
                 " workers. Give it to `askq worker`."
             )
+
+
+def webhook(notify: Notify) -> Webhook | None:
+    if notify.webhook_secret and not notify.webhook and "ASKQ_WEBHOOK_SECRET" not in os.environ:
+        raise Refusal("--webhook-secret signs what is sent to --webhook, which was not given.")
+    try:
+        return None if notify.webhook is None else Webhook(notify.webhook, notify.webhook_secret)
+    except ValueError as error:
+        raise Refusal(error) from None
+
+
+def notifying(
+    here: Session, hook: Webhook | None, batch_id: str | None
+) -> AbstractAsyncContextManager[None]:
+    """Of one batch or, with None, of the fleet's. The address and secret go to no other process."""
+    if not hook:
+        return nullcontext()
+    from ..workers.webhooks.delivery import delivering
+
+    if not batch_id:
+        return delivering(here.store, hook, None, logging.getLogger("askq").warning)
+    return delivering(here.store, hook, batch_id, lambda said: tell(f"Warning: {said}"))

@@ -13,9 +13,8 @@ from ..core.errors import Busy, NotWritten, Problem, Refusal
 from ..local.awake_loop import AwakeLoop
 from ..local.session import Session, open_session
 from ..store.ids import is_id
-from .exit_codes import Exit
 from .options import Place
-from .terminal import tell
+from .terminal import Exit, tell
 
 T = TypeVar("T")
 

@@ -1,6 +1,7 @@
 """How a batch stands, in words, and what to type next."""
 
 import json
+from datetime import UTC, datetime
 
 from ..agent.transcript import dollars
 from ..core.reasons import REASONS
@@ -11,8 +12,7 @@ from ..jobs.scores.records import Report
 from ..jobs.scores.report import report
 from ..local.session import Session
 from ..store.fleet import mixed_tools
-from ..store.records import Approval, Batch
-from . import tiers
+from ..store.records import Approval, Batch, Wave
 from .session import command
 from .terminal import clip, duration, table
 
@@ -35,7 +35,7 @@ async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> 
         lines.append(f"Calls whose replies were lost may have cost up to {lost} more{counted}.")
     if saved := batch.saved_by_dedupe_usd:
         lines.append(f"Asking equal questions once saved {dollars(saved)}.")
-    lines += [tiers.savings(batch), tiers.waves_left(here, batch)]
+    lines += [_savings(batch), waves_left(here, batch)]
     # While it runs, a status stays quick at any size.
     if batch.status != "running" and (await here.store.batches.details(batch.id)).graded:
         lines += score_lines(await report(here.store, batch.id), in_full=False)
@@ -70,7 +70,7 @@ def progress_line(batch: Batch) -> str:
     parts = [f"{batch.done:,}/{batch.total:,} done", f"{unanswered:,} failed"]
     if waiting := batch.parked.get("approval"):
         parts.append(f"{waiting:,} to approve")
-    if wave := tiers.wave_progress(batch):
+    if wave := _wave_progress(batch):
         parts.append(wave)
     elif rate := batch.runs_per_s:
         parts.append(f"{rate:,.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min")
@@ -217,3 +217,57 @@ def _classes(report: Report, in_full: bool) -> list[str]:
     ]
     name = "  class" if shown == report.classes else f"  worst of {len(report.classes)} classes"
     return [table([[name, "rows", "precision", "recall", "F1"], *rows])] if rows else []
+
+
+def tier_line(batch: Batch) -> str:
+    tier = batch.settings.get("tier", "standard")
+    if batch.ended:
+        return ""
+    if tier == "standard":
+        return "--deadline does nothing at the standard tier." if batch.deadline_at else ""
+    if not batch.deadline_at:
+        waits = "Each round of calls" if tier == "batch" else "Each call"
+        longest = "a day" if tier == "batch" else "15 minutes or more"
+        return f"At the {tier} tier. {waits} may take {longest}; --deadline sets a limit."
+    due = batch.deadline_at.astimezone().strftime("%a %d %b %H:%M")
+    if batch.deadline_at <= datetime.now(UTC):
+        return (
+            f"Its deadline, {due}, has passed, so the rest is at the full price."
+            " Another --deadline, or --deadline none, keeps the tier."
+        )
+    return f"At the {tier} tier, and at the full price if that is needed to end by {due}."
+
+
+def _wave_progress(batch: Batch) -> str:
+    waves = [wave for wave in batch.waves if wave.calls]
+    if not waves:
+        return ""
+    first, answered = waves[0], sum(wave.answered for wave in waves)
+    which = f"waves {first.number}-{waves[-1].number}" if waves[1:] else f"wave {first.number}"
+    age = duration(max((datetime.now(UTC) - first.sent_at).total_seconds(), 0))
+    calls = count(sum(wave.calls for wave in waves), "call")
+    return f"{which} ({first.status.replace('_', ' ')}, {age} old, {answered:,} of {calls})"
+
+
+def _savings(batch: Batch) -> str:
+    saved = {"cheaper tier": batch.saved_by_tier_usd, "provider's cache": batch.saved_by_cache_usd}
+    return " ".join(f"The {by} saved {dollars(usd)}." for by, usd in saved.items() if usd > 0)
+
+
+def waves_left(here: Session, batch: Batch) -> str:
+    """For a batch that is not running."""
+    if batch.status == "running" or not batch.waves:
+        return ""
+    left, stop = f"Still at the provider: {wave_names(batch.waves)}.", f"cancel {batch.id}"
+    if not batch.ended and all(wave.status == "cancelling" for wave in batch.waves):
+        return f"{left} It is being cancelled. Resuming {batch.id} collects what it has finished."
+    if batch.ended:
+        return f"{left} Cancelling can take ten minutes. To collect it: {command(here, stop)}"
+    return (
+        f"{left} That work goes on and is billed, and resuming {batch.id} collects it."
+        f" To stop it: {command(here, stop)}"
+    )
+
+
+def wave_names(waves: list[Wave]) -> str:
+    return ", ".join(f"wave {w.number} ({w.provider_id or 'not confirmed'})" for w in waves)

@@ -2,9 +2,20 @@
 
 import sys
 from contextlib import suppress
+from enum import IntEnum
 
 from ..agent.transcript import printable
 from ..core.words import worded
+
+
+class Exit(IntEnum):
+    """How a command ends."""
+
+    OK = 0
+    SOME_FAILED = 1
+    REFUSED = 2
+    PAUSED = 3
+    INTERRUPTED = 130
 
 
 def show(text: str = "") -> None:

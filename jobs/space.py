@@ -30,11 +30,6 @@ async def forecast_memory(store: Store, batch: Batch, runs: Sequence[Run]) -> Me
     return MemoryForecast(needed, gauge if gauge and needed > max(gauge.spare_bytes, 0) else None)
 
 
-async def shortage(store: Store) -> Gauge | None:
-    gauge = await store.space.tightest()
-    return gauge if gauge and gauge.spare_bytes < 0 else None
-
-
 async def prune(store: Store, batch_id: str, *, wait: bool) -> Pruned:
     """Drop the logs of succeeded runs, but for those that a tool's error makes worth a retry.
 

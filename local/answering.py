@@ -19,10 +19,10 @@ from ..jobs.scores.scorer import Scorer
 from ..jobs.submit import Submitted, submit
 from ..sheets import Layout, check_output
 from ..store.records import Batch, Run
-from .collect_waves import see_off
 from .locks import locked
 from .own_worker import OwnWorker, keep_approvals, owning, recognise, refuse_to_drop_approvals
 from .session import Session
+from .stay_with_batch import see_off
 
 
 def checked_out(source: Path | None, given: Path | None, layout: Layout, docs: Path | None) -> Path:

@@ -1,4 +1,4 @@
-"""Staying with a batch, and running its own worker, until it ends, pauses or is interrupted."""
+"""Staying with a batch, and running its own worker, until it stops and its waves are collected."""
 
 import asyncio
 import subprocess
@@ -6,12 +6,13 @@ import sys
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
 
+from ..core.errors import Refusal
+from ..core.settings import Settings
 from ..jobs.steer import landed
 from ..store.errors import Unwritable
 from ..store.records import Batch
 from ..store.store import Store
-from .collect_waves import until_collected
-from .own_worker import OwnWorker, running
+from .own_worker import OwnWorker, revived, running
 from .session import Session
 from .supervisor import Stop
 
@@ -32,6 +33,7 @@ _KEEP_AWAKE = (
     if sys.platform == "darwin"
     else ["systemd-inhibit", "--what=idle:sleep", "--who=askq", "--why=A batch is running"]
 )
+COLLECTING_S = 20.0
 
 
 async def stay_with(
@@ -44,7 +46,7 @@ async def stay_with(
             async with running(here, own, stop):
                 await _watch(here, batch, stop, show)
                 if own and not stop.signals:
-                    await until_collected(store, batch.id, give_up=lambda: stop.signals > 0)
+                    await _until_collected(store, batch.id, give_up=lambda: stop.signals > 0)
                 if stop.signals and await leave_paused(store, batch.id):
                     show(await store.batches.get(batch.id))
                     await landed(store, batch.id, give_up=lambda: stop.signals > 1)
@@ -104,3 +106,44 @@ def kept_awake() -> Generator[None]:
             stack.enter_context(keeper)
             stack.callback(keeper.terminate)
         yield
+
+
+async def collect_waves(here: Session, batch_id: str) -> Batch:
+    """Cancels an ended batch's waves, with its own worker if need be. It shows those left."""
+    store = here.store
+    if not ((batch := await store.batches.get(batch_id)).ended and batch.waves):
+        return batch
+    here.tell("Cancelling at the provider, and collecting the replies that it has.")
+    try:
+        async with revived(here, batch, {}, Settings()) as own, running(here, own, Stop()):
+            if own or await store.workers_for(batch):
+                await _until_collected(store, batch_id)
+    except Refusal as refusal:
+        here.tell(f"They cannot be collected. {refusal}")
+    return await store.batches.get(batch_id)
+
+
+async def see_off(here: Session, batch_id: str, own: OwnWorker | None) -> None:
+    """The waves of a batch whose prompt has been given up, by the worker of the next one."""
+    store = here.store
+    if not (batch := await store.batches.get(batch_id)).waves:
+        return
+    here.tell(f"Cancelling the waves of {batch_id}, and keeping the replies that they have.")
+    async with running(here, own, Stop()):
+        if own or await store.workers_for(batch):
+            await _until_gone(store, batch_id)
+
+
+async def _until_collected(store: Store, batch_id: str, give_up: Callable[[], bool] = bool) -> None:
+    """Only those of a batch that has ended."""
+    if (await store.batches.get(batch_id)).ended:
+        await _until_gone(store, batch_id, give_up)
+
+
+async def _until_gone(store: Store, batch_id: str, give_up: Callable[[], bool] = bool) -> None:
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + COLLECTING_S
+    while (batch := await store.batches.get(batch_id)).waves and batch.status != "running":
+        if clock() > deadline or give_up():
+            return
+        await asyncio.sleep(0.1)

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -129,6 +130,42 @@ class Command:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+class Terminal:
+    """An askq command at a terminal. Use with `with`."""
+
+    def __init__(self, askq, *words):
+        self._window, self._tty = os.openpty()
+        self._shown, words, env = b"", [ASKQ, *map(str, words)], askq.env | {"TERM": "xterm"}
+        if askq.warm and can_fork(env):
+            self._process = Forked(words, askq.folder, env, [os.ttyname(self._tty)] * 3)
+        else:
+            streams = dict.fromkeys(["stdin", "stdout", "stderr"], self._tty)
+            self._process = subprocess.Popen(words, cwd=askq.folder, env=env, **streams)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+        os.close(self._window)
+        os.close(self._tty)
+
+    @property
+    def shown(self):
+        while select.select([self._window], [], [], 0)[0]:
+            self._shown += os.read(self._window, 65536)
+        return self._shown.decode(errors="replace")
+
+    def type(self, text):
+        os.write(self._window, text.encode())
+
+    def wait(self, unless_shown="\0"):
+        """Its exit code, or None if it shows that text first."""
+        until(lambda: unless_shown in self.shown or self._process.poll() is not None)
+        return self._process.poll()
 
 
 class Askq:

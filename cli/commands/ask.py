@@ -23,12 +23,11 @@ from ...store.parking.approvals import Verdict
 from ...store.records import Batch
 from ...store.submitting import Submission
 from .. import option_values
-from ..exit_codes import Exit
 from ..follow_batch import exit_code
 from ..options import Place, Work
 from ..session import command, session
 from ..summary import call_text, summary, unserved
-from ..terminal import clip, read_line, show, tell
+from ..terminal import Exit, clip, read_line, show, tell
 
 
 async def converse(question: str | None, job: Job, work: Work, place: Place) -> Exit:
@@ -111,7 +110,7 @@ class _Asker:
             return False
         store = self._here.store
         for approval in (await approvals.waiting(store, id)).items:
-            tell(f"The agent wants to call {call_text(approval)}")
+            tell(f"The model wants to call {call_text(approval)}")
             if not (decision := await in_thread(_read_decision)):
                 return False
             try:

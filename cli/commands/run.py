@@ -14,17 +14,15 @@ from ...local.answering import checked_out, planned, see_through, submitted
 from ...local.embedded_redis import has_store
 from ...local.own_worker import OwnWorker
 from ...local.session import Session
-from ...store.gauges import size
 from ...store.records import Batch
-from .. import dry_run, option_values, sampling, tiers
-from ..asking_first import ask_first
-from ..exit_codes import Exit
+from .. import option_values
+from ..before_paying import ask_first, dry_run_text, memory_line, projection, sample_table
 from ..follow_batch import follow
-from ..notifying import notifying, webhook
+from ..option_values import notifying, webhook
 from ..options import Notify, Place, Work
 from ..session import command, session
-from ..summary import duplicates, summary
-from ..terminal import duration, show, tell
+from ..summary import duplicates, summary, tier_line, waves_left
+from ..terminal import Exit, duration, show, tell
 
 
 async def run(
@@ -34,19 +32,19 @@ async def run(
     scorer = scorer_from(job.scorer) if job.scorer else None
     out = checked_out(None if name == "-" else Path(name), given_out, file.sheet.layout, work.docs)
     if job.file.dry_run and not has_store(place.redis, place.home):
-        return show(dry_run.described(file.preview()))
+        return show(dry_run_text(file.preview()))
     own, recipe = option_values.own_worker(work, place, job, file.submission.settings)
     async with session(place, starts_work=not job.file.dry_run) as here:
         plan = await planned(here, file, recipe, out)
         if job.file.dry_run:
-            return show(dry_run.described(await plan.preview(file)))
+            return show(dry_run_text(await plan.preview(file)))
         async with submitted(here, plan, own, scorer) as done, notifying(here, hook, done.batch.id):
             _introduce(here, done, out)
             for remark in file.remarks:
                 tell(remark)
             if done.replaced_id:
                 earlier = await here.store.batches.get(done.replaced_id)
-                if left := tiers.waves_left(here, earlier):
+                if left := waves_left(here, earlier):
                     tell(left)
             if not yes:
                 await ask_first(here.store, done.batch, recipe and recipe.plan, job.sample)
@@ -71,7 +69,7 @@ def _introduce(here: Session, done: Submitted, out: Path) -> None:
     tell(f"{batch.id}: {asked}{kept}.{duplicates(batch)}")
     for line in done.rescued.in_words(out):
         tell(line)
-    if tier := tiers.introduction(batch):
+    if tier := tier_line(batch):
         tell(tier)
     if batch.removed_usd:
         tell(
@@ -99,10 +97,10 @@ async def _answer(
     batch, runs, forecast = await see_through(here, before, own, out, sample, scorer, attend)
     is_sample, is_interrupted = bool(forecast), code == Exit.INTERRUPTED
     if forecast:
-        show(sampling.answers(runs))
-        show(sampling.projection(forecast, batch, len(runs)))
+        show(sample_table(runs))
+        show(projection(forecast, batch, len(runs)))
         if memory := await space.forecast_memory(store, batch, runs):
-            show(_memory(memory))
+            show(memory_line(memory))
         code = Exit.OK if all(run.status == "succeeded" for run in runs) else Exit.SOME_FAILED
     show(await summary(here, batch))
     if before.done:
@@ -111,17 +109,6 @@ async def _answer(
         show(f"Or run the same command again{' without --sample' * is_sample}.")
     show(f"Wrote {out} in {duration(time.monotonic() - started)}.")
     return code
-
-
-def _memory(forecast: space.MemoryForecast) -> str:
-    line = f"  memory  about {size(forecast.needed_bytes)} more in Redis"
-    if not (gauge := forecast.lacking):
-        return line
-    return (
-        f"{line}. That will not fit: {gauge.resource} runs low after"
-        f" {size(max(gauge.spare_bytes, 0))}, and the batch would pause."
-        f" {gauge.remedy}, or give --keep-logs failed"
-    )
 
 
 def _savings(before: Batch, after: Batch, others: str) -> str:

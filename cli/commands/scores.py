@@ -11,11 +11,10 @@ from ...jobs.scores.rescore import score_again
 from ...jobs.scores.scorer import scorer_from
 from ...local.own_worker import revived
 from .. import option_values
-from ..exit_codes import Exit
 from ..options import Place, Scoring
 from ..session import command, session
 from ..summary import score_lines
-from ..terminal import clip, duration, show, table, tell
+from ..terminal import Exit, clip, duration, show, table, tell
 from .steering import answer, read_out, update_out
 
 CHANGES_SHOWN = 20

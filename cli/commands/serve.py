@@ -29,7 +29,7 @@ from ...local.worker_processes import run_workers
 from ...workers.config import WorkerConfig
 from ...workers.flower.sign_in import USER, own_logins
 from .. import option_values
-from ..notifying import notifying, webhook
+from ..option_values import notifying, webhook
 from ..options import Listening, Notify, Place, Serving, Watching, Work
 from ..session import session
 from ..terminal import show, tell

@@ -10,7 +10,6 @@ from ...agent.transcript import Transcript, dollars, evidence
 from ...core.errors import Refusal
 from ...core.record import Record
 from ...core.words import count
-from ...jobs import space
 from ...local.session import Session
 from ...store.ids import locate, run_id
 from ...store.records import Batch, Edit, Run
@@ -28,7 +27,7 @@ async def status(id: str | None, as_json: bool, place: Place) -> None:
         return show('{"items": [], "next": null}' if as_json else f"No batches in {place.home}.")
     async with session(place) as here:
         store = here.store
-        if short := await space.shortage(store):
+        if (short := await store.space.tightest()) and short.spare_bytes < 0:
             tell(f"Warning: {short.state} {short.remedy}.")
         if not id:
             page = await store.batches.page(limit=LISTED)

@@ -1,25 +1,28 @@
 """The commands that change a batch: pause, resume, retry, redo, edit, approve and the like."""
 
 import json
+import os
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
 
+from ...core.errors import Refusal
 from ...core.settings import Settings
 from ...core.words import count
 from ...jobs import approvals, review, space, steer
 from ...jobs.answer_file import take_edits
 from ...local.answering import write_out
-from ...local.collect_waves import collect_waves
 from ...local.own_worker import OwnWorker, out_of, revived
 from ...local.session import Session, drop_copy
+from ...local.stay_with_batch import collect_waves
 from ...store.ids import locate
 from ...store.parking.approvals import Verdict
-from .. import option_values, tiers
-from ..exit_codes import Exit
+from .. import option_values
 from ..follow_batch import follow
-from ..notifying import notifying_if, webhook
+from ..option_values import notifying, webhook
 from ..options import Limits, Notify, Place, Work
 from ..session import command, session
-from ..summary import how_to_decide, summary
-from ..terminal import show, tell
+from ..summary import how_to_decide, summary, tier_line, wave_names, waves_left
+from ..terminal import Exit, show, tell
 
 
 async def pause(id: str, place: Place) -> None:
@@ -31,7 +34,7 @@ async def cancel(id: str, place: Place) -> None:
     async with session(place) as here:
         cancelled = await steer.cancel(here.store, id)
         show(f"Cancelled {count(cancelled, 'run')}." if cancelled else f"{id} has already ended.")
-        if left := tiers.waves_left(here, await collect_waves(here, locate(id)[0])):
+        if left := waves_left(here, await collect_waves(here, locate(id)[0])):
             show(left)
 
 
@@ -53,37 +56,45 @@ async def delete(id: str, place: Place) -> None:
         show(f"Deleted {id}.")
         if batch.waves:
             who = "The fleet's workers will remove" if here.is_fleet else "The provider still has"
-            show(f"{who} {tiers.named(batch.waves)}, with its files.")
+            show(f"{who} {wave_names(batch.waves)}, with its files.")
 
 
 async def go_on(
     id: str, reasons: list[str] | None, limits: Limits, work: Work, notify: Notify, place: Place
 ) -> Exit | None:
-    """Retry the runs with these reasons or, with None, resume.
-
-    A batch that `askq run` or `ask` started has no other worker, so this command answers it.
-    """
-    changes, hook = option_values.settings(limits), webhook(notify)
+    """Retry the runs with these reasons or, with None, resume."""
+    changes = option_values.settings(limits)
     batch_id = steer.whole_batch(id, "resumed") if reasons is None else locate(id)[0]
-    async with session(place) as here:
-        batch = await here.store.batches.get(batch_id)
-        async with (
-            revived(here, batch, option_values.worker_options(work), changes) as own,
-            notifying_if(own, here, hook, batch_id),
-        ):
-            if not own:
-                option_values.refuse_worker_options(work)
-            taken = await read_out(here, batch_id)
-            if reasons is None:
-                await steer.resume(here.store, id, changes)
-            elif retried := await steer.retry(here.store, id, _split(reasons), changes):
-                show(f"Retrying {count(retried, 'run')}, each from its last step.")
-            else:
-                show("There is nothing to retry.")
-                return await update_out(here, batch_id) if taken else None
-            if own:
-                return await answer(here, batch_id, own)
-            return show(await summary(here, await here.store.batches.get(batch_id)))
+    async with session(place) as here, _taken_up(here, batch_id, changes, work, notify) as own:
+        taken = await read_out(here, batch_id)
+        if reasons is None:
+            await steer.resume(here.store, id, changes)
+        elif retried := await steer.retry(here.store, id, _split(reasons), changes):
+            show(f"Retrying {count(retried, 'run')}, each from its last step.")
+        else:
+            show("There is nothing to retry.")
+            return await update_out(here, batch_id) if taken else None
+        if own:
+            return await answer(here, batch_id, own)
+        return show(await summary(here, await here.store.batches.get(batch_id)))
+
+
+@asynccontextmanager
+async def _taken_up(
+    here: Session, batch_id: str, changes: Settings, work: Work, notify: Notify
+) -> AsyncGenerator[OwnWorker | None]:
+    """A batch that `askq run` or `ask` started has no other worker, so this command answers it."""
+    hook, batch = webhook(notify), await here.store.batches.get(batch_id)
+    async with revived(here, batch, option_values.worker_options(work), changes) as own:
+        if hook and not own and "ASKQ_WEBHOOK" not in os.environ:  # That may be meant for a worker.
+            raise Refusal(
+                "This command does not stay with the batch, so it cannot post to --webhook. Give"
+                " that to the command that answers it, such as `askq worker`."
+            )
+        if not own:
+            option_values.refuse_worker_options(work)
+        async with notifying(here, hook if own else None, batch_id):
+            yield own
 
 
 def _split(reasons: list[str]) -> list[str]:
@@ -92,7 +103,7 @@ def _split(reasons: list[str]) -> list[str]:
 
 async def answer(here: Session, batch_id: str, own: OwnWorker) -> Exit:
     """Stay with a batch that another command started, and write the file that it would have."""
-    if tier := tiers.introduction(await here.store.batches.get(batch_id)):
+    if tier := tier_line(await here.store.batches.get(batch_id)):
         tell(tier)
     batch, code = await follow(here, batch_id, own)
     if out := await out_of(here, batch_id):  # First, since nobody may be left to read the summary.
@@ -142,24 +153,18 @@ async def redo(
     notify: Notify,
     place: Place,
 ) -> Exit | None:
-    changes, hook = option_values.settings(limits), webhook(notify)
+    changes, batch_id = option_values.settings(limits), locate(id)[0]
     async with session(place) as here:
-        batch = await here.store.batches.get(locate(id)[0])
         ids = await review.runs_at(here.store, id, rows, sheets)
-        async with (
-            revived(here, batch, option_values.worker_options(work), changes) as own,
-            notifying_if(own, here, hook, batch.id),
-        ):
-            if not own:
-                option_values.refuse_worker_options(work)
-            await read_out(here, batch.id)
-            await here.store.batches.configure(batch.id, changes)
+        async with _taken_up(here, batch_id, changes, work, notify) as own:
+            await read_out(here, batch_id)
+            await here.store.batches.configure(batch_id, changes)
             asked = await review.redo(here.store, ids, note)
             left = f" {len(ids) - asked:,} had not ended, and go on as they were."
             show(f"Asking {count(asked, 'row')} again.{left * (asked < len(ids))}")
             if own:
-                return await answer(here, batch.id, own)
-            return show(await summary(here, await here.store.batches.get(batch.id)))
+                return await answer(here, batch_id, own)
+            return show(await summary(here, await here.store.batches.get(batch_id)))
 
 
 async def list_waiting(id: str | None, as_json: bool, place: Place) -> None:
@@ -174,18 +179,12 @@ async def list_waiting(id: str | None, as_json: bool, place: Place) -> None:
 async def decide(
     id: str, verdict: Verdict, call: str, note: str, notify: Notify, place: Place
 ) -> Exit | None:
-    """If that frees a batch that `askq run` or `ask` started, this command answers it."""
-    hook = webhook(notify)
-    async with session(place) as here:
-        batch = await here.store.batches.get(locate(id)[0])
-        async with (
-            revived(here, batch, {}, Settings()) as own,
-            notifying_if(own, here, hook, batch.id),
-        ):
-            await read_out(here, batch.id)
-            await approvals.decide(here.store, id, verdict, call, note)
-            show(f"{verdict.capitalize()}.")
-            batch = await here.store.batches.get(batch.id)
-            if own and batch.status == "running":
-                return await answer(here, batch.id, own)
-            return show(await summary(here, batch)) if batch.status == "paused" else None
+    batch_id = locate(id)[0]
+    async with session(place) as here, _taken_up(here, batch_id, Settings(), Work(), notify) as own:
+        await read_out(here, batch_id)
+        await approvals.decide(here.store, id, verdict, call, note)
+        show(f"{verdict.capitalize()}.")
+        batch = await here.store.batches.get(batch_id)
+        if own and batch.status == "running":
+            return await answer(here, batch_id, own)
+        return show(await summary(here, batch)) if batch.status == "paused" else None

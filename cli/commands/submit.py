@@ -5,8 +5,7 @@ from ...jobs.plan import plan
 from ...jobs.question_file import read_path
 from ...jobs.submit import submit
 from ...local.embedded_redis import has_store
-from ..asking_first import ask_first, is_attended
-from ..dry_run import described
+from ..before_paying import ask_first, dry_run_text, is_attended
 from ..options import Place
 from ..session import session
 from ..summary import duplicates, unserved
@@ -16,11 +15,11 @@ from ..terminal import show, tell
 async def submit_file(name: str, job: Job, place: Place, yes: bool) -> None:
     file = read_path(name, job)
     if job.file.dry_run and not has_store(place.redis, place.home):
-        return show(described(file.preview()))
+        return show(dry_run_text(file.preview()))
     async with session(place, starts_work=not job.file.dry_run) as here:
         planned = await plan(file, here.store)
         if job.file.dry_run:
-            return show(described(await planned.preview(file)))
+            return show(dry_run_text(await planned.preview(file)))
         asks_first = is_attended() and not yes
         done = await submit(planned, start=not asks_first)
         for line in [*done.notes, *file.remarks]:

@@ -1,17 +1,13 @@
 """Approval from the command line, through real workers."""
 
 import json
-import os
-import pty
 import re
-import select
-import subprocess
 
 from askq.cli.summary import call_text
 from askq.store.records import Approval
 from tests.agent.mcp.test_mcp import STDIO, config
 from tests.model_server import call, say
-from tests.stack import ASKQ, until
+from tests.stack import Terminal, until
 
 TOOLS = '''
 def refund(order: str) -> str:
@@ -54,29 +50,15 @@ def test_a_name_that_is_no_tools_is_refused_before_anything_is_spent(askq, model
 
 def test_ask_prompts_in_a_terminal_and_takes_no_yes_that_was_typed_ahead(askq, model):
     model.script("Q", *(call("refund", {"order": order}) for order in "AB"), say("Done."))
-    words = [ASKQ, "ask", "Q", "--tools", askq.write("tools.py", TOOLS), "--approve", "refund"]
-    ours, theirs = pty.openpty()
-    screen = bytearray()
-
-    def shows(text, times=1):
-        while select.select([ours], [], [], 0)[0]:
-            screen.extend(os.read(ours, 4096))
-        return screen.count(text.encode()) == times
-
-    streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
-    with subprocess.Popen(words, cwd=askq.folder, env=askq.env, **streams) as process:
-        try:
-            os.write(ours, b"y\n")
-            until(lambda: shows("[y/n]"))
-            os.write(ours, b"n\nNot that one.\n")
-            until(lambda: shows("[y/n]", 2))
-            os.write(ours, b"y\n")
-            assert process.wait(30) == 0
-            assert shows("Their note: Not that one.")
-        finally:
-            process.kill()
-            os.close(ours)
-            os.close(theirs)
+    options = ("--tools", askq.write("tools.py", TOOLS), "--approve", "refund")
+    with Terminal(askq, "ask", "Q", *options) as terminal:
+        terminal.type("y\n")
+        until(lambda: terminal.shown.count("[y/n]") == 1)
+        terminal.type("n\nNot that one.\n")
+        until(lambda: terminal.shown.count("[y/n]") == 2)
+        terminal.type("y\n")
+        assert terminal.wait() == 0
+        assert terminal.shown.count("Their note: Not that one.") == 1
     assert (askq.folder / "refunded.txt").read_text() == "B\n"
 
 

@@ -1,17 +1,14 @@
 """`askq run`, with a Redis and a worker of its own."""
 
 import json
-import os
-import pty
 import re
 import signal
-import subprocess
 
 import openpyxl
 
 from askq.jobs.export import COLUMNS
 from tests.model_server import error, say, standard_answer, standard_question
-from tests.stack import ASKQ, is_gone, until
+from tests.stack import Terminal, is_gone, until
 
 TOOLS = '''
 def shout(text: str) -> str:
@@ -158,16 +155,10 @@ def test_two_terminals_share_a_redis_and_never_mix_tools(askq, model):
 
 
 def test_in_a_terminal_progress_is_a_live_bar(askq):
-    ours, theirs = pty.openpty()
-    words, env = [ASKQ, "run", askq.questions(3)], askq.env | {"TERM": "xterm"}
-    with subprocess.Popen(words, cwd=askq.folder, env=env, stdout=theirs, stderr=theirs) as run:
-        shown = b""
-        while b"Wrote" not in shown:
-            shown += os.read(ours, 65536)
-    os.close(ours), os.close(theirs)
-    assert run.returncode == 0
-    assert b"\x1b[" in shown
-    assert b"/3 done, 0 failed" in shown
+    with Terminal(askq, "run", askq.questions(3)) as terminal:
+        assert terminal.wait() == 0
+        assert "\x1b[" in terminal.shown
+        assert "/3 done, 0 failed" in terminal.shown
 
 
 def test_with_no_redis_on_the_path_the_wheels_is_used(askq, model):

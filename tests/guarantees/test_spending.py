@@ -1,18 +1,13 @@
 """What keeps a batch from spending more than its user meant it to, seen through the commands."""
 
-import os
-import pty
 import re
-import subprocess
-from contextlib import suppress
 
 import pytest
 
 from tests.model_server import call, drop, raw, say
-from tests.stack import ASKQ
+from tests.stack import Terminal
 
 ANY = re.compile(".")
-STREAMS = ("stdin", "stdout", "stderr")
 UNLISTED = ("--model", "house-model")
 PRICE = ("--price", "1000,1000")
 
@@ -178,19 +173,12 @@ def test_rows_that_fail_sooner_than_the_others_succeed_pause_nothing(crew, model
 
 def at_a_terminal(askq, reply, *words):
     """The exit code, and what was shown. `reply` is None if nothing is to be asked."""
-    ours, theirs = pty.openpty()
-    process = subprocess.Popen(
-        [ASKQ, *map(str, words)], cwd=askq.folder, env=askq.env, **dict.fromkeys(STREAMS, theirs)
-    )
-    os.close(theirs)
-    shown = ""
-    with process, os.fdopen(ours, "r+b", buffering=0) as terminal, suppress(OSError):
-        while more := terminal.read(4096):
-            shown += more.decode(errors="replace")
-            if shown.endswith("[y/N] "):
-                terminal.write(f"{reply or 'n'}\n".encode())
-    assert ("[y/N]" in shown) == (reply is not None), shown
-    return process.returncode, shown
+    with Terminal(askq, *words) as terminal:
+        if terminal.wait(unless_shown="[y/N] ") is None:
+            terminal.type(f"{reply or 'n'}\n")
+        code = terminal.wait()
+        assert ("[y/N]" in terminal.shown) == (reply is not None), terminal.shown
+        return code, terminal.shown
 
 
 DEAR = ("--price", "20000,0", "--no-tools", "--system", "Be brief.")
