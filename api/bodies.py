@@ -74,7 +74,7 @@ class Changes(Settings):
     def _only_sampling(cls, params: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
         if others := sorted({*(params or ())} - {*PARAMS}):
             raise ValueError(
-                f"{others[0][:100]} can be set only in the worker's --agents file."
+                f"{others[0][:100]} can be set only in the worker's agents file."
                 f" A request may set {', '.join(PARAMS)}"
             )
         if len(to_json(params)) > MAX_PARAMS_BYTES:

@@ -1,6 +1,6 @@
 """The base of all that is stored or sent as JSON."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo
 
@@ -13,6 +13,10 @@ TO_STORE = "to store"
 class Record(BaseModel):
     # Building validators on first use keeps them out of the start-up of short commands.
     model_config = ConfigDict(defer_build=True)
+
+    def worded(self) -> Self:
+        """A copy to hand to a user's program, whose attributes they read."""
+        return self.model_validate(self.model_dump())
 
 
 def _dumped(message: str, dump: SerializationInfo) -> str:

@@ -81,14 +81,14 @@ def _named(reader: Surface, setting: str, value: str | None) -> str:
     match reader:
         case Surface.COMMAND:
             flag = _ODD_FLAGS.get(setting) or f"--{setting.replace('_', '-')}"
-            return f"{flag} {value}" if value else flag
+            return flag if value is None else f"{flag} {value or repr(value)}"
         case Surface.PAGE:
             label = LABELS.get(setting, setting)
             return f"“{label}: {value}”" if value else f"“{label}”"
         case Surface.HTTP:
             return f"`{setting}={value}`" if value else f"`{setting}`"
         case _:
-            return f"{setting}={value!r}" if value else f"{setting}="
+            return f"{setting}=" if value is None else f"{setting}={value!r}"
 
 
 def count(number: int, noun: str) -> str:

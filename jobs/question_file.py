@@ -16,7 +16,7 @@ from ..core.errors import Refusal
 from ..core.field_list import slip_in
 from ..core.job import Job
 from ..core.settings import Settings
-from ..core.words import the
+from ..core.words import mention, the, worded
 from ..sheets import Place, Sheet, read_sheet
 from ..store.questions import Question
 from ..store.submitting import Submission
@@ -69,7 +69,8 @@ class QuestionFile(NamedTuple):
     @property
     def remarks(self) -> list[str]:
         """What reading it has found, with each warning standing apart."""
-        return [*self.sheet.notes, *(f"\nWarning: {each}\n" for each in self.sheet.warnings)]
+        warnings = [f"\nWarning: {each}\n" for each in self.sheet.warnings]
+        return [*map(worded, self.sheet.notes + warnings)]
 
     def preview(self) -> Preview:
         sheet, typed = self.sheet, self.submission.settings.answer_type()
@@ -95,8 +96,8 @@ class QuestionFile(NamedTuple):
             count=sheet.count,
             found=sheet.found,
             left_out=sheet.left_out,
-            notes=sheet.notes,
-            warnings=sheet.warnings,
+            notes=[*map(worded, sheet.notes)],
+            warnings=[*map(worded, sheet.warnings)],
             fields=typed.fields if typed else [],
             questions=shown,
             left=sheet.count * self.submission.settings.repeat,
@@ -138,12 +139,12 @@ def submission_of(job: Job) -> Submission:
 
 
 def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
-    """`file` must be seekable. Raises SheetError or Refusal."""
+    """`file` must be seekable. Raises Refusal."""
     options, attach, submission = job.file, job.attach, submission_of(job)
     if not options.into and (options.overwrite or options.no_report):
         raise Refusal(
-            f"--{'overwrite' if options.overwrite else 'no-report'} is for filling in a workbook."
-            " Say with --into which columns to fill, or leave it out."
+            f"{the.overwrite if options.overwrite else the.no_report} is for filling in a workbook."
+            f" Say with {the.into} which columns to fill, or leave it out."
         )
     sheet = read_sheet(
         file,
@@ -169,7 +170,7 @@ def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
     if options.report == "inside" and not options.no_report and sheet.is_locked:
         sheet.warnings.append(
             f"{name}: Its structure is locked, so nobody can delete the report from the filled"
-            " copy. Before you send that on, leave out --report inside."
+            f" copy. Before you send that on, leave out {mention('report', 'inside')}."
         )
     submission = replace(
         submission,
@@ -211,7 +212,7 @@ def read_path(path: str, job: Job) -> QuestionFile:
 def _read_folder(folder: Path, listing: BinaryIO, job: Job) -> QuestionFile:
     if not job.file.template:
         raise Refusal(
-            f"{folder} is a folder. Say with --template what to ask of each file in it,"
+            f"{folder} is a folder. Say with {the.template} what to ask of each file in it,"
             ' as in "What is the total of this invoice?".'
         )
     if not list_folder(folder, listing):
@@ -251,16 +252,16 @@ def _with_fields(sheet: Sheet, submission: Submission) -> Settings:
 def _check_own_column(name: str, fields: list[str], is_bound: bool, submission: Submission) -> None:
     if name not in OWN_COLUMNS or (name == "answer" and is_bound):
         raise Refusal(
-            f'--into names "{name}", which is no field of the answer.'
+            f'{the.into} names "{name}", which is no field of the answer.'
             f" Its fields are: {', '.join(fields)}."
         )
     if is_bound:
         raise Refusal(
-            f'--into names "{name}", which is one of askq\'s own columns, and would not fit the'
-            " dropdown or validation there. To have the model choose, give it another name."
+            f'{the.into} names "{name}", which is one of askq\'s own columns, and would not fit'
+            " the dropdown or validation there. To have the model choose, give it another name."
         )
     cites = submission.settings.given().get("cite")
-    needs = {"citations": ("--cite", cites), "correct": ("--expected", submission.graded)}
+    needs = {"citations": (the.cite, cites), "correct": (the.expected, submission.graded)}
     option, is_given = needs.get(name, ("", True))
     if not is_given:
-        raise Refusal(f'--into names "{name}", which would stay empty without {option}.')
+        raise Refusal(f'{the.into} names "{name}", which would stay empty without {option}.')

@@ -52,7 +52,7 @@ async def by_row(
             found = await asyncio.to_thread(worked, rows)
         except SlowPattern as slow:
             await store.scores.refuse(batch_id, slow)
-            details = details._replace(slow_pattern=str(slow))
+            details = details._replace(slow_pattern=slow.message)
             found = await asyncio.to_thread(worked, rows)
         yield found
 

@@ -20,12 +20,13 @@ from typing import IO
 from urllib.parse import quote
 
 from ..core.errors import Refusal
+from ..core.words import the
 from ..store.gauges import DISK_RESERVE
 from .locks import try_lock
 
 MAX_SOCKET_PATH = 100
 _CANNOT_WRITE = b"-MISCONF"
-_ELSEWHERE = "Choose another folder, on a local disk, with --home or ASKQ_HOME."
+_ELSEWHERE = f"Choose another folder, on a local disk, with {the.home} or ASKQ_HOME."
 _INSTALLS = {
     "brew": "brew install redis",
     "apt": "sudo apt install redis-server",
@@ -48,7 +49,7 @@ def find_server() -> str:
     install = next((line for tool, line in _INSTALLS.items() if shutil.which(tool)), None)
     raise Refusal(
         "askq needs Redis 7 or later, and has none that runs on this machine. Give the address of"
-        f" one with --redis, or install one: {install or _INSTALLS['conda']}"
+        f" one with {the.redis}, or install one: {install or _INSTALLS['conda']}"
     )
 
 

@@ -14,6 +14,7 @@ from ..core.errors import Refusal
 from ..core.job import Job
 from ..core.record import Record
 from ..core.settings import Settings
+from ..core.words import mention
 from ..jobs.forecast import Capacity
 from ..jobs.reuse import out_names
 from ..jobs.reuse.out_names import is_marked, last_written_to
@@ -153,7 +154,8 @@ async def refuse_to_drop_approvals(store: Store, batch_id: str, config: WorkerCo
     if dropped and "" not in config.approve:
         raise Refusal(
             f"In {batch_id}, each call of {' and '.join(dropped)} waited for a person's yes."
-            f" Give --approve {','.join(dropped)} again, or --approve '' to go on without that."
+            f" Give {mention('approve', ','.join(dropped))} again,"
+            f" or {mention('approve', '')} to go on without that."
         )
 
 

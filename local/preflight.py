@@ -6,6 +6,7 @@ from ..agent import Agent, mcp_tools
 from ..agent.plan import Plan
 from ..core.errors import Refusal
 from ..core.settings import Settings
+from ..core.words import the
 from ..workers.batch_plans import plan_for
 from ..workers.config import WorkerConfig
 from ..workers.served_agents import NO_AGENTS, Agents, load_documents, load_served_agents
@@ -37,7 +38,7 @@ def check_own_worker(
     if agent not in agents:
         raise Refusal(
             f"There is no agent named {agent!r}. The agents are: {', '.join(agents)}."
-            " Define others in a file, and give it with --agents."
+            f" Define others in a file, and give it with {the.agents}."
         )
     config = _with_local_model(
         config, config.local or settings.given().get("model", agents[agent].model)

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any, BinaryIO, TypeAlias, TypeVar
 
 from ..core.errors import Refusal
-from ..core.words import the, worded
+from ..core.words import the
 from .cells import letter_of
 from .columns import Wanted, fold, parse_targets
 from .formats.csv_files import SEPARATORS, read_csv
@@ -212,10 +212,11 @@ class Sheet:
         self.left_out = tables[0].left_out
         """The sheets that hold something and are not read."""
         of_scans = (note for scan in scans for note in scan.notes())
-        self.notes = [*map(worded, [*self._left_out_notes(), *misaligned, *of_scans])]
+        self.notes = [*self._left_out_notes(), *misaligned, *of_scans]
+        """These and the warnings are not yet worded, so that they can be stored."""
         """The choices made in reading the file, for showing to the user."""
         of_scans = (warning for scan in scans for warning in scan.warnings())
-        self.warnings = [*map(worded, [*self._overlooked(tables[0].overlooked), *of_scans])]
+        self.warnings = [*self._overlooked(tables[0].overlooked), *of_scans]
         """What may make the result wrong, such as questions that are left out."""
 
     def rows(self) -> Iterator[Row]:

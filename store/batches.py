@@ -13,7 +13,7 @@ from ..agent.models.meter import STATED
 from ..core.reasons import RETRY_REASONS
 from ..core.setting_list import SETTINGS
 from ..core.settings import Settings
-from ..core.words import count
+from ..core.words import COMMAND, count, only
 from . import marks, unpriced
 from .connection.link import Argument, Link, pairs
 from .connection.notifications import Notifications
@@ -219,7 +219,7 @@ class Batches:
         if is_billed and (await self.details(batch.id)).owner:
             raise Conflict(
                 f"{batch.id} has a wave at the provider, which nothing would stop if the batch"
-                f" were deleted. Stop it first: askq cancel {batch.id}"
+                " were deleted. Stop it first" + only(COMMAND, f": askq cancel {batch.id}", ".")
             )
         await purge(self._link, batch_key(batch.id))
 

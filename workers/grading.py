@@ -14,6 +14,7 @@ from ..agent.plan import Plan
 from ..agent.state import AgentState
 from ..agent.steps import End, Reopened, Reply, Step
 from ..core.patterns import SlowPattern
+from ..core.words import worded
 from ..store.details import Details
 from ..store.ids import batch_key, locate_run
 from ..store.lease import Claim, Lease
@@ -46,7 +47,7 @@ class Grader:
                 return question.case(details.judge, answer or "")
             return details.grade(question, answer)
         except SlowPattern as slow:
-            self.details = details._replace(slow_pattern=str(slow))
+            self.details = details._replace(slow_pattern=slow.message)
             raise
 
 
@@ -100,7 +101,8 @@ class Grading:
                 request, JUDGE_S, "tool", case.key
             )
         except Failure as failure:
-            return Verdict(correct=None, reason=f"The judge could not be asked. {failure.message}")
+            said = worded(failure.message)  # It goes into the answer file.
+            return Verdict(correct=None, reason=f"The judge could not be asked. {said}")
         return read_verdict(reply.text)
 
 

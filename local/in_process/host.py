@@ -13,6 +13,7 @@ from dotenv import dotenv_values, load_dotenv
 
 from ...agent.tools.isolation import close_idle
 from ...agent.tools.loading import unload_files
+from ...core.words import READER, RUN
 from ..children import allow_many_sockets
 
 _DOTENV = Path(".env")
@@ -38,9 +39,11 @@ class _Host:
                     " environment. Wait for it to return, or use another process."
                 )
             self._calls += 1
+        reader = READER.set(RUN)
         try:
             yield
         finally:
+            READER.reset(reader)
             with self._lock:
                 self._calls -= 1
                 if not self._calls:

@@ -41,7 +41,7 @@ def test_the_table_is_found_wherever_it_stands(sheets):
 
 
 def test_sheets_that_are_not_read_are_mentioned():
-    assert read(workbook(A=TABLE, B=TABLE), "q.xlsx").notes == [
+    assert [*map(worded, read(workbook(A=TABLE, B=TABLE), "q.xlsx").notes)] == [
         'q.xlsx: Only the sheet "A" is read, and not "B". Choose with --sheet.'
     ]
 
