@@ -7,12 +7,9 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from ..core.errors import Code
-from ..core.errors import Problem as _Problem
+from ..core.errors import Code, Problem
 from ..core.record import Record
 from ..store.errors import Unavailable
-
-Problem = HTTPException
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -44,7 +41,7 @@ class ProblemDocument(Record):
     """What is wrong with each of the request's fields, if their values were refused."""
 
 
-class BadFields(_Problem):
+class BadFields(Problem):
     """For pydantic's errors, whose own text would repeat the input."""
 
     def __init__(self, errors: Sequence[Any]) -> None:
@@ -62,10 +59,10 @@ class BadFields(_Problem):
         return next(iter(self.fields), None)
 
 
-def response_to(problem: _Problem | HTTPException) -> Response:
+def response_to(problem: Problem | HTTPException) -> Response:
     if isinstance(problem, HTTPException):  # The framework's, for a path, a method or a form.
         status, headers = problem.status_code, problem.headers
-        problem = _Problem(problem.detail, "not_found" if status == 404 else "malformed")
+        problem = Problem(problem.detail, "not_found" if status == 404 else "malformed")
     else:
         status = _STATUSES[problem.code]
         headers = _HEADERS.get(status)

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
+from ...core.errors import Problem
 from ...core.record import Record
 from ...jobs import space, steer
 from ...jobs.advice import Advice, advise
@@ -21,7 +22,6 @@ from ..bodies import Changes, NewBatch, Retry, Upload
 from ..body_reading import is_upload, read_json, upload
 from ..download import MEDIA_TYPES, WITH_MACROS, attachment, download
 from ..openapi import gives, takes
-from ..problems import Problem
 from ..service import Cursor, Here, IdempotencyKey, Limit, Reasons, ServedBatch, Statuses, Wait, log
 
 router = APIRouter(prefix="/api/batches", tags=["batches"])
@@ -142,7 +142,7 @@ async def export_report(here: Here, id: str) -> Response:
     """The report on a filled workbook: each cell's status, cost and quotations."""
     details = await here.store.batches.details(id)
     if not layout_of(details).targets:
-        raise Problem(404, f"{id} fills in no workbook, so its results are all that there is.")
+        raise Problem(f"{id} fills in no workbook, so it has results and no report.", "not_found")
     name = f"{PurePath(details.file_name).stem or id}.answers.report.xlsx"
     return StreamingResponse(
         download(here.store, id, "xlsx", is_report=True),

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import re
 import sys
 from collections.abc import Callable, Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -18,11 +17,11 @@ from tqdm import tqdm
 from ...agent.transcript import printable
 from ...core.errors import Refusal
 from ...core.settings import Settings
+from ...core.words import READER, RUN, the, worded
 from ...jobs import steer
 from ...jobs.reuse.out_names import out_name
 from ...jobs.reuse.recipe import Recipe
 from ...jobs.submit import Submitted
-from ...sheets import SheetError
 from ...store.errors import Conflict
 from ...store.records import Batch
 from ...workers.webhooks.delivery import delivering
@@ -75,8 +74,8 @@ def run(
         if given.job.file.dry_run and not has_store(given.redis, given.home):
             return rows.file.preview()
         return _in_a_thread(_Call(rows, given, out, retry).finish)
-    except (Refusal, SheetError, Conflict) as error:
-        raise ValueError(_as_keywords(str(error))) from None
+    except (Refusal, Conflict) as error:
+        raise ValueError(_said(error.message)) from None
 
 
 def _in_a_thread(work: Callable[[Stop], Coroutine[Any, Any, Any]]) -> Any:
@@ -125,7 +124,7 @@ class _Call:
             return None, None
         if given.redis:
             raise Refusal(
-                "With --redis the fleet's workers answer, with tools and limits of their own."
+                f"With {the.redis} the fleet's workers answer, with tools and limits of their own."
             )
         own, recipe = new_own_worker(
             given.home, given.worker, given.job, submission.settings, _tell, given.agents
@@ -133,6 +132,7 @@ class _Call:
         return WorkerInProcess(worker=own.worker, folder=own.folder, agents=given.agents), recipe
 
     async def finish(self, stop: Stop) -> Any:
+        READER.set(RUN)  # This is another thread.
         given, file, kind = self._given, self._rows.file, self._kind()
         is_dry_run = self._job.file.dry_run
         async with (
@@ -142,7 +142,7 @@ class _Call:
             former_name = out_name(given.home / "frames" / kind)  # In format 2.
             plan = await planned(here, file, self._recipe, self._out, former_name)
             if is_dry_run:
-                return await plan.preview(file)
+                return (await plan.preview(file)).worded()
             async with submitted(here, plan, self._own, given.scorer) as done:
                 id, hook = done.batch.id, given.hook
                 async with delivering(here.store, hook, id, _tell) if hook else nullcontext():
@@ -158,7 +158,7 @@ class _Call:
         store, id, out = here.store, done.batch.id, self._out
         rescued = done.rescued.in_words(out) if out else []
         for note in [*done.notes, *rescued, *self._rows.file.remarks]:
-            _tell(_as_keywords(note))
+            _tell(note)
         if self._retry:
             await steer.retry(store, id, [] if self._retry is True else self._retry, Settings())
 
@@ -174,25 +174,23 @@ class _Call:
         )
         answered = self._named_out if self._rows.path else await self._rows.answered(store, id)
         for line in await outcome_lines(store, batch):
-            _tell(_as_keywords(line))
+            _tell(line)
         if forecast:
             _tell(forecast_line(forecast))
         elif not batch.ended:
-            raise Paused(_as_keywords(await why_paused(store, batch)), batch, answered)
+            raise Paused(_said(await why_paused(store, batch)), batch.worded(), answered)
         return answered
 
 
 def _draw(bar: "tqdm[Any]", batch: Batch) -> None:
     spent = "" if batch.known_usd is None else f"${batch.known_usd:,.2f}"
-    bar.set_postfix_str(printable(f"{spent} {(batch.message or '')[:100]}".strip()), refresh=False)
+    bar.set_postfix_str(printable(f"{spent} {_said(batch.message or '')[:100]}".strip()), False)
     bar.update(batch.done - bar.n)
 
 
 def _tell(text: str) -> None:
-    tqdm.write(printable(text), file=sys.stderr)
+    tqdm.write(printable(_said(text)), file=sys.stderr)
 
 
-def _as_keywords(text: str) -> str:
-    """Messages name the command's options, and here those are keywords."""
-    text = text.replace(NAME, "The data")
-    return re.sub(r"(?<!\S)--([a-z][a-z-]*)", lambda m: f"{m[1].replace('-', '_')}=", text)
+def _said(message: str) -> str:
+    return worded(message, RUN).replace(NAME, "The data")

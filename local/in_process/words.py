@@ -1,7 +1,7 @@
 """How a batch stands, for someone who has called `run`."""
 
 from ...agent.transcript import dollars, whole_spend
-from ...core.words import RUN, worded
+from ...core.words import worded
 from ...jobs.advice import Remedy, advise
 from ...jobs.forecast import Forecast
 from ...jobs.scores.report import report
@@ -24,18 +24,18 @@ async def outcome_lines(store: Store, batch: Batch) -> list[str]:
             )
     for each in (await advise(store, batch)).failures:
         again = f" To go on: retry=True{_keyword(each.remedy)}" * each.retryable
-        error = worded(each.example.error or "", RUN)
+        error = worded(each.example.error or "")
         lines.append(f"{each.count:,} {each.reason}: {error[:200]}{again}")
     if errors := batch.runs_with_tool_errors:
         lines.append(f"{errors:,} met tool errors. To go back to before them: retry='tool_errors'")
-    return [worded(line, RUN) for line in lines]
+    return lines
 
 
 async def why_paused(store: Store, batch: Batch) -> str:
     advice = await advise(store, batch)
     said = " ".join(filter(None, [advice.pause, batch.message]))
     again = f"To go on, call run again{_keyword(advice.remedy)}"
-    return f"{batch.id} is paused ({batch.reason}). {worded(said, RUN)} {again}"
+    return f"{batch.id} is paused ({batch.reason}). {said} {again}"
 
 
 def forecast_line(forecast: Forecast) -> str:

@@ -4,6 +4,8 @@ from datetime import date, datetime, time, timedelta
 
 import pytest
 
+from askq.core.words import worded
+
 from .files import cells_in, questions, read, records, refusal, workbook, written
 from .forms import made, strict
 
