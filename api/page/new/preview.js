@@ -8,6 +8,11 @@ import { plain } from "../parts/words.js";
 import { sheetNotices } from "./sheets.js";
 
 const QUESTION_CHARS = 3000;
+const FRESH = {
+  label: "Ask all again",
+  kind: "checkbox",
+  hint: "Use no earlier answers or edits, and pay for every row.",
+};
 
 export const repeatsOf = ({ values }) => Number.parseInt(values.repeat) || 1;
 
@@ -32,7 +37,7 @@ export function previewSection(form, { sheets, preview, problem, isPending }) {
 }
 
 function understood(form, sheets, preview) {
-  const { name, found, fields, questions } = preview;
+  const { name, found, fields, questions, kept, left, reuse } = preview;
   const each =
     found.length > 1 && found.map(({ sheet, count }) => `${number(count)} on ${sheet}`).join(", ");
   const times = repeatsOf(form) > 1 && `, ${repeatsOf(form)} times each`;
@@ -40,10 +45,12 @@ function understood(form, sheets, preview) {
     h(
       "h2",
       { role: "status" },
-      `${count(preview.count, "question")} will be asked`,
-      times,
-      each && `: ${each}`,
+      kept
+        ? `${count(kept, "answer")} will be kept, and ${number(left)} asked for`
+        : [`${count(preview.count, "question")} will be asked`, times, each && `: ${each}`],
     ),
+    reuse.map((note) => notice(note)),
+    (kept > 0 || form.values.fresh) && form.box("fresh", FRESH),
     sheetNotices(form, sheets, preview),
     preview.warnings
       .filter((warning) => !warning.endsWith(`“${FILE_LABELS.sheet}”.`)) // Those have a button above.

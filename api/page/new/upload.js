@@ -123,6 +123,7 @@ export function uploadScreen(view) {
       await formOf({ ...values, sample: isSample ? SAMPLE : undefined }),
     );
     // After a sample, one may well come back and change something.
+    delete draft.values.fresh;
     if (isSample) draft.values.sampled = batch.id;
     else draft.clear();
     if (!view.signal.aborted) location.hash = `#/batches/${batch.id}`;
@@ -174,7 +175,7 @@ export function uploadScreen(view) {
 }
 
 function sampleNotice(id) {
-  const text = "Run the rest from there to keep its answers. From here you start a new batch.";
+  const text = "Its answers are kept here too, unless you change how the questions are answered.";
   const link = h("a.button", { href: `#/batches/${id}` }, "Open the sample");
   return notice("You have tried a sample of this file.", text, link);
 }
