@@ -39,7 +39,7 @@ class QuestionList(NamedTuple):
     @property
     def job_name(self) -> str:
         """Empty if it has no name, since two lists that share a question may have nothing else."""
-        return _job_name(self.submission, []) if self.job.name else ""
+        return _job_name(self.job.name, [], self.job) if self.job.name else ""
 
     def questions(self) -> Iterator[Question]:
         return (
@@ -57,7 +57,7 @@ class QuestionFile(NamedTuple):
     @property
     def job_name(self) -> str:
         """What tells its job from others, where there is no answer file."""
-        return _job_name(self.submission, self.sheet.layout.columns)
+        return _job_name(self.submission.name, self.sheet.layout.columns, self.job)
 
     def questions(self) -> Iterator[Question]:
         for row, place in zip(self.sheet.rows(), self.sheet.places(), strict=True):
@@ -107,8 +107,8 @@ class QuestionFile(NamedTuple):
 Questions = QuestionFile | QuestionList
 
 
-def _job_name(submission: Submission, columns: Sequence[str]) -> str:
-    return f"job {[submission.label or submission.name, [*columns], submission.metadata or None]}"
+def _job_name(name: str, columns: Sequence[str], job: Job) -> str:
+    return f"job {[name, [*columns], job.metadata or None]}"
 
 
 def _choices_at(place: Place) -> Choices:

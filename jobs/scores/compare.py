@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ...core.errors import Refusal
+from ...core.words import the
 from ...scoring.fields import fields_of, is_remark
 from ...scoring.matching import as_text, meaning
 from ...sheets import Row
@@ -36,6 +37,11 @@ class _Row(NamedTuple):
 
 async def compare(store: Store, a_id: str, b_id: str) -> Comparison:
     """By the models' own answers, whatever people have made of them since."""
+    if a_id == b_id:
+        raise Refusal(
+            f"Both are {a_id}: a job that is sent again resumes its batch."
+            f" To have it answered twice, give {the.fresh} the second time."
+        )
     # The reports come first, since they find out whether a pattern is too slow.
     scores = [await report(store, id) for id in (a_id, b_id)]
     labels = await _labels(store, a_id, b_id)

@@ -141,13 +141,18 @@ def test_rows_differ_by_what_is_compared_whether_or_not_it_is_right(service, mod
     answers = {"-1": "-2", "It is 4.": "So 4", "5": "It is 5.", "6": "5"}
     for number, pair in enumerate(answers.items()):
         model.script(f"q{number}", *pair)
-    a, b = (finished(service, [f"q{n}" for n in range(4)], expected=[5] * 4) for _ in range(2))
+    a, b = (
+        finished(service, [f"q{n}" for n in range(4)], expected=[5] * 4, fresh=True)
+        for _ in range(2)
+    )
     assert changed_rows(service, a, b) == [(4, 1), (1, 0)]
+    again = finished(service, [f"q{n}" for n in range(4)], expected=[5] * 4)
+    assert "give `fresh`" in service.get(path(b, "compare", again["id"]), 422)["detail"]
 
 
 def test_an_answer_without_a_verdict_is_not_taken_for_a_wrong_one(service, model):
     model.script(GRADER, '{"correct": true}', "I cannot say.")
-    a, b = (finished(service, ["q"], judge="Be fair.") for _ in range(2))
+    a, b = (finished(service, ["q"], judge="Be fair.", fresh=True) for _ in range(2))
     found = service.get(path(a, "compare", b["id"]))
     assert (found["worse"], found["b"]["score"]["undecided"]) == (0, 1)
 

@@ -197,9 +197,9 @@ def test_terminal_is_asked_before_the_rows_that_are_still_to_be_paid_for(askq, m
 
 
 def test_submit_asks_too_but_not_with_yes_or_a_cap_or_from_a_script(fleet):
-    submit = ("submit", fleet.questions([LONG] * 6), *DEAR)
+    submit = ("submit", fleet.questions([LONG] * 6), *DEAR, "--fresh")
     assert at_a_terminal(fleet, "n", *submit)[0] == 2
-    assert "batch_" not in fleet("status").stdout
+    assert "running" not in fleet("status").stdout
     for reply, more in [("y", ()), (None, ("--yes",)), (None, ("--max-cost", 99))]:
         assert at_a_terminal(fleet, reply, *submit, *more)[0] == 0
     fleet(*submit)

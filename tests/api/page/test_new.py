@@ -233,7 +233,7 @@ def test_resuming_a_sample_never_lets_the_other_rows_go(page, service, model):
     until(lambda: model.stats().calls == 63)
     expect_status(page, "Sample done")
     page.get_by_role("link", name="Change something").click()
-    expect(preview(page)).to_contain_text("40 questions")
+    expect(preview(page)).to_contain_text("20 answers will be kept, and 20 asked for")
     expect(page.get_by_text("You have tried a sample of this file.")).to_be_visible()
     assert service.get("/api/batches")["items"][0]["held"] == 20
 
