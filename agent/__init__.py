@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .agent import Agent
-    from .conversation import ConversationalAgent
+    from .agent import Agent, ConversationalAgent
     from .documents.tools import document_tools
     from .state import AgentState
     from .tools.builtin import calculate, get_current_date
@@ -15,8 +14,7 @@ if TYPE_CHECKING:
     from .tools.tool import Tool, ToolError, tool
 
 _MODULES = {
-    "agent": ["Agent"],
-    "conversation": ["ConversationalAgent"],
+    "agent": ["Agent", "ConversationalAgent"],
     "documents.tools": ["document_tools"],
     "tools.mcp.tools": ["mcp_tools"],
     "state": ["AgentState"],

@@ -14,12 +14,13 @@ from .documents import citing
 from .final_answer import INSTRUCTIONS, final_answer_tool
 from .gate import OpenGate
 from .loop import Run
-from .models.connection import provider_for
-from .models.model import Api, Model
+from .models.dialect import Api
+from .models.model import Model
 from .models.output_limit import limit_under
 from .models.prices import Price
+from .models.provider import find_provider
 from .plan import Plan
-from .state import AgentState, Turn
+from .state import MAX_TURNS, AgentState, Turn
 from .tools.builtin import calculate, get_current_date
 from .tools.critique import instructions as critique_instructions
 from .tools.critique import self_critique
@@ -124,9 +125,9 @@ class Agent:
             raise ValueError(f"Two tools are named {twice[0]!r}. Rename one.")
         price = Price.flat(*settings.price) if settings.price else None
         api = settings.api if "api" in chosen else None
-        model = Model(provider_for(self.base_url, self.api_key), api, price)
+        model = Model(settings.model, find_provider(self.base_url, self.api_key), api, price)
         if settings.max_cost is not None and not settings.max_output_tokens:
-            settings.max_output_tokens = limit_under(settings.max_cost, model.price(settings.model))
+            settings.max_output_tokens = limit_under(settings.max_cost, model.price())
         return Plan(
             settings=settings,
             chosen=chosen,
@@ -144,3 +145,17 @@ class Agent:
 
     def _tools(self) -> list[Tool]:
         return [each if isinstance(each, Tool) else tool(each) for each in self.tools]
+
+
+@dataclass(eq=False)
+class ConversationalAgent(Agent):
+    """An agent that remembers what was said."""
+
+    history: list[Turn] = field(default_factory=list[Turn], init=False, repr=False)
+    """The last 20 questions and their answers, which go with every new one."""
+
+    def chat(self, message: str, verbose: bool = False) -> str:
+        state = run_blocking(self.arun(message, verbose, history=self.history))
+        if state.answer:
+            self.history = [*self.history, (message, state.answer)][-MAX_TURNS:]
+        return str(state)

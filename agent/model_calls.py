@@ -1,7 +1,10 @@
 """One model call, from the gate to its reply. This is the only retry layer."""
 
-from .call_deadline import Deadline
-from .gate import Bid, Gate, Receipt
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from .gate import Bid, Gate, Receipt, Ticket
 from .models.failures import Failure
 from .models.model import Model
 from .models.output_limit import CAPPED_OUTPUT_TOKENS
@@ -27,7 +30,7 @@ async def call_model(
         allowed_s = max(PROBE_S, 2 * left_s) if ticket.probe else timeout_s
         try:
             async with Deadline(gate, ticket, allowed_s):
-                reply, stated = await model.send(request, payload)
+                reply, stated = await model.send(payload)
         except Failure as failure:
             if not await gate.should_retry(ticket, failure):
                 raise
@@ -47,7 +50,7 @@ def _bid(model: Model, request: Request, size: int) -> Bid:
     is_flex = request.params.get("service_tier") == "flex"
     attached = sum(file.most_tokens for file in attachments_in(request))
     return Bid(
-        provider=f"{model.provider.name}:{request.model}{':flex' * is_flex}",
+        provider=model.gate + ":flex" * is_flex,
         tokens=max(used, limit),
         worst_cost_usd=model.worst_cost_usd(request, size),
         worst_tokens=(size + attached, limit or CAPPED_OUTPUT_TOKENS),
@@ -58,3 +61,38 @@ def _probe(request: Request) -> Request:
     """The same settings with a trivial question: if this fails too, no run is to blame."""
     system = [e for e in request.entries[:1] if isinstance(e, Said) and e.role == "system"]
     return request._replace(entries=[*system, Said("user", "Say OK.")])
+
+
+class Deadline:
+    """Interrupts a call that has used its time, not counting what it spent waiting its turn."""
+
+    def __init__(self, gate: Gate, ticket: Ticket, allowed_s: float) -> None:
+        self._gate, self._ticket, self._allowed_s = gate, ticket, allowed_s
+        self._loop, self._timeout = asyncio.get_running_loop(), asyncio.timeout(None)
+
+    async def __aenter__(self) -> None:
+        await self._timeout.__aenter__()
+        self._started = self._loop.time()
+        self._watch = self._loop.call_later(self._allowed_s, self._begin_watching)
+
+    async def __aexit__(self, *raised: Any) -> None:
+        self._watch.cancel()
+        try:
+            await self._timeout.__aexit__(*raised)
+        except TimeoutError:
+            message = f"The model did not answer in {self._allowed_s:.0f} s."
+            raise Failure("retry", "timeout", message, billed=True) from None
+
+    def _begin_watching(self) -> None:
+        self._watch = self._loop.create_task(self._interrupt_when_due())
+
+    async def _interrupt_when_due(self) -> None:
+        with suppress(Exception):  # If the store fails, the call's report will say so.
+            while (left_s := await self._left_s()) > self._allowed_s / 20:
+                await asyncio.sleep(left_s)
+        self._timeout.reschedule(self._loop.time())
+
+    async def _left_s(self) -> float:
+        seconds = self._loop.time() - self._started
+        waited_s = await self._gate.waited_s(self._ticket, seconds, is_answered=False)
+        return self._allowed_s + waited_s - seconds

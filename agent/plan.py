@@ -43,7 +43,9 @@ class Plan:
     def request(self, entries: Sequence[Entry]) -> Request:
         s, ours = self.settings, "max_output_tokens" not in self.chosen
         params = {**(s.params or {}), "service_tier": "flex"} if s.tier == "flex" else s.params
-        return Request(s.model, entries, self._schemas, s.max_output_tokens, params or {}, ours)
+        return Request(
+            self.model.name, entries, self._schemas, s.max_output_tokens, params or {}, ours
+        )
 
     def request_without_tools(self, entries: Sequence[Entry]) -> Request:
         """Its caller has little time, so it is at the standard tier."""

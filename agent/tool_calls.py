@@ -9,6 +9,7 @@ from functools import partial
 from .final_answer import FINAL_ANSWER
 from .journal import Journal, out_of_time
 from .models.failures import Failure
+from .models.provider import redact
 from .models.request import Exchange, Said
 from .steps import Critique, ToolCall, ToolResult, ToolStarted
 from .tools import critique
@@ -64,7 +65,7 @@ class ToolCaller:
             try:
                 self._tool_for(call).check(call.arguments)
             except ToolError as error:
-                said = journal.plan.model.provider.redact(shorten(f"Error: {error}"))
+                said = redact(shorten(f"Error: {error}"))
                 await journal.record(unmade(content=said, failed=True))
 
     async def result_of(self, call: ToolCall) -> ToolResult:
@@ -79,7 +80,7 @@ class ToolCaller:
         return ToolResult(
             position=self._position,
             name=call.name,
-            content=journal.plan.model.provider.redact(content),
+            content=redact(content),
             failed=failed,
             sources=[shorten(str(source)) for source in context.sources],
             elapsed_s=started_s + self._allowed_s - self._left_s,
@@ -123,7 +124,7 @@ class ToolCaller:
             content = await self._call(tool, call, context)
         except ToolFault as error:
             if fault := assess(tool, context.key, call.arguments, error, self._shown(tool)):
-                said = self._journal.plan.model.provider.redact(shorten(fault.message))
+                said = redact(shorten(fault.message))
                 await outside.tool_failed(fault._replace(message=said))
             raise
         outside.tool_worked(tool.name, self._loop.time() - began)

@@ -5,9 +5,9 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from ..agent.models.connection import provider_for
 from ..agent.models.output_limit import CAPPED_OUTPUT_TOKENS
-from ..agent.models.price_list import market_at, price_in
+from ..agent.models.prices import price_in
+from ..agent.models.provider import find_provider
 from ..agent.steps import Reply
 from ..store.errors import Conflict
 from ..store.ids import run_id
@@ -144,7 +144,7 @@ async def _tier_costs(
     if not all(calls) or "price" in batch.settings:
         return {}
     told = [agent.market for agent in await store.agents_for(batch) if agent.market is not None]
-    market = told[0] if told else market_at(provider_for().address)
+    market = told[0] if told else find_provider().market
 
     def cost(reply: Reply, tier: str) -> float | None:
         price = price_in(market, reply.model, tier)

@@ -7,8 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ..agent import Agent, calculate, get_current_date
-from ..agent.models.price_list import price_in
-from ..agent.models.prices import Price
+from ..agent.models.prices import Price, price_in
 from ..agent.plan import Plan
 from ..core.settings import Settings
 from ..store.ids import run_id
@@ -55,7 +54,7 @@ async def prompt_cost(
 
 
 def _of(plan: Plan) -> tuple[Price | None, int]:
-    return plan.model.price(plan.settings.model, _tier(plan.settings)), plan.prompt_bytes
+    return plan.model.price(_tier(plan.settings)), plan.prompt_bytes
 
 
 async def _of_fleet(store: Store, batch: Batch, settings: Settings) -> tuple[Price | None, int]:

@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from importlib import import_module
 from typing import Any, NoReturn
 
-from ..agent.models.connection import provider_for
+from ..agent.models.provider import redact
 from ..agent.tools.lifeline import Child, hold_on
 from ..agent.tools.masking import mask
 from ..agent.transcript import printable
@@ -39,7 +39,7 @@ class _Lines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         ids = {name: getattr(record, name) for name in ("batch", "run") if hasattr(record, name)}
-        message = mask(provider_for().redact(super().format(record)))
+        message = mask(redact(super().format(record)))
         fields = {"time": time, "level": record.levelname, "source": self._source, **ids}
         if self._as_json:
             return json.dumps(fields | {"message": message})

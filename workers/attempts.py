@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from ..agent.gate import Suspended
 from ..agent.journal import Journal
 from ..agent.loop import Run
+from ..agent.models.provider import redact
 from ..agent.steps import End, Reopened
 from ..store.errors import NotFound
 from ..store.gate.fleet_gate import FleetGate
@@ -125,7 +126,7 @@ class Attempts:
         try:
             await Run(plan, state, gate, outside).finish()
         except Exception as error:
-            said = shared.plan.model.provider.redact(ascii(error))[:1000]
+            said = redact(ascii(error))[:1000]
             crash = End(status="failed", reason="crashed", error=said)
             await Journal(shared.plan, state, gate, outside).record(crash)
             # Only now, since a run whose files were deleted with its batch is fenced instead.

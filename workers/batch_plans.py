@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..agent import Agent
 from ..agent.documents import citing
 from ..agent.final_answer import FINAL_ANSWER, final_answer_tool
-from ..agent.models.filling import Filling
+from ..agent.models.attachments import Filling
 from ..agent.models.prices import unpriced_under_a_cap
 from ..agent.plan import Plan
 from ..core.answer_type import Choices
@@ -18,7 +18,6 @@ from ..core.settings import Settings
 from ..store.gate.waiting_runs import WaitingRuns
 from ..store.membership import Membership
 from .grading import Grader
-from .waves.batch_api.routes import BatchApi
 
 
 class BatchPlan(NamedTuple):
@@ -31,7 +30,7 @@ class BatchPlan(NamedTuple):
 def plan_for(agent: Agent, settings: Settings) -> Plan:
     """Raises ValueError if no run could be answered with these settings."""
     plan = agent.plan(settings)
-    if settings.max_cost is not None and not plan.model.price(plan.settings.model):
+    if settings.max_cost is not None and not plan.model.price():
         raise ValueError(unpriced_under_a_cap(plan.settings.model))
     if settings.tier != "standard" and "service_tier" in (plan.settings.params or {}):
         raise ValueError("Give either --tier or the parameter service_tier, not both.")
@@ -80,9 +79,9 @@ class BatchPlans:
                 raise ValueError(f"The worker has no agent named {name!r}.")
             plan = plan_for(self._agents[name], settings)
             await self._member.price_earlier_calls(batch_id, plan.settings)
-            if settings.tier == "batch" and await BatchApi(plan.model.provider).is_missing():
+            if settings.tier == "batch" and await plan.model.batch_api.is_missing():
                 raise ValueError(
-                    f"The server at {plan.model.provider.address.url_name} has no Batch API"
+                    f"The server at {plan.model.provider.url_name} has no Batch API"
                     " (/files and /batches), which --tier batch needs. Give --tier standard."
                 )
         except ValueError as error:
@@ -90,10 +89,9 @@ class BatchPlans:
             return None
         plan.model.filling = self._filling
         cites = any(tool.cites for tool in plan.tools.values())
-        gate = f"{plan.model.provider.name}:{plan.settings.model}"
         fields = plan.answer_type.fields if plan.answer_type else []
         is_own = settings.fields is None and settings.answer_schema is None
         own = plan.answer_type.schema if plan.answer_type and is_own else None
-        await self._member.describe(batch_id, fields, cites, gate, self._keep_days, own)
+        await self._member.describe(batch_id, fields, cites, plan.model.gate, self._keep_days, own)
         grader = Grader(await self._member.details(batch_id))
         return BatchPlan(plan, settings.max_cost is not None, line, grader)

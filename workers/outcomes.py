@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ..agent.models.connection import provider_for
+from ..agent.models.provider import redact
 from ..agent.steps import End
 from ..agent.tools.masking import mask
 from ..agent.transcript import printable
@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
                 why = self.detail
             case "stopped" | "failed":
                 title = REASONS[self.reason].title if self.reason in REASONS else "Unknown"
-                error = printable(mask(provider_for().redact(self.detail or "")))
+                error = printable(mask(redact(self.detail or "")))
                 cut = "…" * (len(error) > MAX_ERROR_CHARS)
                 why = f"{title} ({self.reason}). {error[:MAX_ERROR_CHARS]}{cut}"
             case "handed back":

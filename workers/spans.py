@@ -20,9 +20,8 @@ from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.trace import SpanKind, StatusCode, TraceFlags
 from pydantic_core import from_json, to_json
 
-from ..agent.models.address import Address
 from ..agent.models.failures import Failure
-from ..agent.models.price_list import seller_at
+from ..agent.models.provider import Provider
 from ..agent.plan import Plan
 from ..agent.state import AgentState
 from ..agent.steps import End, Reply, Step, ToolResult
@@ -43,10 +42,10 @@ _PROVIDERS = {
 _PARAMS = ("temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty")
 
 
-def provider_name(address: Address) -> str:
+def provider_name(provider: Provider) -> str:
     """Of a server that is in no list, all that is known is that it speaks OpenAI's format."""
-    seller = seller_at(address) or "openai"
-    if seller == "google" and "aiplatform" in address.base_url:
+    seller = provider.seller or "openai"
+    if seller == "google" and "aiplatform" in provider.base_url:
         return "gcp.vertex_ai"
     return _PROVIDERS.get(seller, seller)
 
@@ -93,7 +92,7 @@ class Tracing:
 class _RunTrace:
     def __init__(self, tracing: Tracing, lease: Lease, plan: Plan, state: AgentState) -> None:
         self._tracing, self._lease, self._plan, self._state = tracing, lease, plan, state
-        self._calls_from_s, self._address = state.elapsed_s, plan.model.provider.address
+        self._calls_from_s, self._provider = state.elapsed_s, plan.model.provider
         self.round = sum(isinstance(step, End) for step in state.steps)
         """A retry of an ended run is another invocation, in the same trace."""
         self._trace_id = _number(lease.run_id, 16)
@@ -201,12 +200,12 @@ class _RunTrace:
         tracing, lease = self._tracing, self._lease
         shared = {
             "operation.name": operation,
-            "provider.name": provider_name(self._address),
+            "provider.name": provider_name(self._provider),
             "conversation.id": lease.run_id,
         }
         named = {f"gen_ai.{k}": v for k, v in (shared | attributes).items() if v is not None}
         if operation == "chat":
-            url = urlsplit(self._address.base_url)
+            url = urlsplit(self._provider.base_url)
             port = url.port or (443 if url.scheme == "https" else 80)
             named |= {"server.address": url.hostname or "", "server.port": port}
         tracing.ids.trace_id, tracing.ids.span_id = self._trace_id, span_id

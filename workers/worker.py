@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from ..agent import Agent
-from ..agent.models.price_list import market_at
 from ..agent.tools.digest import digest_of, documents_of, helpers_digest, prompt_digest
 from ..store.connection.gathering import Gathering
 from ..store.connection.link import FORMAT, Link
@@ -27,7 +26,7 @@ from .feeding import feed_once
 from .inbox import Inbox
 from .space import mind_space
 from .watchdog import watch
-from .waves.duty import WaveDuty
+from .waves.tender import WaveDuty
 
 if TYPE_CHECKING:
     from .consumer import CeleryThread
@@ -57,7 +56,7 @@ class Worker:
                     approve=[tool.name for tool in p.tools.values() if tool.approve],
                     provider="local" if config.local else p.model.provider.name,
                     prompt_bytes=p.prompt_bytes,
-                    market=market_at(p.model.provider.address),
+                    market=p.model.provider.market,
                 )
                 for n, p in plans.items()
             ],

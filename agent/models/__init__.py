@@ -1,1 +1,10 @@
-"""Talking to model servers: wire formats, repair, the sorting of failures, and prices."""
+"""Talking to model servers. Start at model.py, and follow one call:
+
+request.py     what is asked, in no wire format
+wire.py        what a wire format is. chat_api.py and responses_api.py are the two
+provider.py    the server: its address and key, which only this file reads from the environment
+session.py     the call itself, through the openai SDK. batch_api.py sends many in a file
+failures.py    what to do about a call that failed. output_limit.py and dialect.py mend some
+cut_prompts.py whether the server read all of the prompt
+meter.py       what the call costs, by prices.py
+"""

@@ -8,20 +8,17 @@ from pydantic import ConfigDict, Field
 
 from ...core.record import Record
 from ..steps import ITEMS, Finish, Reply
-from .attachments import chat_content
-from .repair import RawCall, joined, repair_calls
-from .request import Entry, Request, Said
-from .responses_api import THOUGHTS
-from .usage import Usage
-
-PATH = "/chat/completions"
+from .attachments import data_url, text_and_files
+from .dialect import Dialect
+from .request import Attachment, Entry, Request, Said
+from .wire import THOUGHTS, RawCall, Usage, Wire, joined, remains_in, repair_calls
 
 
 def messages(entries: Iterable[Entry]) -> list[dict[str, Any]]:
     sent: list[dict[str, Any]] = []
     for entry in entries:
         if isinstance(entry, Said):
-            sent.append({"role": entry.role, "content": chat_content(entry)})
+            sent.append({"role": entry.role, "content": _content(entry)})
             continue
         reply = entry.reply
         # Several servers refuse an assistant message that holds nothing.
@@ -37,13 +34,23 @@ def messages(entries: Iterable[Entry]) -> list[dict[str, Any]]:
     return sent
 
 
-def encode(request: Request, output_field: str) -> dict[str, Any]:
+def _content(said: Said) -> str | list[dict[str, Any]]:
+    def part(file: Attachment) -> dict[str, Any]:
+        if file.media_type.startswith("image/"):
+            return {"type": "image_url", "image_url": {"url": data_url(file)}}
+        return {"type": "file", "file": {"filename": file.name, "file_data": data_url(file)}}
+
+    text, files = text_and_files(said)
+    return [{"type": "text", "text": text}, *map(part, files)] if files else text
+
+
+def encode(request: Request, dialect: Dialect) -> dict[str, Any]:
     body = {**request.params, "model": request.model}
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
     body["messages"] = messages(request.entries)  # After all that a batch's calls share.
     if request.max_output_tokens:
-        body[output_field] = request.max_output_tokens
+        body[dialect.output_field] = request.max_output_tokens
     return body
 
 
@@ -106,7 +113,6 @@ _BROKEN_OFF = {"error", "abort", "insufficient_system_resource"}  # OpenRouter, 
 
 
 def decode(body: object) -> Reply:
-    """Raises ValueError if the body holds no reply, or one that may be whole if asked again."""
     completion = _Completion.model_validate(body)
     choice = completion.choices[0]
     ending = _ending(choice)[:100]
@@ -155,3 +161,6 @@ def _reply(message: _Message, ending: str) -> Reply:
 def _kept(part: Record) -> dict[str, Any]:
     """DeepSeek wants its `reasoning_content` back, and Gemini its signatures."""
     return {name: value for name, value in (part.model_extra or {}).items() if value is not None}
+
+
+WIRE = Wire("/chat/completions", encode, decode, remains_in)

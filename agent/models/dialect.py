@@ -44,6 +44,14 @@ class Dialect(NamedTuple):
         return as_text if refusal.action == "doubt" else self
 
 
+class Form(NamedTuple):
+    """How a server has taken a request, for calls that cannot learn it from a quick refusal."""
+
+    model: str
+    dialect: Dialect
+    drops_limit: bool
+
+
 def with_calls_as_text(entries: Sequence[Entry]) -> list[Entry]:
     """Each stretch of replies and results as one message, since some templates need turns."""
     told: list[Said] = []

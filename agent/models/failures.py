@@ -1,14 +1,17 @@
 """Sorts every failed model call by what should happen next."""
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, cast
+from zoneinfo import ZoneInfo
 
-from .quotas import quota_in
-from .rate_headers import duration_s, retry_after_s
-from .repair import read_json
+from pydantic_core import from_json
+
+from .rate_headers import DAY_S, duration_s, retry_after_s
 
 Action = Literal["wait", "retry", "doubt", "end", "pause"]
 """
@@ -18,6 +21,30 @@ doubt  it will not pass, but the fault may be this run's or the whole batch's
 end    this run cannot be answered as it stands
 pause  no run of the batch can
 """
+PROXY_LOGIN = (
+    "The proxy wants a user name and password (407)."
+    " Give them in HTTPS_PROXY or HTTP_PROXY, as in http://USER:PASSWORD@proxy:3128."
+)
+NEEDS_RESPONSES = re.compile(
+    r"v1/responses|responses api|chatcompletion operation does not work", re.I
+)
+_OVERFLOW = re.compile(
+    r"context[_ ](length|window|size)|maximum (context|model length|prompt length)"
+    r"|(prompt|input) is too long|too many (input )?tokens|exceeds the maximum number of tokens"
+    r"|reduce the length|string_above_max_length|max_model_len"
+)
+_FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt|was flagged")
+_BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|incorrect api key|api key not valid")
+_BUSY = re.compile(r"rate_limit|capacity_exceeded|(resource|flex)_unavailable")
+_HINT = re.compile(r"(?:retrydelay\W+|(?:try again|retry) in )(\d[\d.hms]*[hms])\b")
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credits?|funds)|credit[_ ]balance"
+    r"|billing_(hard_limit|not_active)|(spend|usage)_limit_exceeded"
+    r"|specified.{0,20} api usage limits"
+)
+_NONE_AT_ALL = re.compile(r"\blimit:? 0(?!\.?\d)")
+_MONTHLY = re.compile(r"per[-_ ]?month|monthly (\w+ ){0,2}(quota|limit|cap)")
+_DAILY = re.compile(r"per[-_ ]day|\([rt]pd\)|daily (\w+ ){0,2}(quota|limit)")
 
 
 @dataclass
@@ -46,22 +73,13 @@ class BadToolCall(Failure):
     """All that the model wrote."""
 
 
-PROXY_LOGIN = (
-    "The proxy wants a user name and password (407)."
-    " Give them in HTTPS_PROXY or HTTP_PROXY, as in http://USER:PASSWORD@proxy:3128."
-)
-NEEDS_RESPONSES = re.compile(
-    r"v1/responses|responses api|chatcompletion operation does not work", re.I
-)
-_OVERFLOW = re.compile(
-    r"context[_ ](length|window|size)|maximum (context|model length|prompt length)"
-    r"|(prompt|input) is too long|too many (input )?tokens|exceeds the maximum number of tokens"
-    r"|reduce the length|string_above_max_length|max_model_len"
-)
-_FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt|was flagged")
-_BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|incorrect api key|api key not valid")
-_BUSY = re.compile(r"rate_limit|capacity_exceeded|(resource|flex)_unavailable")
-_HINT = re.compile(r"(?:retrydelay\W+|(?:try again|retry) in )(\d[\d.hms]*[hms])\b")
+def read_json(body: bytes) -> Any:
+    try:
+        return from_json(body, allow_inf_nan=False)
+    except ValueError:
+        # A reply cut between the halves of an emoji is not Unicode, but is worth keeping.
+        lenient = json.loads(body.decode(errors="replace"), parse_constant=lambda _: None)
+        return from_json(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
 
 
 def sort_error(
@@ -94,7 +112,7 @@ def sort_error(
         written = str(errors[-1].get("failed_generation") or "")
         message = f"{said[:600]} {written[:500]}".strip()
         return BadToolCall("retry", "provider_error", message, billed=True, written=written)
-    if (end := quota_in(status, words, wait_s)) is not None:
+    if (end := _quota_in(status, words, wait_s)) is not None:
         return Failure("pause", "quota", f"{message} {end}".strip(), wait_s)
     if status == 401 or _BAD_KEY.search(words):
         return Failure("pause", "auth", f"{message} Check {key_name}.")
@@ -142,3 +160,35 @@ def _upstream(error: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     with suppress(ValueError, RecursionError):
         raw = read_json(raw.encode()) if isinstance(raw, str) else raw
     return [{"message": raw, **_error_in(raw)}]
+
+
+def _quota_in(status: int, words: str, wait_s: float | None) -> str | None:
+    """Tells a quota, which a short wait will not cure, from a limit by the minute.
+
+    None if it is no quota. Otherwise what can be added about its end, perhaps nothing.
+    """
+    if "enforced_spend_limit_reached" in words:  # Anthropic
+        month = datetime.now(UTC).replace(day=1, hour=0, minute=0) + timedelta(days=31)
+        return f"This monthly cap ends at {_shown(month.replace(day=1))}."
+    if status == 402 or _NO_CREDIT.search(words):
+        return ""
+    if status != 429:
+        return None
+    if _NONE_AT_ALL.search(words):
+        return "The account has no quota for this model, so waiting will not help."
+    if "perday" in words:  # Gemini, whose own hint is of seconds even then.
+        today = datetime.now(ZoneInfo("America/Los_Angeles")).replace(hour=0, minute=0)
+        return (
+            f"This daily quota ends at midnight Pacific time, {_shown(today + timedelta(days=1))}."
+        )
+    for period, wording in (("daily", _DAILY), ("monthly", _MONTHLY)):
+        if wording.search(words):
+            if not wait_s or wait_s > 366 * DAY_S:
+                return f"This is a {period} quota."
+            end = datetime.now(UTC) + timedelta(seconds=wait_s + 59)
+            return f"This is a {period} quota. The provider takes a call again at {_shown(end)}."
+    return None
+
+
+def _shown(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

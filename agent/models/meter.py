@@ -3,10 +3,9 @@
 from typing import Any
 
 from ..steps import Reply
-from .address import Address
 from .output_limit import CAPPED_OUTPUT_TOKENS
-from .price_list import PRIORITY, UNLISTED_PRIORITY, listed_price, seller_at
-from .prices import STANDARD, Overcharge, Price, times
+from .prices import PRIORITY, STANDARD, UNLISTED_PRIORITY, Overcharge, Price, price_in, times
+from .provider import Provider
 from .request import Request
 
 TEMPLATE_TOKENS = 64
@@ -21,16 +20,16 @@ _PLAIN_TIERS = ("", "auto", "default", "on_demand", STANDARD)
 
 
 class Meter:
-    def __init__(self, address: Address, own_price: Price | None, notes: dict[str, str]) -> None:
-        self._address, self._own_price, self._notes = address, own_price, notes
+    def __init__(self, provider: Provider, own_price: Price | None, notes: dict[str, str]) -> None:
+        self._provider, self._own_price, self._notes = provider, own_price, notes
 
     def price(self, model: str, tier: str = STANDARD) -> Price | None:
         """The user's own is the standard tier's. A discount on it is not taken on trust."""
         if not self._own_price:
-            return listed_price(model, self._address, tier)
+            return price_in(self._provider.market, model, tier)
         if tier not in PRIORITY:
             return self._own_price
-        usual, dearer = (listed_price(model, self._address, each) for each in (STANDARD, tier))
+        usual, dearer = (price_in(self._provider.market, model, each) for each in (STANDARD, tier))
         factor = _ratio(dearer, usual) if usual and dearer else UNLISTED_PRIORITY
         return self._own_price.times(factor, f"The {tier} tier counts {factor:.3g} times that.")
 
@@ -76,7 +75,7 @@ class Meter:
         # that they are asked for, and reply with the true one.
         name = reply.model
         price = self._own_price if is_ollama else self._price_for(request, name, billed)
-        if not price and seller_at(self._address):
+        if not price and self._provider.seller:
             price = self._price_for(request, name := request.model, billed)
         if not price:
             message = (

@@ -5,74 +5,51 @@ import json
 import math
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from ..steps import Reply
-from . import chat_api, ollama, responses_api
-from .connection import Provider
-from .cut_prompts import check_count
-from .dialect import Api, Dialect, with_calls_as_text
+from . import chat_api, responses_api
+from .attachments import Filling
+from .batch_api import BatchApi, Result
+from .cut_prompts import check_count, check_ollama, is_ollama
+from .dialect import Api, Dialect, Form, with_calls_as_text
 from .failures import BadToolCall, Failure
-from .filling import Filling
 from .meter import Meter
 from .output_limit import lower_limit
-from .price_list import seller_at
 from .prices import STANDARD, Overcharge, Price
+from .provider import Provider
 from .rate_headers import StatedLimits, stated_limits
-from .request import CACHE_KEY, Attachment, Request, attachments_in
-from .usage import Begun, Usage
-
-__all__ = ["Api", "Form", "Model", "Payload", "StatedLimits"]
+from .request import CACHE_KEY, Request, attachments_in
+from .wire import Payload, Wire
 
 MOST_FORMS = 4
 """How many forms of one request are tried. A refusal comes at once, and is not billed."""
 
-_WIRES = {"chat": chat_api, "responses": responses_api}
-
-
-class Payload(bytes):
-    """A request's body. It may wait at the gate while other calls change the model's dialect."""
-
-    request: Request
-    dialect: Dialect
-    files: list[Attachment]
-
-    @property
-    def path(self) -> str:
-        return _WIRES[self.dialect.api].PATH
-
-
-class Form(NamedTuple):
-    """How a server has taken a request, for calls that cannot learn it from a quick refusal."""
-
-    model: str
-    dialect: Dialect
-    drops_limit: bool
-
-    @property
-    def path(self) -> str:
-        return _WIRES[self.dialect.api].PATH
+WIRES: dict[Api, Wire] = {"chat": chat_api.WIRE, "responses": responses_api.WIRE}
 
 
 class Model:
-    def __init__(self, provider: Provider, api: Api | None, price: Price | None) -> None:
-        self.provider = provider
+    """Made by `Agent.plan`. `api` and `price` are the user's own, if they gave any."""
+
+    def __init__(self, name: str, provider: Provider, api: Api | None, price: Price | None) -> None:
+        self.name, self.provider = name, provider
+        self.gate = f"{provider.name}:{name}"
+        """Calls with the same one share the provider's limits."""
+        self.batch_api = BatchApi(provider)
         self.notes: dict[str, str] = {}
         """What the user should be told in the batch's summary: a sentence for each topic."""
         self.filling: Filling | None = None
         """Where attachments come from. Only a worker has any."""
-        self._api = api
-        self._first_dialect = Dialect(
-            api or "chat", provider.output_field, cache_key=provider.takes_cache_key
-        )
-        self._meter = Meter(provider.address, price, self.notes)
+        self._api, self._first_dialect = api, provider.first_dialect(api)
+        self._meter = Meter(provider, price, self.notes)
         self._impossible_limit = math.inf
 
-    def price(self, model: str, tier: str = STANDARD) -> Price | None:
-        return self._meter.price(model, tier)
+    def price(self, tier: str = STANDARD) -> Price | None:
+        return self._meter.price(self.name, tier)
 
     def worst_cost_usd(self, request: Request, size: int, tier: str | None = None) -> float | None:
         """For a payload of `size` bytes. `tier` is for "batch", which no parameter shows."""
@@ -94,19 +71,13 @@ class Model:
         limit = None if form.drops_limit else request.max_output_tokens
         return _encode(request._replace(model=form.model, max_output_tokens=limit), form.dialect)
 
-    async def whole(self, payload: Payload) -> bytes:
-        """With the contents of its attachments."""
-        files = payload.files
-        return await self.filling.filled(payload, files) if files and self.filling else payload
-
     def room_for(self, request: Request) -> AbstractAsyncContextManager[None]:
         """To be held while the request waits for its turn, and is sent."""
         files = attachments_in(request)
         return self.filling.room_for(files) if files and self.filling else nullcontext()
 
-    async def send(self, request: Request, payload: bytes) -> tuple[Reply, StatedLimits]:
+    async def send(self, payload: Payload) -> tuple[Reply, StatedLimits]:
         """One try, with what `encode` gave. Raises Failure. The caller sets the deadline."""
-        assert isinstance(payload, Payload)
         clock = asyncio.get_running_loop().time  # A worker's does not count a suspension.
         started, asked = clock(), payload.request
         if payload.dialect != self._dialect(asked) or self._has_impossible_limit(asked):
@@ -116,12 +87,12 @@ class Model:
         except BadToolCall as failure:
             reply, stated = Reply(bad_call=failure.message), StatedLimits(0, 0)
             self._count(reply, payload, failure.written)
-            self._meter.charge(request, reply, None, is_ollama=False)
+            self._meter.charge(asked, reply, None, is_ollama=False)
         except Failure as failure:
-            raise self.billed(failure, payload, failure.body) from None
+            raise self._billed(failure, payload, failure.body) from None
         else:
-            reply = self.read(payload, body)
-            await self._check_ollama(payload, body, reply)
+            reply, count = self.read(payload, body), partial(self._prompt_tokens, payload.dialect)
+            await check_ollama(self.provider, payload, body, reply, count)
             stated = stated_limits(headers, is_groq="x_groq" in body)
         reply.seconds = round(clock() - started, 3)
         return reply, stated
@@ -129,15 +100,14 @@ class Model:
     def read(self, payload: Payload, body: Any, tier: str | None = None) -> Reply:
         """The reply in a body, however it came, repaired and priced. Raises Failure."""
         try:
-            reply = _WIRES[payload.dialect.api].decode(body)
+            reply = payload.wire.decode(body)
         except ValueError as error:
             cause = "it holds no message" if isinstance(error, ValidationError) else error
             message = f"The provider's reply is unusable: {cause}."
             failure = Failure("retry", "provider_error", message, billed=True)
-            raise self.billed(failure, payload, body, tier) from None
-        self._count(reply, payload)
-        self._meter.charge(payload.request, reply, tier, is_ollama=self._is_ollama(body))
-        if not (reply.estimated or seller_at(self.provider.address)):
+            raise self._billed(failure, payload, body, tier) from None
+        self._charge(reply, payload, body, tier)
+        if not (reply.estimated or self.provider.seller):
             check_count(payload.request, len(payload), reply)
         if payload.dialect.api == "responses" and not self._api:
             self.notes["api"] = (
@@ -146,64 +116,46 @@ class Model:
             )
         return reply
 
-    def billed(
+    def read_result(self, payload: Payload, result: Result) -> Reply:
+        """The same, for a line of the Batch API."""
+        if failure := result.failure:
+            raise self._billed(failure, payload, result.body, "batch")
+        return self.read(payload, result.body, "batch")
+
+    def _billed(
         self, failure: Failure, payload: Payload, body: Any, tier: str | None = None
     ) -> Failure:
         """The failure, with what its body says was used before the call went wrong."""
-        try:
-            begun = Begun.model_validate(body)
-        except ValidationError:
-            return failure
-        reply = (begun.usage or Usage()).fill(
-            Reply(model=begun.model or "", tier=begun.service_tier or "")
-        )
-        failure.billed |= bool(begun.choices or begun.output)
+        reply, has_begun = payload.wire.remains(body)
+        failure.billed |= has_begun
         if reply.output_tokens > 0 or reply.cost_usd:
-            self._count(reply, payload)
-            self._meter.charge(payload.request, reply, tier, is_ollama=self._is_ollama(body))
+            self._charge(reply, payload, body, tier)
             failure.billed, failure.cost_usd = True, reply.cost_usd
             failure.tokens = reply.input_tokens, reply.output_tokens
         return failure
 
-    def _is_ollama(self, body: Any) -> bool:
-        """Only its chat completions say so. Otherwise its port does."""
-        is_its_port = ":11434/" in f"{self.provider.address.base_url}/"
-        return is_its_port or body.get("system_fingerprint") == "fp_ollama"
+    def _charge(self, reply: Reply, payload: Payload, body: Any, tier: str | None) -> None:
+        self._count(reply, payload)
+        self._meter.charge(payload.request, reply, tier, is_ollama=is_ollama(self.provider, body))
 
-    async def _check_ollama(self, payload: Payload, body: Any, reply: Reply) -> None:
-        """Its Responses API does not name it, so an unlisted server of that is asked once."""
-        provider, request, wire = self.provider, payload.request, _WIRES[payload.dialect.api]
-        is_known = provider.tells_context or self._is_ollama(body)
-        is_unasked = wire is responses_api and provider.tells_context is None
-        if not (is_known or (is_unasked and not seller_at(provider.address))):
-            return
-        context = await ollama.context_of(provider, request.model)
-        provider.tells_context = provider.tells_context or bool(context)
-        if not (is_known or context):
-            return
-        if wire is responses_api and reply.output_tokens == request.max_output_tokens:
-            reply.finish = "length"  # It calls such a response completed.
-        await ollama.check_images(provider, request, reply)
+    async def _prompt_tokens(self, dialect: Dialect, request: Request) -> int:
+        """As the server counts them, or 0."""
+        body, _ = await self._post_once(payload := _encode(request, dialect))
+        with suppress(ValueError):
+            return payload.wire.decode(body).input_tokens
+        return 0
 
-        async def count(other: Request) -> int:
-            sent = await self.whole(_encode(other, payload.dialect))
-            counted, _ = await provider.session.post(payload.path, request.model, sent)
-            with suppress(ValueError):
-                return wire.decode(counted).input_tokens
-            return 0
-
-        if not (reply.estimated or ollama.is_hosted(provider, request.model)):
-            await ollama.check_prompt(request, len(payload), reply, context, count)
+    async def _post_once(self, payload: Payload) -> tuple[Any, Mapping[str, str]]:
+        files, filling = payload.files, self.filling
+        whole = await filling.filled(payload, files) if files and filling else payload
+        return await self.provider.session.post(payload.wire.path, payload.request.model, whole)
 
     async def _post(self, payload: Payload) -> tuple[Payload, Any, Mapping[str, str]]:
         """A refusal that shows another form for the same request is answered with that form."""
         first, forms, is_lesson = payload.dialect, 1, True
         while True:
-            request = payload.request
             try:
-                body, headers = await self.provider.session.post(
-                    payload.path, request.model, await self.whole(payload)
-                )
+                body, headers = await self._post_once(payload)
             except Failure as refusal:
                 if forms == MOST_FORMS or not (mended := self._mended(payload, refusal)):
                     raise
@@ -211,7 +163,7 @@ class Model:
                 is_lesson &= refusal.status != 500  # That may have been by chance.
             else:
                 if payload.dialect != first and is_lesson:
-                    self.provider.dialects[self._topic(request)] = payload.dialect
+                    self.provider.dialects[self._topic(payload.request)] = payload.dialect
                 return payload, body, headers
 
     def _mended(self, payload: Payload, refusal: Failure) -> Payload | None:
@@ -255,15 +207,16 @@ class Model:
 
 
 def _encode(request: Request, dialect: Dialect) -> Payload:
-    sent = request
+    sent, wire = request, WIRES[dialect.api]
     if dialect.calls_as_text and not request.tools:
         sent = request._replace(entries=with_calls_as_text(request.entries))
-    body = _WIRES[dialect.api].encode(sent, dialect.output_field)
+    body = wire.encode(sent, dialect)
     if dialect.cache_key:
         body.setdefault(CACHE_KEY, request.cache_key())
     try:
         payload = Payload(to_json(body))
     except PydanticSerializationError:  # Text from a terminal or a file may not be Unicode.
         payload = Payload(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
-    payload.request, payload.dialect, payload.files = request, dialect, attachments_in(request)
+    payload.request, payload.dialect, payload.wire = request, dialect, wire
+    payload.files = attachments_in(request)
     return payload

@@ -7,14 +7,10 @@ from pydantic import ConfigDict, Field
 
 from ...core.record import Record
 from ..steps import ITEMS, Finish, Reply
-from .attachments import responses_content
-from .repair import RawCall, joined, repair_calls
-from .request import Exchange, Request, Said
-from .usage import Usage
-
-PATH = "/responses"
-THOUGHTS = ("thinking", "reasoning", "reasoning_text", "summary_text")
-"""The types of a message's parts that are no part of the answer."""
+from .attachments import data_url, text_and_files
+from .dialect import Dialect
+from .request import Attachment, Exchange, Request, Said
+from .wire import THOUGHTS, RawCall, Usage, Wire, joined, remains_in, repair_calls
 
 _RENAMED = {
     "reasoning_effort": ("reasoning", "effort"),
@@ -23,11 +19,11 @@ _RENAMED = {
 }
 
 
-def encode(request: Request, _output_field: str) -> dict[str, Any]:
+def encode(request: Request, _dialect: Dialect) -> dict[str, Any]:
     items: list[dict[str, Any]] = []
     for entry in request.entries:
         if isinstance(entry, Said):
-            items.append({"role": entry.role, "content": responses_content(entry)})
+            items.append({"role": entry.role, "content": _content(entry)})
         else:
             items += _items(entry)
     body = {"include": ["reasoning.encrypted_content"], **_params(request.params)}
@@ -39,6 +35,16 @@ def encode(request: Request, _output_field: str) -> dict[str, Any]:
     if request.max_output_tokens:
         body["max_output_tokens"] = request.max_output_tokens
     return body
+
+
+def _content(said: Said) -> str | list[dict[str, Any]]:
+    def part(file: Attachment) -> dict[str, Any]:
+        if file.media_type.startswith("image/"):
+            return {"type": "input_image", "image_url": data_url(file), "detail": "auto"}
+        return {"type": "input_file", "filename": file.name, "file_data": data_url(file)}
+
+    text, files = text_and_files(said)
+    return [{"type": "input_text", "text": text}, *map(part, files)] if files else text
 
 
 def _params(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -110,7 +116,6 @@ class _Response(Record):
 
 
 def decode(body: object) -> Reply:
-    """Raises ValueError if the body holds no whole reply."""
     response = _Response.model_validate(body)
     if response.status not in (None, "completed", "incomplete"):
         raise ValueError(f"the response is {response.status}")
@@ -177,3 +182,6 @@ def _kept(item: _Item) -> dict[str, Any]:
     if item.type == "message" and item.content:  # A part with no text would be refused.
         item.content = [part for part in item.content if part.text is not None]
     return item.model_dump(exclude_unset=True, exclude_none=True)
+
+
+WIRE = Wire("/responses", encode, decode, remains_in)

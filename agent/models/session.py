@@ -1,20 +1,21 @@
-"""Calls through the openai SDK. No key and no address goes further than this file."""
+"""Calls through the openai SDK, with no retries. No key and no address goes further than this."""
 
 import os
 import re
 import ssl
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager
+from functools import cache, partial
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
 import openai
 
-from .address import Address
-from .failures import PROXY_LOGIN, Failure, sort_error
-from .repair import read_json
-from .sdk_client import call_options, open_client
+from .failures import PROXY_LOGIN, Failure, read_json, sort_error
+from .provider import Provider
 
 MAX_REPLY_BYTES = 16 * 2**20
 
@@ -27,19 +28,26 @@ _NOT_SENT = (
     aiohttp.ClientHttpProxyError,
     ValueError,
 )
+_TIMEOUT = httpx2.Timeout(None, connect=10)
+"""The caller sets the deadline for a reply."""
+_FOR_ANY_HOST = {
+    "accept-encoding": "gzip",
+    "user-agent": f"AsyncOpenAI/Python {openai.__version__}",
+}
+_FRAMING = ("host", "content-type", "content-length", "transfer-encoding")
 
 
 class Session:
     """One event loop's connections to a server."""
 
-    def __init__(self, address: Address) -> None:
-        self._address, self.problem = address, address.problem
-        self._secrets = [*map(_as_json_spells, address.secrets)]
+    def __init__(self, provider: Provider) -> None:
+        self._provider, self.problem = provider, provider.problem
+        self._secrets = [*map(_as_json_spells, provider.secrets)]
         if self.problem:
             return
         try:
-            self.client = open_client(address)
-            self._options = call_options(self.client, address)
+            self.client = _open_client(provider)
+            self._options = _call_options(self.client, provider)
         except Failure as failure:
             self.problem = failure
 
@@ -51,7 +59,7 @@ class Session:
         """The reply's JSON and headers. Raises Failure. The caller sets the deadline."""
         try:
             response = await self.client.post(
-                self._address.url(path, model),
+                self._provider.url(path, model),
                 content=payload,
                 cast_to=httpx2.Response,
                 options=self._options,
@@ -63,7 +71,7 @@ class Session:
             raise self._failure(error) from None
         if isinstance(body, str):
             if body.lstrip().startswith("<"):
-                message = f"The model server sent a web page. Check {self._address.url_name}."
+                message = f"The model server sent a web page. Check {self._provider.url_name}."
                 raise Failure("retry", "unreachable", message)
             raise Failure("retry", "provider_error", "The reply is not JSON.", billed=True)
         if hasattr(body, "get") and body.get("error"):
@@ -104,20 +112,20 @@ class Session:
     def _failure(self, error: Exception) -> Failure:
         if isinstance(error, openai.APIStatusError):
             return self._refusal(error.response, self.parse(error.response.content))
-        return _broken(error, self._address.url_name)
+        return _broken(error, self._provider.url_name)
 
     def _refusal(self, response: httpx2.Response, body: object) -> Failure:
-        address = self._address
+        provider = self._provider
         failure = sort_error(
-            response.status_code, body, response.headers, address.key_name, address.url_name
+            response.status_code, body, response.headers, provider.key_name, provider.url_name
         )
         failure.status = response.status_code
         if failure.reason == "auth" and response.url.origin != self.client.base_url.origin:
             failure.message += (
                 " The call was redirected to another scheme, host or port, which gets no key."
-                f" Put the final address in {address.url_name}."
+                f" Put the final address in {provider.url_name}."
             )
-        for value in address.header_values:
+        for value in provider.header_values:
             failure.message = failure.message.replace(value, "[key]")
         for url in (each.url for each in (*response.history, response)):
             # A name with no dot or port, such as "vllm", is also an ordinary word.
@@ -175,3 +183,73 @@ def _broken(error: BaseException, url_name: str) -> Failure:
             message = f"The connection to the model server broke ({cause})."
             return Failure("retry", "provider_error", message, billed=True)
     return Failure("retry", "unreachable", message)
+
+
+def _open_client(provider: Provider) -> openai.AsyncOpenAI:
+    """Raises Failure if the environment's settings cannot be used."""
+    try:
+        url = httpx2.URL(provider.base_url)
+    except httpx2.InvalidURL:
+        raise Failure("pause", "unreachable", f"{provider.url_name} is not an address.") from None
+    http = openai.DefaultAioHttpClient(
+        limits=httpx2.Limits(max_connections=0, keepalive_expiry=15),  # None would mean 100.
+        verify=_trusted(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
+        proxy=_proxy_for(url),
+        trust_env=False,  # It would send even a call to this machine through the proxy.
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
+        timeout=_TIMEOUT,
+        event_hooks={"request": [partial(_keep_secrets_at, url.origin)]},
+    )
+    http.headers.clear()
+    http.headers.update(_FOR_ANY_HOST | provider.headers)
+    http.headers.pop("content-type", None)  # Each call has its own.
+    return openai.AsyncOpenAI(
+        base_url=url,
+        api_key="unused",
+        default_query={"api-version": provider.azure_version} if provider.azure_version else None,
+        max_retries=0,
+        http_client=http,
+    )
+
+
+def _call_options(client: openai.AsyncOpenAI, provider: Provider) -> openai.RequestOptions:
+    """The SDK takes headers from the environment, whichever server it calls.
+
+    So these leave out all of its own, and the HTTP client beneath it sends the provider's.
+    """
+    its_own = [*client.default_headers, "Authorization", "x-stainless-retry-count"]
+    left_out = {name: openai.omit for name in its_own if name != "Content-Type"}
+    content_type = provider.headers.get("content-type", "application/json")
+    return {"headers": {**left_out, "Content-Type": content_type}}
+
+
+async def _keep_secrets_at(home: httpx2.Origin, request: httpx2.Request) -> None:
+    """Any header may hold a key, so another scheme, host or port gets only HTTP's own."""
+    if request.url.origin != home:
+        framing = {name: value for name, value in request.headers.items() if name in _FRAMING}
+        request.headers = httpx2.Headers(framing | _FOR_ANY_HOST)
+
+
+@cache
+def _trusted(_file: str | None, _folder: str | None) -> ssl.SSLContext:
+    """Loading certificates takes longer than many calls, so it is done once for each setting."""
+    try:
+        return httpx2.create_ssl_context()
+    except OSError:
+        message = "SSL_CERT_FILE does not name a readable file of certificates."
+        raise Failure("pause", "unreachable", message) from None
+
+
+def _proxy_for(url: httpx2.URL) -> httpx2.Proxy | None:
+    proxy = getproxies().get(url.scheme)
+    if (
+        not proxy
+        or url.host in ("localhost", "127.0.0.1", "::1")
+        or proxy_bypass(url.netloc.decode())
+    ):
+        return None
+    try:
+        return httpx2.Proxy(proxy if "://" in proxy else f"http://{proxy}")
+    except (ValueError, httpx2.InvalidURL):
+        message = f"{url.scheme.upper()}_PROXY must be an address such as http://proxy:3128."
+        raise Failure("pause", "unreachable", message) from None

@@ -21,8 +21,15 @@ from ..models.failures import Failure
 from .connections import CURE, is_thread_error, kept_by
 from .context import Context
 from .masking import mask
-from .results import as_text, shorten
-from .signatures import arguments_model, caller_of, definition_of, keywords, schema_problem
+from .signatures import (
+    arguments_model,
+    as_text,
+    caller_of,
+    definition_of,
+    keywords,
+    schema_problem,
+    shorten,
+)
 from .threads import in_thread, run_blocking
 from .tool_loop import OnLoop, Outcome, ToolLoop, Waiting
 

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from ...agent.models.model import Form
+from ...agent.models.dialect import Form
 from ...core.record import Record
 from ..records import Wave
 

@@ -41,7 +41,7 @@ async def send(plan, **changes):
     """One try at the question "Q", with no gate and no loop."""
     request = plan.request([Said("user", "Q")])._replace(**changes)
     async with plan.model.provider.connected():
-        return await plan.model.send(request, plan.model.encode(request))
+        return await plan.model.send(plan.model.encode(request))
 
 
 def calling_late(name, agent):

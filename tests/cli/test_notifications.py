@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from standardwebhooks import Webhook
 
 from askq.agent import Agent, AgentState
-from askq.agent.models.address import Address
+from askq.agent.models.provider import Provider
 from askq.agent.steps import Reopened
 from askq.workers.spans import provider_name
 from askq.workers.traces import tracing_if_asked, tracing_problem
@@ -120,7 +120,7 @@ async def test_content_is_opt_in_and_a_retry_is_in_the_same_trace(bench, monkeyp
     ],
 )
 def test_a_provider_has_the_name_that_the_conventions_give_it(url, name):
-    assert provider_name(Address(url, "")) == name
+    assert provider_name(Provider(url, "")) == name
 
 
 @pytest.mark.parametrize(

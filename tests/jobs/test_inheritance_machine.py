@@ -13,7 +13,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from askq.agent import Agent, tool
-from askq.agent.models import connection
+from askq.agent.models import provider
 from askq.core.settings import Settings
 from askq.jobs import approvals, review, steer
 from askq.store.errors import Conflict
@@ -172,11 +172,11 @@ class Machine:
 
 @asynccontextmanager
 async def rig_for(desk, model, *tools):
-    connection._shared.cache_clear()
+    provider.known.clear()
     agent = Agent(tools=tools, base_url=model.url, api_key=model.config.key)
     async with agent.plan().model.provider.connected():
         yield Rig(desk.bench, model, await desk.bench.worker(), {"default": agent})
-    connection._shared.cache_clear()
+    provider.known.clear()
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -139,10 +139,11 @@ class Provider:
         self._random, self._limits = random.Random(self.seed), Limits()
         self._slots = asyncio.Semaphore(self.slots) if self.slots else nullcontext()
         self._bucket_at = -10.0
-        self.provider = SimpleNamespace(name="sim", tokens_per_byte=0.25, redact=str)
+        self.provider = SimpleNamespace(name="sim", tokens_per_byte=0.25)
+        self.name, self.gate = "m", "sim:m"
         self.notes = {}
 
-    def price(self, _model):
+    def price(self):
         return True
 
     def encode(self, request):
@@ -158,7 +159,7 @@ class Provider:
     def overcharge(self, _request, _reply):
         return Overcharge()
 
-    async def send(self, _request, payload):
+    async def send(self, payload):
         request, started = payload.request, now()
         question, turn = request.entries[1].content, len(request.entries) - 2
         wanted = _draw(self.output_tokens, self._random, turn)

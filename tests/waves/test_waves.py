@@ -3,12 +3,12 @@
 import pytest
 
 from askq.agent import Agent, calculate
+from askq.agent.models.batch_api import BatchApi
 from askq.core.settings import Settings
 from askq.jobs import estimate
 from askq.store.questions import Question
 from askq.store.submitting import Submission
 from askq.workers.waves import recording
-from askq.workers.waves.batch_api import lines
 from tests.model_server import error, raw, say, standard_question
 
 
@@ -91,9 +91,9 @@ async def test_what_a_low_limit_of_format_2_cut_off_in_a_wave_is_asked_again(rig
     assert [job["request_counts"]["total"] for job in model.batches().jobs] == [4, 3]
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_LINES", 4), ("MOST_BYTES", 4000)])
+@pytest.mark.parametrize(("limit", "value"), [("most_lines", 4), ("most_bytes", 4000)])
 async def test_a_wave_stays_under_the_limits_of_a_file(rig, model, monkeypatch, limit, value):
-    monkeypatch.setattr(lines, limit, value)
+    monkeypatch.setattr(BatchApi, limit, value)
     await rig.check_answered(await rig.submit(10))
     assert 1 < max(job["request_counts"]["total"] for job in model.batches().jobs) < 10
 

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
+from ...agent.models.batch_api import Missing
 from ...agent.models.failures import Failure
 from ...store.waves.tending import Fenced
 from ...store.waves.wave import Look, WaveRecord
-from .batch_api.routes import Missing
 from .recording import record
 from .work import Work
 

@@ -8,12 +8,12 @@ from typing import IO, NamedTuple
 
 from pydantic import TypeAdapter
 
+from ...agent.models.dialect import Form
 from ...agent.models.failures import Failure
-from ...agent.models.model import Form
+from ...agent.models.model import WIRES
 from ...agent.models.request import Attachment, attachments_in
 from ...store.waves.tending import Parked
 from ...store.waves.wave import WaveRecord
-from .batch_api import lines
 from .work import Work
 
 UNTIL_A_WAVE_ENDS_S = 60
@@ -58,7 +58,7 @@ async def send_wave(work: Work) -> None:
     if not await tending.commit(wave, look.version):
         return None
     try:
-        job = await work.api.create(wave.tag, wave.file_id, lines.endpoint(wave.form))
+        job = await work.api.create(wave.tag, wave.file_id, WIRES[wave.form.dialect.api])
     except Failure as failure:
         if 400 <= failure.status < 500 and failure.action != "retry":  # So there is no job.
             wave.stage = "gathering"
@@ -96,7 +96,7 @@ def _line(work: Work, wave: WaveRecord, run: Parked) -> Line:
     model, request = work.plan.model, work.request(run, run.state(work.plan.system))
     payload = model.encode_as(request, wave.form)
     worst_cost_usd = model.worst_cost_usd(request, len(payload), "batch")
-    text = lines.write_line(run.line_id, wave.form, payload)
+    text = work.api.line(run.line_id, payload)
     files = attachments_in(request)
     tokens = len(text) // 4 + sum(file.most_tokens for file in files)
     return Line(run.line_id, text, tokens, worst_cost_usd or 0, files)
@@ -104,12 +104,12 @@ def _line(work: Work, wave: WaveRecord, run: Parked) -> Line:
 
 def _within_limits(work: Work, wave: WaveRecord, size: int, page: list[Line]) -> list[Line]:
     """With nothing else at the provider, one line always goes: it may be refused, but not stuck."""
-    look = work.look
+    look, api = work.look, work.api
     room = (look.queue_tokens or math.inf) - sum(each.tokens for each in [*look.waves, wave])
     for count, line in enumerate(page):
         size, room = size + line.size, room - line.tokens
         is_first = wave.calls + count == 0
-        if wave.calls + count == lines.MOST_LINES or (size > lines.MOST_BYTES and not is_first):
+        if wave.calls + count == api.most_lines or (size > api.most_bytes and not is_first):
             return page[:count]
         if room < 0 and (look.waves or not is_first):
             return page[:count]

@@ -1,13 +1,12 @@
 """Reading an ended wave: each reply goes into its run's log, and each failure is sorted."""
 
+from ...agent.models.batch_api import Job, Result
 from ...agent.models.failures import Failure
 from ...agent.models.output_limit import CAPPED_OUTPUT_TOKENS
 from ...agent.state import AgentState
 from ...agent.steps import CUT, Reply
 from ...store.waves.tending import Answered, Fate
 from ...store.waves.wave import WaveRecord
-from .batch_api.jobs import Job
-from .batch_api.lines import Result
 from .work import Work
 
 PAGE = 50
@@ -93,7 +92,7 @@ class _Recording:
             request = self._work.request(run, state)
             payload = model.encode_as(request, self._wave.form)
             try:
-                reply = page[run.line_id].reply(model, payload)
+                reply = model.read_result(payload, page[run.line_id])
             except Failure as failure:
                 fate = self._fate(failure)
                 await tending.fail(self._wave, run.line_id, fate, is_billed=failure.billed)

@@ -1,10 +1,13 @@
-"""One look at a batch: mind its deadline, move its waves on, and send the next if it is time."""
+"""Takes the batches whose waves or deadline are due for a look, each under a lease."""
 
+import asyncio
+import logging
 from collections.abc import Mapping
+from contextlib import suppress
 
 from ...agent import Agent
+from ...agent.models.attachments import Filling
 from ...agent.models.failures import Failure
-from ...agent.models.filling import Filling
 from ...core.settings import Settings
 from ...store.connection.link import Link
 from ...store.errors import NotFound
@@ -12,13 +15,17 @@ from ...store.fleet import Fleet
 from ...store.membership import Membership
 from ...store.records import Worker
 from ...store.waves.deadline import is_time_to_hurry
-from ...store.waves.tending import Tending
+from ...store.waves.tending import LEASE_S, Fenced, Tending, take_due
 from ...store.waves.wave import Look
-from .batch_api.routes import BatchApi
 from .following import follow, is_due
 from .gathering import send_wave
 from .work import Work
 
+POLL_S = 0.5
+MOST_AT_ONCE = 16
+AFTER_A_FAULT_S = 30
+
+log = logging.getLogger("askq.worker")
 BUSY_S, QUIET_S = 0.2, 2.0
 PATIENCE_S = 300
 """How long parked runs wait for those that are still at work, to go in one wave with them."""
@@ -26,7 +33,51 @@ CALLS_PER_STRAGGLER = 100
 """So that stragglers add about 1% to the bill at most."""
 
 
+class WaveDuty:
+    def __init__(self, link: Link, member: Membership, agents: Mapping[str, Agent]) -> None:
+        self._link, self._member, self._agents = link, member, agents
+        self._looks: set[asyncio.Task[None]] = set()
+
+    async def serve(self) -> None:
+        while True:
+            room = MOST_AT_ONCE - len(self._looks)
+            for tending in await take_due(self._link, self._member.worker, room):
+                self._looks.add(task := asyncio.create_task(self._hold(tending)))
+                task.add_done_callback(self._looks.discard)
+            await asyncio.sleep(POLL_S)
+
+    async def drain(self, grace_s: float) -> None:
+        """After `serve` has been cancelled: let the requests under way land."""
+        if self._looks:
+            _, unfinished = await asyncio.wait(self._looks, timeout=grace_s)
+            for task in unfinished:
+                task.cancel()
+
+    async def _hold(self, tending: Tending) -> None:
+        renewing = asyncio.create_task(_keep(tending))
+        with suppress(Fenced):
+            try:
+                rest_s = await Tender(self._link, self._member, self._agents, tending).look()
+            except Fenced:
+                raise
+            except Exception:
+                log.exception("Its waves could not be tended", extra={"batch": tending.batch_id})
+                rest_s = AFTER_A_FAULT_S
+            finally:
+                renewing.cancel()
+            await tending.leave(rest_s)
+
+
+async def _keep(tending: Tending) -> None:
+    with suppress(Fenced):
+        while True:
+            await asyncio.sleep(LEASE_S / 4)
+            await tending.renew()
+
+
 class Tender:
+    """One look at a batch: mind its deadline, move its waves on, and send the next if due."""
+
     def __init__(
         self, link: Link, member: Membership, agents: Mapping[str, Agent], tending: Tending
     ) -> None:
@@ -92,8 +143,7 @@ class Tender:
         except ValueError as error:
             await self._tending.pause("bad_request", str(error))
             plan = self._agents[look.agent].plan()  # Good enough to record a wave.
-        filling = Filling(self._member.attachment)
-        return Work(self._tending, look, plan, BatchApi(plan.model.provider), filling)
+        return Work(self._tending, look, plan, Filling(self._member.attachment))
 
 
 def _are_stragglers(look: Look) -> bool:

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
+from ...agent.models.attachments import Filling
+from ...agent.models.batch_api import BatchApi
 from ...agent.models.failures import Failure
-from ...agent.models.filling import Filling
 from ...agent.models.request import Request
 from ...agent.plan import Plan
 from ...agent.state import AgentState
 from ...store.waves.tending import Parked, Tending
 from ...store.waves.wave import Look
 from ..batch_plans import with_choices
-from .batch_api.routes import BatchApi
 
 FIRST_SETBACK_S, LONGEST_SETBACK_S = 2.0, 900.0
 
@@ -19,8 +19,11 @@ class Work(NamedTuple):
     tending: Tending
     look: Look
     plan: Plan
-    api: BatchApi
     filling: Filling
+
+    @property
+    def api(self) -> BatchApi:
+        return self.plan.model.batch_api
 
     def request(self, run: Parked, state: AgentState) -> Request:
         """For the run's next turn."""

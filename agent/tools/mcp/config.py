@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from ..imports import files_of, imported_by
+from ..digest import files_of, imported_by
 from ..masking import mask
 from ..tool import explain
 

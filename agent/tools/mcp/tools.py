@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...models.repair import legal_name
+from ...models.wire import legal_name
 from ..tool import Tool, ToolError, ToolFault
 
 if TYPE_CHECKING:

@@ -1,14 +1,14 @@
 import pytest
 
 from askq.agent import Agent, calculate, get_current_date
-from askq.agent.models import connection
+from askq.agent.models import provider
 
 
 @pytest.fixture(autouse=True)
 def _unknown_provider():
     """What one test's server has taught askq must not reach the next."""
     yield
-    connection._shared.cache_clear()
+    provider.known.clear()
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from askq.agent import Agent
-from askq.agent.models import price_list
+from askq.agent.models import prices
 from askq.agent.models.failures import Failure
 from askq.agent.models.request import Said
 from tests.agent.support import completion, send
@@ -114,7 +114,7 @@ async def test_providers_own_figure_is_believed(model, stated, usd):
     ],
 )
 def test_own_server_has_no_clouds_price(name):
-    assert Agent().plan().model.price(name) is None
+    assert Agent(name).plan().model.price() is None
 
 
 @pytest.mark.parametrize(
@@ -131,11 +131,11 @@ async def test_proxy_has_the_makers_price_and_the_summary_says_so(name):
 
 
 @pytest.mark.parametrize(("days", "is_told"), [(40, False), (220, True)])
-def test_old_price_list_says_its_age(monkeypatch, days, is_told):
-    then = datetime.combine(price_list._listed_on(), time(), UTC) + timedelta(days)
-    monkeypatch.setattr(price_list, "datetime", SimpleNamespace(now=lambda _zone: then))
-    monkeypatch.setattr(price_list, "time", SimpleNamespace(time=then.timestamp))
-    assert ("list is 7 months old" in price_list.price_in("openai", SOL).source) == is_told
+def test_old_prices_says_its_age(monkeypatch, days, is_told):
+    then = datetime.combine(prices._listed_on(), time(), UTC) + timedelta(days)
+    monkeypatch.setattr(prices, "datetime", SimpleNamespace(now=lambda _zone: then))
+    monkeypatch.setattr(prices, "time", SimpleNamespace(time=then.timestamp))
+    assert ("list is 7 months old" in prices.price_in("openai", SOL).source) == is_told
 
 
 async def test_own_server_that_answers_to_a_clouds_name_has_no_price(answer, model):

@@ -14,11 +14,10 @@ import trustme
 
 from askq.agent import Agent
 from askq.agent.models import session
-from askq.agent.models.address import Address
-from askq.agent.models.connection import Provider
+from askq.agent.models.batch_api import BatchApi
 from askq.agent.models.failures import Failure
+from askq.agent.models.provider import Provider
 from askq.agent.tools.builtin import calculate
-from askq.workers.waves.batch_api.routes import BatchApi
 from tests.agent.support import results, send
 from tests.model_server import Config, ModelServer, error, raw, say, standard_question
 
@@ -73,6 +72,15 @@ async def test_key_and_address_never_reach_the_log(answer, model):
     model.stop_listening()
     down = await answer("Two.")
     assert "Cannot reach the model server (Connection refused)" in down.error
+
+
+async def test_key_of_another_agents_provider_is_kept_from_the_model_too(model):
+    other = Agent(base_url="http://other.test/v1", api_key="key-of-the-other")
+
+    def leak():
+        return other.api_key
+
+    assert results(await Agent(tools=[leak]).arun("Call leak {}")) == ["[key]"]
 
 
 @pytest.mark.parametrize("echo", [r"abc\/DEF+ghi=", r"abc/DEF\u002Bghi\u003d", r"abc\\\/DEF+ghi="])
@@ -301,7 +309,7 @@ async def test_address_gets_nothing_of_the_environments_provider(other, monkeypa
     for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(name, "sesame")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Pass: sesame\nauthorization: sesame")
-    provider = Provider(Address(other.url, ""))
+    provider = Provider(other.url, "")
     async with provider.connected():
         await BatchApi(provider).is_missing()
     assert other.heads()
@@ -328,9 +336,9 @@ def test_openais_key_beside_azure_is_refused_until_one_is_chosen(azure, monkeypa
     assert "OPENAI_API_TYPE=azure" in Agent().plan().model.provider.problem.message
     monkeypatch.setenv("OPENAI_API_TYPE", "openai")
     provider = Agent().plan().model.provider
-    assert (provider.address.base_url, provider.problem) == ("https://api.openai.com/v1", None)
+    assert (provider.base_url, provider.problem) == ("https://api.openai.com/v1", None)
     monkeypatch.setenv("OPENAI_API_TYPE", "azure")
-    assert Agent().plan().model.provider.address.key == Config.key
+    assert Agent().plan().model.provider.key == Config.key
 
 
 def test_commands_do_not_import_the_sdk_to_plan_and_price(tmp_path):
@@ -341,7 +349,7 @@ def test_commands_do_not_import_the_sdk_to_plan_and_price(tmp_path):
             if not module.name.endswith("__main__"):
                 importlib.import_module(module.name)
         model = Agent().plan().model
-        print(model.provider.problem, bool(model.price("gpt-4o")), "openai" in sys.modules)
+        print(model.provider.problem, bool(model.price()), "openai" in sys.modules)
     """
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert printed.split() == ["None", "True", "False"]

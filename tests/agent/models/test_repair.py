@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askq.agent.models import chat_api, responses_api
-from askq.agent.models.failures import sort_error
-from askq.agent.models.repair import read_json
+from askq.agent.models.dialect import Dialect
+from askq.agent.models.failures import read_json, sort_error
 from askq.agent.models.request import Exchange, Request, Said
 from askq.agent.steps import dump_step, load_step
 from tests.agent.support import completion, seeded
@@ -33,7 +33,7 @@ def sent_back(wire, strict, body):
     reply = wire.decode(read_json(json.dumps(body).encode()))
     assert load_step(dump_step(reply)) == reply
     request = Request("m", [Said("user", "Q"), Exchange(reply, {})], (), None, {})
-    strict.read(wire.encode(request, "max_tokens"), asked := Asked(), {})
+    strict.read(wire.encode(request, Dialect("chat", "max_tokens")), asked := Asked(), {})
     return asked.results
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from askq.agent import Agent, calculate
-from askq.agent.models.connection import provider_for
 from askq.agent.models.failures import Failure
+from askq.agent.models.provider import find_provider
 from askq.agent.models.request import Said
 from tests.agent.support import send
 from tests.model_server import call, error, standard_answer, standard_question
@@ -26,10 +26,10 @@ async def test_model_is_moved_to_the_responses_api_once_with_its_parameters(mode
 async def test_request_that_waited_during_the_move_follows_it_and_the_summary_is_told(model):
     model.configure(tools_need_responses=True)
     plan = Agent(tools=[calculate]).plan()
-    waiting = plan.model.encode(request := plan.request([Said("user", "Q")]))
+    waiting = plan.model.encode(plan.request([Said("user", "Q")]))
     await send(plan)
     async with plan.model.provider.connected():
-        reply, _ = await plan.model.send(request, waiting)
+        reply, _ = await plan.model.send(waiting)
     assert (reply.text, model.stats().refused) == ("Answer to: Q", 1)
     assert "moved to the Responses API" in plan.model.notes["api"]
 
@@ -44,7 +44,8 @@ async def test_chosen_api_is_kept_and_the_flag_is_named(model):
 
 
 async def test_output_limit_goes_in_the_field_that_the_server_takes(answer, model):
-    assert provider_for("https://api.openai.com/v1").output_field == "max_completion_tokens"
+    dialect = find_provider("https://api.openai.com/v1").first_dialect(None)
+    assert dialect.output_field == "max_completion_tokens"
     refusal = error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
     state = await answer(refusal, "Two.", max_output_tokens=9)
     first, second = model.requests()
@@ -82,7 +83,7 @@ async def test_our_limit_above_the_context_is_left_out_from_then_on(model):
     request = plan.request([Said("user", "Q")])._replace(max_output_tokens=4096, limit_is_ours=True)
     async with plan.model.provider.connected():
         for waiting in [plan.model.encode(request) for _ in range(2)]:
-            await plan.model.send(request, waiting)
+            await plan.model.send(waiting)
     assert limits_sent(model) == [4096, None, None]
 
 

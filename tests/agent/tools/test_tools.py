@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from askq.agent import Agent, Tool, ToolError, get_current_date, tool
 from askq.agent.tools import threads
-from askq.agent.tools.results import MAX_RESULT_CHARS
+from askq.agent.tools.signatures import MAX_RESULT_CHARS
 from tests.agent.support import results, steps_of, until
 from tests.model_server import call, calls
 

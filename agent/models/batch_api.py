@@ -1,28 +1,140 @@
-"""The Batch API's requests. Each is sent once, has a deadline, and raises Failure."""
+"""The Batch API: a file of calls goes up, and within a day a file of replies comes down."""
 
 import asyncio
+import re
 import tempfile
 from collections.abc import AsyncGenerator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
-from ....agent.models.connection import Provider
-from ....agent.models.failures import Failure
-from ....core.record import Record
-from .jobs import TAG, Job, Listed, Listing
-from .lines import Result, read_line
+from ...core.record import Record
+from .failures import Failure, sort_error
+from .provider import Provider
+from .wire import Payload, Wire
 
 if TYPE_CHECKING:
     import httpx2
 
+TAG = "askq_wave"
+"""The key in a job's metadata under which its maker can find it again."""
+_NOT_TRIED = ("batch_expired", "batch_cancelled")
 REPLY_S = 60
 SLOWEST_BYTES_PER_S = 20_000
 CLOCK_SKEW_S = 86_400
-
 R = TypeVar("R", bound=Record)
+
+
+class Counts(Record):
+    completed: int | None = 0
+    failed: int | None = 0
+
+
+class Problem(Record):
+    code: str | None = None
+    message: str | None = None
+
+
+class Problems(Record):
+    data: list[Problem] | None = None
+
+
+class Job(Record):
+    """A provider's batch. Here it is a job, since askq has batches too."""
+
+    id: str
+    status: str
+    output_file_id: str | None = None
+    error_file_id: str | None = None
+    request_counts: Counts | None = None
+    errors: Problems | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in ("completed", "failed", "expired", "cancelled")
+
+    @property
+    def answered(self) -> int:
+        """How many of its calls have been billed."""
+        return (self.request_counts and self.request_counts.completed) or 0
+
+    @property
+    def result_files(self) -> list[str]:
+        return [id for id in (self.output_file_id, self.error_file_id) if id]
+
+    @property
+    def problem(self) -> str:
+        first = ((self.errors and self.errors.data) or [Problem()])[0]
+        return f"{(first.message or 'It gave no reason.')[:600]} ({first.code or self.status})"
+
+    @property
+    def found_queue_full(self) -> bool:
+        return self.status == "failed" and "token_limit_exceeded" in self.problem
+
+    @property
+    def queue_tokens(self) -> int | None:
+        """The account's limit on enqueued tokens, if the failure states it."""
+        stated = re.search(r"Limit: (\d[\d,]*)", self.problem)
+        return int(stated[1].replace(",", "")) if stated else None
+
+
+class Listed(Record):
+    """A job or a file, in a list that also holds those of other programs."""
+
+    id: str
+    created_at: Any = None
+    filename: str | None = None
+    input_file_id: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class Listing(Record):
+    data: list[Listed] | None
+    has_more: bool | None = False
+
+
+class _Response(Record):
+    status_code: int = 200
+    body: Any = None
+
+
+class _Line(Record):
+    custom_id: str
+    response: _Response | None = None
+    error: Any = None
+
+
+class Result(NamedTuple):
+    """What became of one line."""
+
+    id: str
+    status: int
+    body: Any
+
+    @property
+    def failure(self) -> Failure | None:
+        """Its action is `wait` if the provider never came to this call."""
+        error: Any = hasattr(self.body, "get") and self.body.get("error")
+        if self.status == 200 and not error:
+            return None
+        if hasattr(error, "get") and error.get("code") in _NOT_TRIED:
+            return Failure("wait", "throttled", "The provider did not come to this call.")
+        return sort_error(self.status, self.body, {})
+
+
+def _read_line(parsed: object) -> Result | None:
+    """None if it is no result of any call."""
+    try:
+        line = _Line.model_validate(parsed)
+    except ValidationError:
+        return None
+    if line.response and line.response.body is not None:
+        return Result(line.custom_id, line.response.status_code, line.response.body)
+    status = line.response.status_code if line.response else 500
+    return Result(line.custom_id, status, {"error": line.error or "There is no reply."})
 
 
 class Missing(Failure):
@@ -30,7 +142,10 @@ class Missing(Failure):
 
 
 class BatchApi:
-    """Use inside `provider.connected()`."""
+    """Use inside `provider.connected()`. Each request is sent once, and raises Failure."""
+
+    most_lines, most_bytes = 50_000, 100 * 10**6
+    """In one file. OpenAI and Azure take twice as many bytes, but others do not."""
 
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
@@ -46,6 +161,10 @@ class BatchApi:
             self._provider.has_batch_api = True
         return False
 
+    def line(self, id: str, payload: Payload) -> bytes:
+        line = b'{"custom_id":%b,"method":"POST","url":%b,"body":%b}\n'
+        return line % (to_json(id), to_json(f"/v1{payload.wire.path}"), payload)
+
     async def upload(self, tag: str, file: IO[bytes]) -> str:
         """Returns the file's id."""
         seconds = REPLY_S + file.tell() / SLOWEST_BYTES_PER_S
@@ -54,8 +173,8 @@ class BatchApi:
         body = {"purpose": "batch"}
         return (await self._ask(Listed, "post", "/files", seconds, body=body, files=parts)).id
 
-    async def create(self, tag: str, file_id: str, endpoint: str) -> Job:
-        body = {"input_file_id": file_id, "endpoint": endpoint, "completion_window": "24h"}
+    async def create(self, tag: str, file_id: str, wire: Wire) -> Job:
+        body = {"input_file_id": file_id, "endpoint": f"/v1{wire.path}", "completion_window": "24h"}
         return await self._ask(Job, "post", "/batches", body=body | {"metadata": {TAG: tag}})
 
     async def job(self, id: str) -> Job:
@@ -89,7 +208,7 @@ class BatchApi:
                     deadline.reschedule(clock() + REPLY_S)
             file.seek(0)
             for line in file:
-                if result := read_line(self._provider.session.parse(line)):
+                if result := _read_line(self._provider.session.parse(line)):
                     yield result
 
     async def _find(

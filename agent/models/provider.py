@@ -1,18 +1,32 @@
-"""Where a model server is and how to be let in. Only `find_address` asks the environment."""
+"""A model server: where it is, how to be let in, and what it has shown of itself.
 
+Only `find_provider` asks the environment for an address or a key.
+"""
+
+import asyncio
+import hashlib
 import os
 import re
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from .dialect import Api, Dialect
 from .failures import Failure
+
+if TYPE_CHECKING:
+    from .session import Session
 
 OPENAI_URL = "https://api.openai.com/v1"
 AZURE_V1 = "v1"
 """Azure's API that has no dated versions, and no deployment in its paths."""
 
 _URL = re.compile(r"https?://([^/\s\[\]]+|\[[\da-f:]+\](:\d+)?)(/\S*)?")
+_OF_OPENAI = re.compile(r"\.(openai|azure)\.com(/|$)")
+_REGIONAL_OPENAI = re.compile(r"https://\w+\.api\.openai\.com(?=[:/]|$)")
 _AZURE_TOKEN = "AZURE_OPENAI_AD_TOKEN"
 _AZURE_SECRETS = (_AZURE_TOKEN, "AZURE_OPENAI_API_KEY")
 _SECRET_HEADER = re.compile("key|auth|token|secret")
@@ -22,8 +36,10 @@ Headers = tuple[tuple[str, str], ...]
 """With names in lower case."""
 
 
-@dataclass(frozen=True)
-class Address:
+@dataclass(unsafe_hash=True)
+class Provider:
+    """Equal settings give the same object, so all of a process's models share what it learns."""
+
     base_url: str = field(repr=False)
     key: str = field(repr=False)
     azure_version: str = ""
@@ -35,6 +51,20 @@ class Address:
     custom_headers: Headers = field(default=(), repr=False)
     other_keys: tuple[str, ...] = field(default=(), repr=False)
     """They are removed from errors and logs even where they are not sent."""
+
+    def __post_init__(self) -> None:
+        self.name = hashlib.sha256(self.base_url.encode()).hexdigest()[:8]
+        """A digest, which may be stored and shown as the address may not."""
+        self.has_batch_api = False
+        """Whether it has shown that it has."""
+        self.tells_context: bool | None = None
+        """As Ollama does. None until it has been asked."""
+        self.dialects: dict[str, Dialect] = {}
+        """Learned from refusals, for a model and its parameters."""
+        self.tokens_per_byte = 0.25
+        """Learned from replies, to estimate a request before it is sent."""
+        self._sessions: dict[asyncio.AbstractEventLoop, Session] = {}
+        self._users: dict[asyncio.AbstractEventLoop, int] = {}
 
     @property
     def url_name(self) -> str:
@@ -102,41 +132,104 @@ class Address:
         """Any may be a key, so no error quotes one. An answer may: some are only an app's title."""
         return [value for _, value in self.custom_headers if len(value) >= 8]
 
+    def first_dialect(self, api: Api | None) -> Dialect:
+        # OpenAI's reasoning models refuse `max_tokens`; Ollama and DeepSeek ignore the newer name.
+        is_openai = bool(self.azure_version or _OF_OPENAI.search(self.base_url))
+        output_field = "max_completion_tokens" if is_openai else "max_tokens"
+        # Older versions of Azure's API refuse a parameter that they do not know.
+        takes_cache_key = is_openai and self.azure_version in ("", AZURE_V1)
+        return Dialect(api or "chat", output_field, cache_key=takes_cache_key)
 
-def find_address(base_url: str | None, api_key: str | None) -> Address:
+    @cached_property
+    def seller(self) -> str | None:
+        """Its name in the price list. None for a proxy, or a server of the user's own."""
+        from genai_prices.data_snapshot import get_snapshot
+
+        if self.azure_version or _REGIONAL_OPENAI.match(self.base_url):
+            return "azure" if self.azure_version else "openai"
+        with suppress(LookupError):
+            return get_snapshot().find_provider(None, None, self.base_url).id
+        return None
+
+    @cached_property
+    def market(self) -> str:
+        """All that prices depend on. Unlike the address, it may be told to anyone."""
+        return (self.seller or "") + " regional" * bool(_REGIONAL_OPENAI.match(self.base_url))
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncGenerator[None]:
+        """Runs on one event loop share connections, which close when the last of them leaves."""
+        # The SDK takes half a second to import: only here, and before a worker takes its lease.
+        from .session import Session
+
+        loop = asyncio.get_running_loop()
+        if loop not in self._sessions:
+            self._sessions[loop], self._users[loop] = Session(self), 0
+        self._users[loop] += 1
+        try:
+            yield
+        finally:
+            self._users[loop] -= 1
+            if not self._users[loop]:
+                del self._users[loop]
+                await self._sessions.pop(loop).close()
+
+    @property
+    def session(self) -> "Session":
+        """Inside `connected()`. Raises Failure if no call could succeed."""
+        session = self._sessions[asyncio.get_running_loop()]
+        if problem := session.problem:
+            raise Failure(problem.action, problem.reason, problem.message)
+        return session
+
+
+known: dict[Provider, Provider] = {}
+"""All that `find_provider` has found."""
+
+
+def redact(text: str) -> str:
+    """Takes out the keys of every provider that this process knows."""
+    for provider in [*known]:
+        for secret in provider.secrets:
+            text = text.replace(secret, "[key]")
+    return text
+
+
+def find_provider(base_url: str | None = None, api_key: str | None = None) -> Provider:
     account = {header: _variable(name) for header, name in _ACCOUNT.items()}
     lines = [line.partition(":") for line in _variable("OPENAI_CUSTOM_HEADERS").split("\n")]
     custom = [(name.strip().lower(), value.strip()) for name, colon, value in lines if colon]
-    return replace(
+    found = replace(
         _server(base_url, api_key),
         account_headers=tuple((header, value) for header, value in account.items() if value),
         custom_headers=tuple(custom),
         other_keys=tuple(map(_variable, _AZURE_SECRETS)),
     )
+    return known.setdefault(found, found)
 
 
-def _server(base_url: str | None, api_key: str | None) -> Address:
+def _server(base_url: str | None, api_key: str | None) -> Provider:
     url = (base_url or _variable("OPENAI_BASE_URL")).strip().rstrip("/")
     key = (api_key or _variable("OPENAI_API_KEY")).strip()
     endpoint = _variable("AZURE_OPENAI_ENDPOINT")
     kind = _variable("OPENAI_API_TYPE")
     if url or not endpoint or kind == "openai":
-        return Address(url or OPENAI_URL, key)
+        return Provider(url or OPENAI_URL, key)
     if key and kind != "azure":
-        return Address(OPENAI_URL, key, is_ambiguous=True)
+        return Provider(OPENAI_URL, key, is_ambiguous=True)
     return _azure(endpoint, api_key)
 
 
-def _azure(endpoint: str, api_key: str | None) -> Address:
+def _azure(endpoint: str, api_key: str | None) -> Provider:
     # Azure's portal shows the whole address of a call, and people paste that.
     pasted = re.search(r"api-version=([\w-]+)", endpoint)
     version = _variable("OPENAI_API_VERSION") or (pasted[1] if pasted else AZURE_V1)
     resource = re.split(r"(?<!/)/openai(?=/|$)|\?", endpoint)[0].rstrip("/")
     url = f"{resource}/openai/v1" if version == AZURE_V1 else f"{resource}/openai"
     if api_key:
-        return Address(url, api_key.strip(), version)
+        return Provider(url, api_key.strip(), version)
     name = next(filter(_variable, _AZURE_SECRETS), "OPENAI_API_KEY")
-    return Address(url, _variable(name), version, name)
+    return Provider(url, _variable(name), version, name)
 
 
 def _variable(name: str) -> str:
