@@ -15,7 +15,7 @@ def test_a_lower_bound_and_a_judges_grades_are_not_shown_as_plain_accuracy(page,
     expect(page.get_by_text("at least 50")).to_be_visible()
     expect(page.get_by_text("This is a lower bound")).to_be_visible()
 
-    judged = service.wait(service.submit(**asked, judge="Be fair."))
+    judged = service.wait(service.submit(**asked, judge="Be fair.", fresh=True))
     page.goto(f"{service.url}/#/batches/{judged['id']}")
     expect(page.get_by_text("The model graded its own answers")).to_be_visible()
     expect(page.get_by_text("Passed by the judge")).to_be_visible()
