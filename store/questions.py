@@ -32,6 +32,15 @@ class Question(NamedTuple):
     attachments: Sequence[Attachment] = ()
     rubric_cells: Mapping[str, str] = {}
     """The text of each column that the judge's rubric names."""
+    is_skipped: bool = False
+    """Its condition is false, so it is not asked."""
+    recipe: str = ""
+    """For a cell, its column's. Only a row's first cell has the row's `cells`."""
+    parts: Sequence[str] = ()
+    """For a cell that needs others: texts, and between each two the name of a value to put there.
+    Its `text` is empty until those are known."""
+    compared: Mapping[str, Any] = {}
+    """For such a cell, the input's values that its condition names."""
 
     def dumps(self) -> bytes:
         fields = [*self]
@@ -50,8 +59,8 @@ class Question(NamedTuple):
     @property
     def digest(self) -> bytes:
         """The same for rows that ask the same."""
-        asked = self._replace(cells="", expected=None, rubric_cells={}).dumps()
-        return hashlib.blake2b(asked, digest_size=16).digest()
+        asked = self._replace(cells="", expected=None, rubric_cells={}, parts=(), compared={})
+        return hashlib.blake2b(asked.dumps(), digest_size=16).digest()
 
     def misfit(self, answer: str, fields: Collection[str] | None = None) -> str:
         """Why the row's cells would refuse a typed answer, or these of its fields."""

@@ -1,0 +1,53 @@
+"""A job's columns. Each row has a cell in each, and a cell is a run.
+
+A batch with three columns has the cells of its first row as runs 1 to 3, and so on. A plain batch
+has no columns: its rows are its runs.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from graphlib import TopologicalSorter
+from typing import Any
+
+from pydantic import Field
+from pydantic_core import from_json
+
+from .record import Record
+from .settings import Settings
+
+OF_THE_BATCH = ("max_cost", "tier", "deadline", "keep_logs", "dedupe", "repeat")
+"""The settings that no column has for itself."""
+
+
+class Column(Record):
+    name: str
+    ask: str
+    """A template, which may name the input's columns and the values of the job's."""
+    when: str | None = None
+    settings: Settings = Field(default_factory=Settings)
+    """Its own, over all of the job's but the limits and OF_THE_BATCH. `type` is a single field."""
+    into: str | None = None
+    expected: str | None = None
+    """The input's column to score it against."""
+    needs: list[int] = []  # noqa: RUF012
+    """The places of the columns whose values `ask` or `when` names."""
+    recipe: str = ""
+    """A digest of what its answers are worked out from, once the job has been planned."""
+
+    @property
+    def names(self) -> list[str]:
+        """Of the values that it gives: the fields of a typed answer, or else its own."""
+        typed = self.settings.answer_type()
+        return typed.fields if typed else [self.name]
+
+    def values_in(self, answer: str | None) -> dict[str, Any]:
+        if self.settings.fields is None and self.settings.answer_schema is None:
+            return {self.name: answer}
+        with suppress(ValueError, TypeError):
+            return {**from_json(answer or "")}
+        return {}
+
+
+def in_order(columns: Sequence[Column]) -> list[int]:
+    """Their places, each after those that it needs. Raises CycleError."""
+    return [*TopologicalSorter({at: each.needs for at, each in enumerate(columns)}).static_order()]
