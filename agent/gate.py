@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from ..core.words import worded
 from .models.failures import Failure
 from .models.prices import Overcharge
-from .steps import Step
+from .steps import End, Step
 
 
 class Suspended(BaseException):
@@ -108,5 +109,7 @@ class OpenGate:
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:
         if receipt:
             self._failures.clear()
+        if isinstance(step, End) and step.error:  # The caller's program reads it.
+            step.error = worded(step.error)
         if self._on_step:
             self._on_step(step)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 from pydantic_core import to_json
 
-from ..core.record import Record
+from ..core.record import TO_STORE, Message, Record
 from .thinking import without_thinking
 
 StopReason = Literal["max_iterations", "token_budget", "timeout", "repeating", "truncated"]
@@ -182,7 +182,7 @@ class End(BaseStep):
     status: Literal["succeeded", "stopped", "failed"]
     reason: str | None = None
     answer: str | None = None
-    error: str | None = None
+    error: Message | None = None
     sources: list[str] = Field(default_factory=list[str])
     same_as: str | None = None
     """The run that asked the same, whose ending this is."""
@@ -210,7 +210,7 @@ Step = Annotated[
 
 
 def dump_step(step: Step) -> bytes:
-    return to_json({"kind": step.kind, **step.model_dump(exclude_defaults=True)})
+    return to_json({"kind": step.kind, **step.model_dump(exclude_defaults=True, context=TO_STORE)})
 
 
 def load_step(text: str | bytes) -> Step:

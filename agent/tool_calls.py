@@ -6,6 +6,7 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from functools import partial
 
+from ..core.words import worded
 from .final_answer import FINAL_ANSWER
 from .journal import Journal, out_of_time
 from .models.failures import Failure
@@ -162,7 +163,7 @@ class ToolCaller:
             message = f"{tool.name} timed out after {timeout_s:g} s.{unknown}"
             raise ToolFault(message, "timeout") from None
         except Failure as failure:
-            raise ToolError(f"{tool.name}'s model call failed. {failure.message}") from None
+            raise ToolError(f"{tool.name}'s model call failed. {worded(failure.message)}") from None
 
     async def _dispatch(self, tool: Tool, arguments: str, context: Context) -> str:
         if tool is critique.self_critique:

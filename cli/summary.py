@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from ..agent.transcript import dollars
 from ..core.reasons import REASONS
 from ..core.setting_list import SETTINGS
-from ..core.words import count
+from ..core.words import count, worded
 from ..jobs.advice import Failures, Remedy, advise
 from ..jobs.scores.records import Report
 from ..jobs.scores.report import report
@@ -129,7 +129,7 @@ def _failure_lines(here: Session, batch: Batch, failures: Failures) -> list[str]
     if failures.is_systematic and not failures.remedy and failures.retryable:
         logs, own_words = command(here, f"logs {run.id}"), REASONS[reason]
         return [
-            found.replace(own_words.error, own_words.words),  # Without "Raise …".
+            found.replace(worded(own_words.error), own_words.words),  # Without "Raise …".
             f"    None has succeeded. See why before you pay for more: {logs}",
             f"    Once that is mended: {retry}",
         ]

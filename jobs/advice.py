@@ -9,6 +9,7 @@ from typing import Any
 from ..core.reasons import PAUSES, REASONS, Pause
 from ..core.record import Record
 from ..core.setting_list import SETTINGS
+from ..core.words import settings_in
 from ..store.fleet import mixed_tools
 from ..store.records import Batch, Run
 from ..store.store import Store
@@ -85,9 +86,9 @@ def _next_call_usd(message: str) -> float:
 
 
 def _setting_named(message: str) -> str | None:
-    """A message about a setting ends with the option that mends it."""
-    names = [name.replace("-", "_") for name in re.findall(r"--([a-z-]+)", message)]
-    return next((n for n in reversed(names) if n in SETTINGS and not SETTINGS[n].about.fixed), None)
+    """A message about a setting ends with the one that mends it."""
+    names = reversed(settings_in(message))
+    return next((n for n in names if n in SETTINGS and not SETTINGS[n].about.fixed), None)
 
 
 def _failures(

@@ -22,6 +22,7 @@ from ..agent.tools.lifeline import Child, hold_on
 from ..agent.tools.masking import mask
 from ..agent.transcript import printable
 from ..core.errors import Refusal
+from ..core.words import COMMAND, worded
 from ..store.errors import StoreError
 from ..workers.config import WorkerConfig
 from .awake_loop import awake_uvloop
@@ -39,7 +40,7 @@ class _Lines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         ids = {name: getattr(record, name) for name in ("batch", "run") if hasattr(record, name)}
-        message = mask(redact(super().format(record)))
+        message = mask(redact(worded(super().format(record), COMMAND)))
         fields = {"time": time, "level": record.levelname, "source": self._source, **ids}
         if self._as_json:
             return json.dumps(fields | {"message": message})

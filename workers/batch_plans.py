@@ -14,7 +14,9 @@ from ..agent.models.attachments import Filling
 from ..agent.models.prices import unpriced_under_a_cap
 from ..agent.plan import Plan
 from ..core.answer_type import Choices
+from ..core.errors import Refusal
 from ..core.settings import Settings
+from ..core.words import mention, the
 from ..store.gate.waiting_runs import WaitingRuns
 from ..store.membership import Membership
 from .grading import Grader
@@ -31,9 +33,9 @@ def plan_for(agent: Agent, settings: Settings) -> Plan:
     """Raises ValueError if no run could be answered with these settings."""
     plan = agent.plan(settings)
     if settings.max_cost is not None and not plan.model.price():
-        raise ValueError(unpriced_under_a_cap(plan.settings.model))
+        raise Refusal(unpriced_under_a_cap(plan.settings.model))
     if settings.tier != "standard" and "service_tier" in (plan.settings.params or {}):
-        raise ValueError("Give either --tier or the parameter service_tier, not both.")
+        raise Refusal(f"Give either {the.tier} or the parameter service_tier, not both.")
     return plan
 
 
@@ -80,12 +82,13 @@ class BatchPlans:
             plan = plan_for(self._agents[name], settings)
             await self._member.price_earlier_calls(batch_id, plan.settings)
             if settings.tier == "batch" and await plan.model.batch_api.is_missing():
-                raise ValueError(
+                raise Refusal(
                     f"The server at {plan.model.provider.url_name} has no Batch API"
-                    " (/files and /batches), which --tier batch needs. Give --tier standard."
+                    f" (/files and /batches), which {mention('tier', 'batch')} needs."
+                    f" Give {mention('tier', 'standard')}."
                 )
         except ValueError as error:
-            await self._member.pause(batch_id, "bad_request", str(error))
+            await self._member.pause(batch_id, "bad_request", Refusal(error).message)
             return None
         plan.model.filling = self._filling
         cites = any(tool.cites for tool in plan.tools.values())

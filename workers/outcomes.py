@@ -7,6 +7,7 @@ from ..agent.steps import End
 from ..agent.tools.masking import mask
 from ..agent.transcript import printable
 from ..core.reasons import REASONS
+from ..core.words import worded
 
 MAX_ERROR_CHARS = 700
 
@@ -34,7 +35,7 @@ class Outcome(NamedTuple):
     @staticmethod
     def of(end: End) -> "Outcome":
         if end.status != "succeeded":
-            return Outcome(end.status, end.reason, end.error)
+            return Outcome(end.status, end.reason, end.error and worded(end.error))
         if end.needs_review:
             return Outcome(end.status, detail=f"Needs review: {', '.join(end.needs_review)}")
         return _SUCCEEDED

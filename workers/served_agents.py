@@ -15,6 +15,8 @@ from ..agent import (
 )
 from ..agent.tools.loading import load_agents, load_tools
 from ..agent.tools.placement import place
+from ..core.errors import Refusal
+from ..core.words import the
 from .config import WorkerConfig
 
 # A small model on a laptop's cores: slow, free, and prone to ramble.
@@ -72,8 +74,8 @@ def _with_approvals(agents: dict[str, Agent], names: Collection[str]) -> dict[st
     tools = {name: [t for t in a.tools if isinstance(t, Tool)] for name, a in agents.items()}
     known = {tool.name for own in tools.values() for tool in own if tool is not self_critique}
     if unknown := [name for name in names if name not in known]:
-        raise ValueError(
-            f"--approve names {unknown[0]!r}, but there is no such tool."
+        raise Refusal(
+            f"{the.approve} names {unknown[0]!r}, but there is no such tool."
             f" The tools are: {', '.join(sorted(known)) or 'none'}."
         )
     return {

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from ...core.answer_type import AnswerType
+from ...core.errors import Refusal
 from ...core.field_list import Schema, parse_fields
+from ...core.words import LOCAL, only, the
 from ..final_answer import FINAL_ANSWER, NOT_FOUND
 from ..steps import Citation, ToolResult
 from ..tools.tool import Tool
@@ -57,14 +59,14 @@ class Evidence(NamedTuple):
 
 
 def tools_for(tools: Sequence[Tool], answer_type: AnswerType | None) -> list[Tool]:
-    """An agent's tools, as it has them when it cites. Raises ValueError if it cannot."""
+    """An agent's tools, as it has them when it cites. Raises Refusal if it cannot."""
     if not any(tool.name == SEARCH and tool.builtin for tool in tools):
-        raise ValueError(
-            f"--cite needs documents to quote, and the agent has no {SEARCH} tool."
-            " Give its worker a folder with --docs."
+        raise Refusal(
+            f"{the.cite} needs documents to quote, and the agent has no {SEARCH} tool."
+            f" Give its worker a folder {only(LOCAL, f'with {the.docs}', 'of documents')}."
         )
     if answer_type and QUOTATIONS in answer_type.fields:
-        raise ValueError(f'--cite adds a field "{QUOTATIONS}" itself. Give yours another name.')
+        raise Refusal(f'{the.cite} adds a field "{QUOTATIONS}" itself. Give yours another name.')
     own = [replace(t, instructions=INSTRUCTIONS) if t.name in (SEARCH, READ) else t for t in tools]
     return [*own, _NOT_FOUND, answer_tool(answer_type)]
 

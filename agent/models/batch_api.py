@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from ...core.record import Record
+from ...core.words import the
 from .failures import Failure, sort_error
 from .provider import Provider
 from .wire import Payload, Wire
@@ -250,7 +251,7 @@ class BatchApi:
             raise Failure("retry", "timeout", message) from None
         except Failure as failure:
             if failure.status in (404, 405, 501):
-                message = failure.message.partition(" Check --model")[0]
+                message = failure.message.partition(f" Check {the.model}")[0]
                 raise Missing("pause", "bad_request", message) from None
             raise
 

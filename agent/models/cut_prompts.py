@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from ...core.record import Record
+from ...core.words import the
 from ..steps import Reply
 from .attachments import TEXT
 from .failures import Failure
@@ -129,8 +130,8 @@ async def _check_images(provider: Provider, request: Request, reply: Reply) -> N
     if any(file.media_type.startswith("image/") for file in attachments_in(request)):
         shown = await _ask(provider, _Shown, "post", "show", body={"model": request.model})
         if shown.capabilities and "vision" not in shown.capabilities:
-            message = f"{request.model} cannot see images, so Ollama left them out. Change --model."
-            raise _unusable(reply, "provider_error", message)
+            message = f"{request.model} cannot see images, so Ollama left them out."
+            raise _unusable(reply, "provider_error", f"{message} Change {the.model}.")
 
 
 async def _ask(provider: Provider, kind: type[R], method: str, route: str, **parts: Any) -> R:

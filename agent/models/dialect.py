@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ...core.words import mention
 from .failures import NEEDS_RESPONSES, Failure
 from .request import CACHE_KEY, Entry, Exchange, Request, Said
 
@@ -36,7 +37,7 @@ class Dialect(NamedTuple):
             if NEEDS_RESPONSES.search(refusal.message):
                 if may_move:
                     return self._replace(api="responses")
-                refusal.message += " Use --api responses for this model."
+                refusal.message += f" Use {mention('api', 'responses')} for this model."
                 return self
             if _OTHER_FIELD[self.output_field].search(refusal.message):
                 (other,) = _OTHER_FIELD.keys() - {self.output_field}

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import from_json
 
+from ...core.words import PAGE, only, the
 from .rate_headers import DAY_S, duration_s, retry_after_s
 
 Action = Literal["wait", "retry", "doubt", "end", "pause"]
@@ -115,7 +116,8 @@ def sort_error(
     if (end := _quota_in(status, words, wait_s)) is not None:
         return Failure("pause", "quota", f"{message} {end}".strip(), wait_s)
     if status == 401 or _BAD_KEY.search(words):
-        return Failure("pause", "auth", f"{message} Check {key_name}.")
+        advice = only(PAGE, "Have whoever runs the workers check their key", f"Check {key_name}")
+        return Failure("pause", "auth", f"{message} {advice}.")
     if status != 429 and _OVERFLOW.search(words):
         return Failure("end", "context_overflow", message)
     if status == 413 or "request too large" in words:
@@ -132,7 +134,7 @@ def sort_error(
     if should_retry == "true":
         return Failure("retry", "provider_error", message, wait_s)
     if status in (404, 405) or status < 400 or "model_not_found" in words:
-        return Failure("pause", "bad_request", f"{message} Check --model and {url_name}.")
+        return Failure("pause", "bad_request", f"{message} Check {the.model} and {url_name}.")
     if (status >= 500 or status in (408, 409, 425)) and should_retry != "false":
         return Failure("retry", "provider_error", message, wait_s)
     return Failure("doubt", "auth" if status == 403 else "bad_request", message)

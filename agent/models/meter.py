@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...core.words import the
 from ..steps import Reply
 from .output_limit import CAPPED_OUTPUT_TOKENS
 from .prices import PRIORITY, STANDARD, UNLISTED_PRIORITY, Overcharge, Price, price_in, times
@@ -78,10 +79,8 @@ class Meter:
         if not price and self._provider.seller:
             price = self._price_for(request, name := request.model, billed)
         if not price:
-            message = (
-                f"No price is known for {reply.model[:80]} on this server. Give it with --price."
-            )
-            self._notes.setdefault("no price", message)
+            message = f"No price is known for {reply.model[:80]} on this server."
+            self._notes.setdefault("no price", f"{message} Give it with {the.price}.")
             return
         self._notes.setdefault(f"price {reply.tier}".strip(), price.source)
         tokens = reply.input_tokens, reply.output_tokens

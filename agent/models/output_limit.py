@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ...core.words import the
 from .failures import Failure
 from .prices import Price
 from .request import Request
@@ -58,5 +59,5 @@ def lower_limit(request: Request, refusal: Failure) -> Lower | None:
 
 
 def _blame(limit: int, said: str) -> None:
-    message = f"The output limit of {limit:,} tokens is too high. Lower --max-output-tokens. {said}"
-    raise Failure("pause", "bad_request", message)
+    message = f"The output limit of {limit:,} tokens is too high. Lower {the.max_output_tokens}."
+    raise Failure("pause", "bad_request", f"{message} {said}")

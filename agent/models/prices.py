@@ -11,6 +11,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...core.words import COMMAND, only, the
+
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
@@ -105,8 +107,8 @@ def times(rate: Rate, factor: float) -> Rate:
 
 def unpriced_under_a_cap(model: str) -> str:
     return (
-        f"The price of {model} is not known, so --max-cost cannot be kept."
-        " Give it with --price IN,OUT, in USD per million tokens."
+        f"The price of {model} is not known, so {the.max_cost} cannot be kept."
+        f" Give it with {the.price}{only(COMMAND, ' IN,OUT')}, in USD per million tokens."
     )
 
 
@@ -139,7 +141,7 @@ def _look_up(name: str, market: str, tier: str, _half_hour: int) -> Price | None
         f" ${input[0][1]:g} in and ${output[0][1]:g} out, per million tokens."
     )
     if not seller:
-        source += " If this server charges otherwise, give --price."
+        source += f" If this server charges otherwise, give {the.price}."
     if (months := (datetime.now(UTC).date() - _listed_on()).days // 30) >= OLD_AFTER_MONTHS:
         source += f" That list is {months} months old. To renew it: pip install -U genai-prices"
     return Price(

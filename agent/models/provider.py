@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from ...core.words import PAGE, mention, only
 from .dialect import Api, Dialect
 from .failures import Failure
 
@@ -68,7 +69,9 @@ class Provider:
 
     @property
     def url_name(self) -> str:
-        return "AZURE_OPENAI_ENDPOINT" if self.azure_version else "OPENAI_BASE_URL"
+        """For a message."""
+        variable = "AZURE_OPENAI_ENDPOINT" if self.azure_version else "OPENAI_BASE_URL"
+        return only(PAGE, "the worker's address for the provider", variable)
 
     def url(self, path: str, model: str) -> str:
         if self.azure_version not in ("", AZURE_V1) and path == "/chat/completions":
@@ -113,7 +116,7 @@ class Provider:
         if self.base_url == OPENAI_URL and not self.key:
             message = (
                 "No model provider is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server"
-                " of your own, or try the demo model with --model local."
+                f" of your own, or try the demo model with {mention('model', 'local')}."
             )
             return Failure("pause", "auth", message)
         return None

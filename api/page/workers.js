@@ -3,7 +3,6 @@
 import { get } from "./frame/api.js";
 import { h } from "./frame/dom.js";
 import { compact, number } from "./parts/format.js";
-import { plain } from "./parts/words.js";
 import { bar, empty, heading, table } from "./parts/parts.js";
 
 const COLUMNS = [
@@ -42,7 +41,7 @@ function flower(href) {
 function row({ name, owner, agents, running, concurrency, rpm, tpm, problem }) {
   const load = `${number(running)} of ${number(concurrency)} slots in use`;
   const notes = [
-    problem && plain(problem),
+    problem,
     owner && "Serves one command only",
     rpm && `${compact(rpm)} requests a minute`,
     tpm && `${compact(tpm)} tokens a minute`,

@@ -12,6 +12,7 @@ from ...agent.models.dialect import Form
 from ...agent.models.failures import Failure
 from ...agent.models.model import WIRES
 from ...agent.models.request import Attachment, attachments_in
+from ...core.words import the
 from ...store.waves.tending import Parked
 from ...store.waves.wave import WaveRecord
 from .work import Work
@@ -20,7 +21,7 @@ UNTIL_A_WAVE_ENDS_S = 60
 """How long to wait for room that another wave holds. Its end cuts this short."""
 CAP_NOTE = (
     "The cap keeps some calls for a later wave, as each holds back its worst cost until it is"
-    " answered. A higher --max-cost or a lower --max-output-tokens makes fewer waves."
+    f" answered. A higher {the.max_cost} or a lower {the.max_output_tokens} makes fewer waves."
 )
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from ...agent import Agent
 from ...agent.models.attachments import Filling
 from ...agent.models.failures import Failure
+from ...core.errors import Refusal
 from ...core.settings import Settings
 from ...store.connection.link import Link
 from ...store.errors import NotFound
@@ -141,7 +142,7 @@ class Tender:
         try:
             plan = self._agents[look.agent].plan(settings)
         except ValueError as error:
-            await self._tending.pause("bad_request", str(error))
+            await self._tending.pause("bad_request", Refusal(error).message)
             plan = self._agents[look.agent].plan()  # Good enough to record a wave.
         return Work(self._tending, look, plan, Filling(self._member.attachment))
 

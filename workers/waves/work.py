@@ -8,6 +8,7 @@ from ...agent.models.failures import Failure
 from ...agent.models.request import Request
 from ...agent.plan import Plan
 from ...agent.state import AgentState
+from ...core.words import mention
 from ...store.waves.tending import Parked, Tending
 from ...store.waves.wave import Look
 from ..batch_plans import with_choices
@@ -33,7 +34,8 @@ class Work(NamedTuple):
         """Pause the batch if it needs a person, and otherwise let the next wave wait a while."""
         if failure.action not in ("wait", "retry"):
             reason = failure.reason if failure.reason in ("auth", "quota") else "bad_request"
-            advice = " --tier standard goes on without the Batch API, at the full price."
+            standard = mention("tier", "standard")
+            advice = f" {standard} goes on without the Batch API, at the full price."
             await self.tending.pause(reason, failure.message + advice * (reason == "bad_request"))
             return
         wait_s = min(FIRST_SETBACK_S * 2 ** min(self.look.setbacks, 20), LONGEST_SETBACK_S)

@@ -8,7 +8,7 @@ import { dialog } from "../parts/dialog.js";
 import { clip, count, duration, moment, number, percent } from "../parts/format.js";
 import { badge, card, empty, heading, notice, stat, table } from "../parts/parts.js";
 import { structured } from "../parts/structured.js";
-import { plain, whyEnded } from "../parts/words.js";
+import { whyEnded } from "../parts/words.js";
 import { done, wholeSpend } from "./progress.js";
 
 const CHOICES = 200;
@@ -45,7 +45,7 @@ export function compareScreen(view, a, b) {
     return [
       heading({ above: { href: "#/", label: "Batches" }, title: "Two batches compared" }),
       value
-        ? [verdict(value), value.notes.map((note) => notice(plain(note))), sides(value), changes(value)]
+        ? [verdict(value), value.notes.map((note) => notice(note)), sides(value), changes(value)]
         : empty(problem ? "They cannot be compared" : "Comparing…", problem?.message),
     ];
   }

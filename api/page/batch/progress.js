@@ -3,7 +3,7 @@
 import { h } from "../frame/dom.js";
 import { count, dollars, duration, moment, number } from "../parts/format.js";
 import { badge, bar, notice } from "../parts/parts.js";
-import { plain, whyPaused } from "../parts/words.js";
+import { whyPaused } from "../parts/words.js";
 
 const STATUSES = ["succeeded", "stopped", "failed", "cancelled", "running", "queued"];
 
@@ -42,7 +42,7 @@ export const isWaiting = (batch) =>
   (batch.is_waiting || batch.served === false || batch.waves.length > 0);
 
 export function holdup(batch, resumeButton) {
-  const message = batch.message && plain(batch.message);
+  const { message } = batch;
   if (batch.status === "paused") {
     if (isSampleDone(batch) || batch.reason === "approval") return null;
     return notice(`Paused. ${whyPaused(batch.reason)}`, message, resumeButton);

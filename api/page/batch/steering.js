@@ -5,7 +5,6 @@ import { toast } from "../frame/toast.js";
 import { dialog } from "../parts/dialog.js";
 import { count, dollars } from "../parts/format.js";
 import { NO_PRICE, priceForCap, settingBox, takesPrices } from "../parts/settings.js";
-import { plain } from "../parts/words.js";
 import { isSampleDone, wholeSpend } from "./progress.js";
 
 const steer = (batch, action, body) => send("POST", `/batches/${batch.id}/${action}`, body);
@@ -42,7 +41,7 @@ function mending({ settings, message }, faulty, ceilings) {
   const name = isBarred ? "model" : faulty;
   const price = settings.price?.map(String);
   return {
-    text: isBarred ? NO_PRICE : plain(message ?? ""),
+    text: isBarred ? NO_PRICE : message ?? "",
     values: { [name]: `${settings[name] ?? ""}`, price },
     boxes: (form) => [
       settingBox(form, name, {

@@ -7,7 +7,6 @@
 //   drawn(data)   optional: called after each drawing
 
 import { empty } from "../parts/parts.js";
-import { plain } from "../parts/words.js";
 import { Problem, queryOf } from "./api.js";
 import { showTrouble } from "./connection.js";
 import { draw, h } from "./dom.js";
@@ -75,7 +74,7 @@ export class View {
   /** A button's handler: does the action, and shows its outcome. */
   doing(action) {
     return async () => {
-      await action().catch((problem) => toast(plain(problem.message)));
+      await action().catch((problem) => toast(problem.message));
       await this.refresh();
       // The button may have gone.
       if (document.activeElement === document.body) main.focus({ preventScroll: true });
@@ -91,7 +90,7 @@ export class View {
   #explain(problem) {
     if (!(problem instanceof Problem)) throw problem;
     if (problem.status === 401) return this.#onSignedOut();
-    if (problem.status !== 404) return showTrouble("screen", plain(problem.message));
+    if (problem.status !== 404) return showTrouble("screen", problem.message);
     this.close();
     const back = h("a.button", { href: "#/" }, "See all batches");
     draw(main, empty("Nothing here", "It has been deleted, or the address is wrong.", back));

@@ -4,7 +4,6 @@ import { FILE_LABELS } from "../declared.js";
 import { h } from "../frame/dom.js";
 import { clip, count, number } from "../parts/format.js";
 import { notice } from "../parts/parts.js";
-import { plain } from "../parts/words.js";
 import { sheetNotices } from "./sheets.js";
 
 const QUESTION_CHARS = 3000;
@@ -22,9 +21,7 @@ export function previewSection(form, { sheets, preview, problem, isPending }) {
     ? h(
         "p.text",
         { class: !isMarked && "error", role: !isMarked && "alert" },
-        isMarked || isPending
-          ? "Mend what is marked, to see the questions."
-          : plain(problem.message),
+        isMarked || isPending ? "Mend what is marked, to see the questions." : problem.message,
       )
     : preview
       ? understood(form, sheets, preview)
@@ -54,7 +51,7 @@ function understood(form, sheets, preview) {
     sheetNotices(form, sheets, preview),
     preview.warnings
       .filter((warning) => !warning.endsWith(`“${FILE_LABELS.sheet}”.`)) // Those have a button above.
-      .map((warning) => notice(plain(bare(name, warning)))),
+      .map((warning) => notice(bare(name, warning))),
     fileNotes(name, preview.notes),
     found.map(filledIn),
     h("ol.first", questions.map(question)),
@@ -78,7 +75,7 @@ const bare = (name, text) =>
     : text;
 
 export function fileNotes(name, notes) {
-  const note = (text) => h("li", plain(bare(name, text)));
+  const note = (text) => h("li", bare(name, text));
   return notes.length > 0 && h("ul.notes", notes.map(note));
 }
 

@@ -2,7 +2,6 @@
 
 import { h } from "../frame/dom.js";
 import { control, readBox } from "./boxes.js";
-import { optionsIn, plain } from "./words.js";
 
 let forms = 0;
 
@@ -93,14 +92,12 @@ export class Form {
     return { values, errors };
   }
 
-  /** A refusal, by box. One about a file names the option that mends it. */
-  placed({ fields, message, setting }) {
-    const named = setting ? [setting] : optionsIn(message);
-    const found = fields ? Object.entries(fields) : named.map((name) => [name, message]);
-    const ours = found
-      .map(([name, text]) => [name.split(".")[0], plain(text)])
+  /** A refusal, by box. */
+  placed({ fields, setting = "", message }) {
+    const found = Object.entries(fields ?? { [setting]: message })
+      .map(([name, text]) => [name.split(".")[0], text])
       .filter(([name]) => this.#boxes.has(name));
-    return Object.fromEntries(fields ? ours : ours.slice(0, 1));
+    return Object.fromEntries(found);
   }
 
   /** `boxes` is a function. `submit` gets the values, and the value of the button that was pressed. */
@@ -138,7 +135,7 @@ export class Form {
       this.#redraw();
       await submit(values).catch((problem) => {
         this.#errors = this.placed(problem);
-        if (!Object.keys(this.#errors).length) this.#refusal = plain(problem.message);
+        if (!Object.keys(this.#errors).length) this.#refusal = problem.message;
       });
       this.#isBusy = false;
     }

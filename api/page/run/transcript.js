@@ -4,7 +4,7 @@ import { h } from "../frame/dom.js";
 import { capitalized, count, dollars, duration } from "../parts/format.js";
 import { folded } from "../parts/parts.js";
 import { structured } from "../parts/structured.js";
-import { plain, whyEnded, whyLeft } from "../parts/words.js";
+import { whyEnded, whyLeft } from "../parts/words.js";
 
 const aside = ({ key, purpose }) =>
   key === "cut" ? "Cut off, and asked again" : PURPOSES[purpose];
@@ -42,7 +42,7 @@ const ENTRIES = {
       status,
       edited ? "Ended by a person’s answer" : capitalized(status),
       `after ${duration(elapsed_s)}`,
-      status === "failed" && h("p.text.muted", plain(error ?? "")),
+      status === "failed" && h("p.text.muted", error ?? ""),
     ),
 };
 

@@ -6,6 +6,7 @@ from askq.agent import Agent, calculate
 from askq.agent.models.failures import Failure
 from askq.agent.models.provider import find_provider
 from askq.agent.models.request import Said
+from askq.core.words import worded
 from tests.agent.support import send
 from tests.model_server import call, error, standard_answer, standard_question
 
@@ -40,7 +41,7 @@ async def test_chosen_api_is_kept_and_the_flag_is_named(model):
     with pytest.raises(Failure) as raised:
         await send(agent.plan(agent.settings().model_validate({"api": "chat"})))
     assert (raised.value.action, model.stats().refused) == ("pause", 1)
-    assert "--api responses" in raised.value.message
+    assert "--api responses" in worded(raised.value.message)
 
 
 async def test_output_limit_goes_in_the_field_that_the_server_takes(answer, model):
@@ -101,7 +102,7 @@ async def test_users_limit_that_can_never_pass_pauses_and_is_named(model, config
     with pytest.raises(Failure) as raised:
         await send(Agent(max_output_tokens=8000).plan())
     assert (raised.value.action, raised.value.reason) == ("pause", "bad_request")
-    assert "Lower --max-output-tokens" in raised.value.message
+    assert "Lower --max-output-tokens" in worded(raised.value.message)
 
 
 async def test_long_prompt_gets_what_is_left_of_the_context_and_a_longer_one_fails(model):
