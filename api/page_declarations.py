@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, get_args, get_origin
 
 from ..core.file_options import FileOptions
-from ..core.reasons import PAUSES, REASONS
+from ..core.reasons import PAUSES, REASONS, WAITS
 from ..core.setting_list import SETTINGS, Setting
 from ..core.settings import Settings
 
@@ -22,6 +22,7 @@ def declarations() -> str:
         },
         "FILE_LABELS": {each.name: get_args(each.type)[-1].label for each in fields(FileOptions)},
         "REASONS": {name: reason._asdict() for name, reason in REASONS.items()},
+        "WAITS": {name: f"Waits for {wait.awaited}" for name, wait in WAITS.items()},
         "PAUSES": {name: pause.words for name, pause in PAUSES.items()},
     }
     return "".join(f"export const {name} = {json.dumps(v)};\n" for name, v in exports.items())

@@ -1,4 +1,4 @@
-"""Why a run does not succeed and why a batch pauses, each declared once with its remedy."""
+"""Why a run does not succeed, why it waits and why a batch pauses, each declared once."""
 
 from typing import Literal, NamedTuple
 
@@ -48,6 +48,36 @@ REASONS = {
 
 RETRY_REASONS = (*REASONS, "cancelled", "tool_errors")
 """The last takes succeeded runs too, back to before their first tool error."""
+
+
+class Wait(NamedTuple):
+    """Why a run is parked. It is then queued, holds no slot, and uses none of its time."""
+
+    mark: str
+    """A small letter, as a Reason's is a capital. It never changes."""
+    awaited: str
+    """Completes "It waits for"."""
+    woken_by: Literal["outside", "person", "rows"]
+    """When only such runs are left, a batch runs on for the `outside`, pauses as `approval` for a
+    `person`, and wakes those that wait for its own `rows`."""
+    is_listed: bool = False
+    """They are kept in an order. Otherwise a parked run takes no memory but its mark."""
+    notice: str = ""
+    """What its batch says meanwhile. A name in braces is a field that the workers write."""
+
+
+WAITS = {
+    "tool_failing": Wait("t", "a tool that may be down", "outside", True, "{tool_message}"),
+    "provider_batch": Wait("w", "its wave", "outside", True, "{wave_message}"),
+    "approval": Wait("a", "approval", "person"),
+    "duplicate": Wait("d", "an equal question", "rows", True),
+    "too_dear": Wait(
+        "u",
+        "cheaper rows to go first",
+        "rows",
+        notice="Some rows could cost more than is left of the cap, so the others go first.",
+    ),
+}
 
 
 class Pause(NamedTuple):

@@ -11,7 +11,6 @@ from ..agent.models.prices import Price, price_in
 from ..agent.plan import Plan
 from ..core.settings import Settings
 from ..store.ids import run_id
-from ..store.queued import queued_rows
 from ..store.records import Batch
 from ..store.store import Store
 
@@ -32,7 +31,7 @@ async def prompt_cost(
     price, shared_bytes = _of(plan) if plan else await _of_fleet(store, batch, settings)
     if not price:
         return None
-    rows = await queued_rows(store.link, batch.id, without_duplicates=settings.dedupe)
+    rows = await store.runs.queued_rows(batch.id, without_duplicates=settings.dedupe)
     rows = [*{*only}.intersection(rows)] if only else rows
 
     async def cost(row: int) -> float:

@@ -54,7 +54,7 @@ async def open_session(
             warnings = await store.warnings() if starts_work else []
         except Unavailable as error:
             if not starts_work:  # It may refuse only writes, and then results can still be read.
-                await store.link.script("read_clock")
+                await store.link.script("read.clock")
             elif not is_daemon:
                 raise
             warnings = [f"{error} Waiting for it."] if is_daemon else []

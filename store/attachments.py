@@ -12,9 +12,9 @@ Contents = Mapping[str, Callable[[], bytes]]
 
 async def keep(link: Link, batch_key: str, contents: Contents) -> None:
     for digest, read in contents.items():
-        if not await link.script("attach", batch_key, digest):
+        if not await link.script("files.attach", batch=batch_key, digest=digest, content=None):
             await health.check_room(link, len(content := read()))
-            await link.script("attach", batch_key, digest, content)
+            await link.script("files.attach", batch=batch_key, digest=digest, content=content)
 
 
 async def read(link: Link, digest: str) -> bytes:

@@ -34,7 +34,6 @@ class Details(NamedTuple):
     gate: str
     has_tool_errors: bool
     """Or has had."""
-    """What a worker must know to take its runs."""
     checks_quotations: bool
     """It has the setting `cite`."""
     file_name: str

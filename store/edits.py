@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from pydantic_core import to_json
 
 from ..agent.steps import End, Reopened, dump_step
 from . import marks
-from .bundles import unbundle
-from .connection.link import Argument, Link
+from .connection.link import Link
+from .connection.scripts import Value
 from .errors import NotFound
 from .ids import batch_key
 from .records import Edit, Run
-from .runs import Runs
+from .runs import Runs, unbundle
 
 
 class Edits:
@@ -46,15 +47,15 @@ class Edits:
         is_outdated: bool,
     ) -> None:
         """If it is outdated and only some fields are the person's, the model gives the others."""
-        own = "" if fields is None else to_json(fields)
-        await self._edit(id, "set", history, answer, own, int(is_outdated))
+        own = None if fields is None else to_json(fields)
+        await self._edit("set", id, history, answer=answer, fields=own, is_outdated=is_outdated)
 
     async def drop(self, id: str, history: Sequence[Edit]) -> None:
         """For a run that has the model's answer to go back to."""
-        await self._edit(id, "drop", history)
+        await self._edit("drop", id, history)
 
     async def note(self, id: str, history: Sequence[Edit]) -> None:
-        await self._edit(id, "note", history)
+        await self._edit("note", id, history)
 
     async def redo(self, run: Run, note: str, request: str) -> bool:
         """False if the run has not ended. The same `request` again changes nothing."""
@@ -65,19 +66,19 @@ class Edits:
         self, run: Run, history: Sequence[Edit], note: str, request: str, stand_in: bytes = b""
     ) -> bool:
         step = Reopened(afresh=True, note=note, iteration=run.iterations, elapsed_s=run.seconds)
-        arguments = [run.id, dump_step(step), request, stand_in, _lines(history)]
-        while (done := await self._link.script("redo", *arguments)) < 0:
+        redo = partial(self._link.script, "redo", run_id=run.id, request=request, stand_in=stand_in)
+        while (done := await redo(step=dump_step(step), lines=_lines(history))) < 0:
             await unbundle(self._link, run.id)
         return bool(done)
 
     async def _followed_by(
         self, run: Run, answer: str | None, fields: list[str] | None
     ) -> list[Edit]:
-        at = datetime.fromtimestamp(await self._link.script("read_clock") / 1000, UTC)
+        at = datetime.fromtimestamp(await self._link.script("read.clock") / 1000, UTC)
         return [*await self._runs.edits(run.id), Edit(at=at, answer=answer, fields=fields)]
 
-    async def _edit(self, id: str, action: str, history: Sequence[Edit], *more: Argument) -> None:
-        if not await self._link.script("edit", id, action, _lines(history), *more):
+    async def _edit(self, action: str, id: str, history: Sequence[Edit], **more: Value) -> None:
+        if not await self._link.script(f"edit.{action}", run_id=id, lines=_lines(history), **more):
             raise NotFound(id)
 
 

@@ -1,6 +1,7 @@
-"""Files that are kept with a batch, and deleted with it. Only `actions` knows what they hold."""
+"""Files that are kept with a batch, and deleted with it. Only `jobs` knows what they hold."""
 
 import secrets
+from functools import partial
 from typing import IO
 
 from .connection.link import Link
@@ -18,12 +19,13 @@ class Files:
 
     async def put(self, batch_id: str, name: str, file: IO[bytes]) -> None:
         """It takes the place of the one with that name only when it is whole."""
-        key, version, count = batch_key(batch_id), secrets.token_hex(6), 0
+        keep = partial(self._link.script, "files.keep", batch=batch_key(batch_id))
+        version, count = secrets.token_hex(6), 0
         while piece := file.read(PIECE_BYTES):
             # The first byte tells a piece that happens to begin with "z" from a packed one.
-            await self._link.script("keep_file", key, f"{version}:{count}", pack(b"." + piece))
+            await keep(field=f"{version}:{count}", value=pack(b"." + piece))
             count += 1
-        if not await self._link.script("keep_file", key, f"/{name}", f"{version}:{count}"):
+        if not await keep(field=f"/{name}", value=f"{version}:{count}"):
             raise NotFound(batch_id)
 
     async def names(self, batch_id: str) -> list[str]:

@@ -46,9 +46,9 @@ class Finder:
 
         Rows may be left out if they do not hold the `clue`, with its ASCII letters in any case.
         """
-        key, how = batch_key(batch_id), (f"[-{marks}]", int(doubted))
+        how = {"batch": batch_key(batch_id), "pattern": f"[-{marks}]", "doubted": doubted}
         while row:
-            if not (found := await self._link.script("read_texts", key, row, *how)):
+            if not (found := await self._link.script("read.texts", first=row, **how)):
                 raise NotFound(batch_id)
             row, flat, has_packed = found
             if not (has_packed or clue.encode() in b"".join(flat).lower()):

@@ -49,7 +49,7 @@ class Fleet:
 
     async def evict(self, *names: str) -> None:
         """Put back at once the runs of workers that are known to be dead."""
-        while names and (await self._link.script("sweep", "", *names))[0]:
+        while names and (await self._link.script("fleet.sweep", worker="", gone=names))[0]:
             pass
 
     async def known_limits(self, gate: str) -> tuple[int | None, int | None]:
@@ -87,7 +87,7 @@ class Fleet:
         )
 
     async def _now_ms(self) -> int:
-        return await self._link.script("read_clock")
+        return await self._link.script("read.clock")
 
 
 def mixed_tools(agent: str, workers: Sequence[Worker]) -> str | None:

@@ -13,9 +13,10 @@ from ..agent.models.failures import Failure
 from ..agent.steps import End, Reopened, Step, ToolStarted, load_step
 from . import marks, packing
 from .connection.disk import on_disk
-from .connection.link import Argument, Link
+from .connection.link import Link
+from .connection.scripts import Value
 from .errors import UNREADABLE
-from .gate.arguments import Settlement
+from .gate.arguments import Ending, Settlement
 from .ids import batch_key, locate_run
 from .questions import Question
 
@@ -41,15 +42,15 @@ class Lease:
         self._length = 0
         self._has_packed = False
 
-    def script(self, name: str, *arguments: Argument) -> asyncio.Future[Any]:
-        return self.link.script(name, self.run_id, self._token, *arguments)
+    def script(self, name: str, /, **arguments: Value) -> asyncio.Future[Any]:
+        return self.link.script(name, run_id=self.run_id, token=self._token, **arguments)
 
     async def claim(self, worker: str) -> Claim | None:
         """None if the run is not this worker's to take: the message was late, or a double.
 
         A run whose log cannot be read is ended here, or it would come back for ever.
         """
-        if not (found := await self.script("claim", worker)):
+        if not (found := await self.script("claim", worker=worker)):
             return None
         version, question, steps, first_id = found
         self.first_id = first_id.decode()
@@ -70,12 +71,17 @@ class Lease:
         index, self._length = self._length, self._length + 1
         text = packing.pack_step(step)
         self._has_packed |= packing.is_packed(text)
-        if isinstance(step, End) and step.status == "succeeded" and step.needs_review:
-            # Not awaited, or a later step could overtake this one. The link keeps the order.
-            self.script("needs_review").cancel()
-        call = [settled.dumps()] if settled else []
+        ending = None
+        if mark and isinstance(step, End):
+            ending = Ending(mark, step.reason, any(step.needs_review) and not step.reason)
         halt: bytes = await self.script(
-            "append", index, text, step.iteration, step.elapsed_s, mark, *call
+            "append",
+            index=index,
+            step=text,
+            iterations=step.iteration,
+            seconds=step.elapsed_s,
+            ending=ending,
+            reply=settled and vars(settled),
         )
         if halt == b"fenced":
             raise self.leave("fenced")
@@ -100,4 +106,4 @@ class Lease:
     async def release(self) -> bool:
         """Hand the run back. True if it has been cancelled."""
         cause = self.halt if self.halt and self.halt != "fenced" else "waiting"
-        return bool(await self.script("release", cause))
+        return bool(await self.script("attempt.hand_back", cause=cause))

@@ -1,12 +1,12 @@
 """One letter for each state of a row. The letters are stored: add to them, but never change one.
 
 A batch's letters form one string, so a million rows are filtered, cancelled or retried in one
-short call. The scripts know `c` and those of unfinished runs.
+short call.
 """
 
 from collections.abc import Collection
 
-from ..core.reasons import REASONS
+from ..core.reasons import REASONS, WAITS
 from .records import RunStatus
 
 QUEUED, HELD, CANCELLED, CORRECT, INCORRECT, UNGRADED = "q", "h", "c", "y", "n", "s"
@@ -14,11 +14,7 @@ QUEUED, HELD, CANCELLED, CORRECT, INCORRECT, UNGRADED = "q", "h", "c", "y", "n",
 MARKS: dict[str, tuple[RunStatus, str | None]] = {
     QUEUED: ("queued", None),
     HELD: ("queued", None),  # While a sample is answered.
-    "t": ("queued", "tool_failing"),  # These five are parked.
-    "w": ("queued", "provider_batch"),
-    "a": ("queued", "approval"),
-    "d": ("queued", "duplicate"),
-    "u": ("queued", None),  # Too dear for what is left of the cap, while other rows may fit.
+    **{wait.mark: ("queued", name) for name, wait in WAITS.items()},
     "r": ("running", None),
     CANCELLED: ("cancelled", None),
     UNGRADED: ("succeeded", None),
@@ -42,4 +38,17 @@ def matching(statuses: Collection[str], reasons: Collection[str]) -> str:
         mark
         for mark, (status, reason) in MARKS.items()
         if (not statuses or status in statuses) and (not reasons or (reason or status) in reasons)
+    )
+
+
+def for_scripts() -> str:
+    """The marks of the kinds of Wait, as Lua: by name, by what wakes them, and so on."""
+    waits = WAITS.values()
+    parked = (f"{name} = '{wait.mark}'" for name, wait in WAITS.items())
+    wakers = {w.woken_by: "".join(x.mark for x in waits if x.woken_by == w.woken_by) for w in waits}
+    return (
+        f"local PARKED = {{{', '.join(parked)}}}\n"
+        f"local WOKEN_BY = {{{', '.join(f'{waker} = {of!r}' for waker, of in wakers.items())}}}\n"
+        f"local LISTED = '{''.join(wait.mark for wait in waits if wait.is_listed)}'\n"
+        f"local UNFINISHED = '{matching(['queued', 'running'], ())}'\n"
     )

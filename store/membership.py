@@ -35,7 +35,7 @@ class Membership:
         self.refused_key = RefusedKey(link, worker)
         self._link, self._beat_link = link, beat_link
         agents = [f"agent:{agent.name}" for agent in worker.agents]
-        self._served = to_json([f"owner:{worker.owner}"] if worker.owner else agents)
+        self._served = [f"owner:{worker.owner}"] if worker.owner else agents
         self._epoch = -1
         self._counters = defaultdict[str, float](int)
 
@@ -43,12 +43,12 @@ class Membership:
         """Renew the lease. If runs may have been taken away, returns those that were not."""
         counters, self._counters = self._counters, defaultdict[str, float](int)
         self._epoch, kept = await self._beat_link.script(
-            "beat",
-            self.worker.name,
-            self.refused_key.about,
-            LEASE_S * 1000,
-            self._epoch,
-            *(each for pair in counters.items() for each in pair),
+            "fleet.beat",
+            worker=self.worker.name,
+            about=self.refused_key.about,
+            lease_ms=LEASE_S * 1000,
+            known_epoch=self._epoch,
+            counters=counters,
         )
         if kept is None:
             return None
@@ -62,15 +62,21 @@ class Membership:
 
         At most `depth` are left undelivered, and none comes from the batches to be passed over.
         """
-        worker = self.worker
-        skipped = to_json([batch_key(id) for id in (*passed_over, *self.refused_key.batches)])
         return await self._link.script(
-            "feed", worker.name, worker.concurrency, depth, message, self._served, skipped
+            "feed",
+            worker=self.worker.name,
+            slots=self.worker.concurrency,
+            depth=depth,
+            message=message,
+            served=self._served,
+            passed_over=[batch_key(id) for id in (*passed_over, *self.refused_key.batches)],
         )
 
     async def sweep(self) -> None:
-        while (found := await self._link.script("sweep", self.worker.name)) != [0, None]:
-            if expired := found[1]:
+        more = expired = True
+        while more or expired:
+            more, expired = await self._link.script("fleet.sweep", worker=self.worker.name, gone=[])
+            if expired:
                 await purge(self._link, expired, only_if_expired=True)
 
     async def release_strays(self, leases: Collection[Lease]) -> None:
@@ -85,7 +91,9 @@ class Membership:
         for run_id in {id.decode() for id in claimed} - {lease.run_id for lease in leases}:
             holder, token = await self._link.call("HMGET", f"askq:{run_id}", "worker", "token")
             if token and holder == name.encode() and all(x.run_id != run_id for x in leases):
-                await self._link.script("release", run_id, token, "waiting")
+                await self._link.script(
+                    "attempt.hand_back", run_id=run_id, token=token, cause="waiting"
+                )
 
     async def leave(self) -> None:
         await self.beat()
@@ -101,7 +109,7 @@ class Membership:
         if stored is None:
             raise NotFound(batch_id)
         settings = Settings.model_validate_json(stored)
-        if settings.tier != "standard" and await self._link.script("have_tended", key):
+        if settings.tier != "standard" and await self._link.script("tiers.have_tended", batch=key):
             settings.tier = "standard"
         return agent.decode(), settings
 
@@ -138,9 +146,6 @@ class Membership:
 
     async def pause(self, batch_id: str, reason: str, message: str) -> None:
         await self._link.script("steer", batch_key(batch_id), "pause", 0, reason, message)
-
-    async def waited_ms(self, gate_key: str, *call: int) -> int:
-        return await self._link.script("waited", gate_key, *call)
 
     async def was_down_since(self, gate_key: str, time_ms: int) -> bool:
         return int(await self._link.call("HGET", gate_key, "down_at") or 0) > time_ms

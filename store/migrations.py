@@ -35,7 +35,7 @@ async def is_due(link: Link) -> bool:
 async def await_older_workers(link: Link) -> None:
     """One that has just been killed is waited for, until its lease lapses. Raises if one lives."""
     for _ in range(round(LEASE_S / BEAT_S) + 2):
-        if await link.script("read_oldest_format", FORMAT) == FORMAT:
+        if await link.script("read.oldest_format", format=FORMAT) == FORMAT:
             return
         await asyncio.sleep(BEAT_S)
     raise OlderWorker
@@ -44,27 +44,31 @@ async def await_older_workers(link: Link) -> None:
 async def upgrade(link: Link) -> None:
     if await is_due(link):
         await await_older_workers(link)
-    place = await link.script("migrate", FORMAT)
+    place = await link.script("migrate.next_step", format=FORMAT, taken=[], next_row=0)
     while place != 1:
         number, batch, row = place
         next_row = await MIGRATIONS[number](link, batch, row)
-        place = await link.script("migrate", FORMAT, *place, next_row)
+        place = await link.script(
+            "migrate.next_step", format=FORMAT, taken=place, next_row=next_row
+        )
 
 
 async def _count_tool_errors(link: Link, batch: bytes, row: int) -> int:
-    return await link.script("count_tool_errors", batch, row)
+    return await link.script("migrate.count_tool_errors", batch=batch, first=row)
 
 
 async def _drop_lanes_and_name_decisions(link: Link, batch: bytes, row: int) -> int:
     """Every step keeps its place, since a call's id is a digest of that."""
-    logs, next_row = await link.script("drop_lane", batch, row)
+    logs, next_row = await link.script("migrate.drop_lane", batch=batch, first=row)
     for log in logs:
         for index, entry in enumerate(await link.call("LRANGE", log, 0, -1)):
             lines = packing.lines_in([entry])
             if (named := [*map(_as_decision, lines)]) != lines:
                 text = b"\n".join(named)
                 after = packing.pack(text) if packing.is_packed(entry) else text
-                await link.script("rewrite_step", log, index, entry, after)
+                await link.script(
+                    "migrate.rewrite_step", log=log, index=index, before=entry, after=after
+                )
     return next_row
 
 

@@ -9,7 +9,6 @@ The store knows a hook only by a digest of its address.
 import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from itertools import chain
 from typing import Any, NamedTuple, get_args
 
 from pydantic_core import from_json
@@ -40,14 +39,14 @@ class Outbox:
 
     async def watch_fleet(self) -> None:
         """Ask for the events of every batch that has no worker of its own, for some days."""
-        await self._link.script("watch", self._hook, "fleet")
+        await self._link.script("outbox.watch_fleet", hook=self._hook)
 
     async def watch(self, batch_id: str) -> None:
-        await self._link.script("watch", self._hook, "batch", batch_key(batch_id))
+        await self._link.script("outbox.watch", hook=self._hook, batch=batch_key(batch_id))
 
     async def unwatch(self, batch_id: str) -> list[bytes]:
         """Returns the ids of the batch's undelivered events, which are now due."""
-        return await self._link.script("watch", self._hook, "leave", batch_key(batch_id))
+        return await self._link.script("outbox.unwatch", hook=self._hook, batch=batch_key(batch_id))
 
     async def holds_any(self, ids: list[bytes]) -> bool:
         return bool(ids) and any(
@@ -57,15 +56,19 @@ class Outbox:
     async def take(self) -> tuple[list[Event], int]:
         """Events that are due, unless another sender has some, and how many found no room."""
         found, lost = await self._link.script(
-            "take_events", self._hook, self._sender, TURN_S * 1000
+            "outbox.take", hook=self._hook, sender=self._sender, turn_ms=TURN_S * 1000
         )
         return [_event(id.decode(), from_json(stored)) for id, stored in found], lost
 
     async def report(self, again_in_s: Mapping[str, float | None], rest_s: float = 0) -> None:
         """For each id, when to try it again or, with None, never. No sender goes on in `rest_s`."""
-        times = ((id, -1 if s is None else round(s * 1000)) for id, s in again_in_s.items())
-        rest_ms = round(rest_s * 1000)
-        await self._link.script("report_events", self._hook, self._sender, rest_ms, *chain(*times))
+        await self._link.script(
+            "outbox.report",
+            hook=self._hook,
+            sender=self._sender,
+            again_in_ms={id: s is not None and round(s * 1000) for id, s in again_in_s.items()},
+            rest_ms=round(rest_s * 1000),
+        )
 
 
 def _event(id: str, stored: dict[str, Any]) -> Event:

@@ -1,7 +1,9 @@
 """Reading runs and their logs."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, Collection
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,7 +17,7 @@ from .connection.notifications import Notifications
 from .errors import UNREADABLE, Conflict, NotFound
 from .ids import batch_key, locate_run, run_id
 from .money import cost_in, usd
-from .packing import lines_in, unpack
+from .packing import lines_in, pack, unpack
 from .questions import Question
 from .records import Edit, Page, Run, Steps
 
@@ -65,6 +67,14 @@ class Runs:
             row, found = await self._read(batch_id, row, PAGE_ROWS, ".")
             yield found
 
+    async def queued_rows(self, batch_id: str, *, without_duplicates: bool) -> list[int]:
+        """Those that wait for a worker."""
+        key, call = batch_key(batch_id), self._link.call
+        letters = (await call("GET", f"{key}:marks") or b"").decode()
+        twins = {*map(int, await call("HKEYS", f"{key}:twins"))} if without_duplicates else ()
+        rows = (found.end() for found in re.finditer(f"[{marks.QUEUED}{marks.HELD}]", letters))
+        return [row for row in rows if row not in twins]
+
     async def ended(
         self, batch_id: str, start: int = 0, limit: int = 100, wait_s: float = 0
     ) -> Page[Run]:
@@ -94,7 +104,7 @@ class Runs:
         """The cursor is the index of the next step."""
         await self.get(id)
         first, pruned, moved_to, entries = await self._link.script(
-            "read_steps", id, start, start + limit
+            "read.steps", run_id=id, first=start, final=start + limit
         )
         found = lines_in(entries)[max(start - first, 0) :]
         try:
@@ -141,18 +151,29 @@ class Runs:
 
     async def with_question(self, id: str) -> tuple[Run, Question]:
         batch_id, row = locate_run(id)
-        found = await self._link.script("read_runs", batch_key(batch_id), row, 1, ".")
-        if not found or not found[1]:
-            raise NotFound(id)
-        return _run(batch_id, found[1][0], found[2])
+        with suppress(NotFound):
+            if found := (await self._read(batch_id, row, 1, "."))[1]:
+                return found[0]
+        raise NotFound(id)
 
     async def _read(
         self, batch_id: str, row: int, limit: int, pattern: str
     ) -> tuple[int, list[tuple[Run, Question]]]:
-        found = await self._link.script("read_runs", batch_key(batch_id), row, limit, pattern)
+        found = await self._link.script(
+            "read.runs", batch=batch_key(batch_id), first=row, limit=limit, pattern=pattern
+        )
         if not found:
             raise NotFound(batch_id)
         return found[0], [_run(batch_id, each, found[2]) for each in found[1]]
+
+
+async def unbundle(link: Link, id: str) -> None:
+    """Before a run is queued again. A worker could read the bundle, but the ids of waves' lines and
+    of spans, and the count of pruned steps, take an entry's place in the log for its step's."""
+    if await link.call("HEXISTS", f"askq:{id}", "bundled"):
+        steps = map(pack, lines_in([await link.call("LINDEX", f"askq:{id}:log", 0)]))
+        batch_id, row = locate_run(id)
+        await link.script("shrink", batch_key(batch_id), "unbundle", row, *steps)
 
 
 def _run(batch_id: str, found: list[Any], metadata: bytes | None) -> tuple[Run, Question]:

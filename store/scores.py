@@ -10,13 +10,14 @@ from ..core.patterns import SlowPattern
 from ..scoring.fields import fields_of, fitting
 from ..scoring.rule import Rule
 from . import marks
-from .bundles import unbundle
 from .connection.link import Argument, Link
+from .connection.scripts import Value
 from .details import SLOW_PATTERN, Details, read_details
 from .ids import batch_key
 from .packing import pack
 from .questions import Question
 from .records import Run
+from .runs import unbundle
 
 PASSING = 0.5
 """A score from 0 to 1 counts as correct from here on."""
@@ -36,10 +37,11 @@ class Scored(NamedTuple):
     def correct(self) -> bool | None:
         return None if self.score is None else self.score >= PASSING
 
-    def arguments(self) -> list[Argument]:
-        number = "" if self.score is None or isinstance(self.score, bool) else self.score
-        reason = self.reason.encode(errors="replace")
-        return [self.row, marks.ending(None, self.correct), number, self.judged, reason]
+    def stored(self) -> Value:
+        number = "" if self.score is None or isinstance(self.score, bool) else str(self.score)
+        fields = {"score": number, "judged": self.judged, "judge_reason": self.reason}
+        given = {name: value for name, value in fields.items() if value}
+        return {"row": self.row, "mark": marks.ending(None, self.correct), "fields": given}
 
 
 class Scores:
@@ -90,12 +92,12 @@ class Scores:
 
     async def expect(self, batch_id: str, questions: dict[int, Question]) -> None:
         """Give these rows other expected answers, or other cells for the rubric."""
-        rows = [x for row, question in questions.items() for x in (row, pack(question.dumps()))]
-        await self._link.script("expect", batch_key(batch_id), *rows)
+        rows = {row: pack(question.dumps()) for row, question in questions.items()}
+        await self._link.script("score.expect", batch=batch_key(batch_id), rows=rows)
 
     async def set(self, batch_id: str, scores: Sequence[Scored]) -> None:
-        flat = [argument for each in scores for argument in each.arguments()]
-        await self._link.script("score", batch_key(batch_id), *flat)
+        stored = [each.stored() for each in scores]
+        await self._link.script("score.set", batch=batch_key(batch_id), scores=stored)
 
     async def judged(self, runs: Sequence[Run]) -> list[str]:
         asked = [self._link.call("HGET", f"askq:{run.id}", "judged") for run in runs]

@@ -8,7 +8,8 @@ class Sessions:
         self._link = link
 
     async def begin(self, digest: str, seconds: int) -> None:
-        await self._link.script("sign_in", _key(digest), seconds)
+        """Even if Redis is full: whoever comes to make room must get in."""
+        await self._link.script("even_if_full", command=["SET", _key(digest), 1, "EX", seconds])
 
     async def is_open(self, digest: str) -> bool:
         return bool(await self._link.call("EXISTS", _key(digest)))

@@ -21,20 +21,20 @@ async def price(link: Link, batch_id: str, usd_per_million: tuple[float, float] 
     """It can be broken off and begun again, by several at once."""
     if not usd_per_million:
         return
-    key = batch_key(batch_id)
-    await link.script("price", key, "set", *(str(usd * 1000) for usd in usd_per_million))
+    key, (price_in, price_out) = batch_key(batch_id), (usd * 1000 for usd in usd_per_million)
+    await link.script("price.set", batch=key, input=price_in, output=price_out)
     if await has_any(link, batch_id):
         await measure(link, batch_id)
         row = 1
         while row:
-            row = await link.script("price", key, "apply", row)
+            row = await link.script("price.apply", batch=key, first=row)
 
 
 async def correct(link: Link, batch_id: str, usd_per_million: tuple[float, float]) -> None:
     """For replies that were counted at another price. A run whose log is pruned keeps its cost."""
     key, row = batch_key(batch_id), 1
     while row:
-        row, paid = await link.script("price", key, "paid", row) or (0, ())
+        row, paid = await link.script("price.paid", batch=key, first=row) or (0, ())
         await asyncio.gather(*(_correct(link, batch_id, each, usd_per_million) for each in paid))
 
 
@@ -42,7 +42,9 @@ async def _correct(link: Link, batch_id: str, row: int, price: tuple[float, floa
     replies = await _replies(link, batch_id, row)
     usd = sum(i * price[0] + o * price[1] for i, o in map(tokens_to_price, replies)) / 1e6
     tokens = sum(reply.tokens for reply in replies)
-    await link.script("price", batch_key(batch_id), "correct", row, tokens, nanos(usd))
+    await link.script(
+        "price.correct", batch=batch_key(batch_id), row=row, tokens=tokens, cost=nanos(usd)
+    )
 
 
 async def _replies(link: Link, batch_id: str, row: int) -> list[Reply]:
@@ -55,7 +57,7 @@ async def measure(link: Link, batch_id: str) -> None:
     key = batch_key(batch_id)
     row = int(await has_any(link, batch_id))
     while row:
-        row, found = await link.script("price", key, "unmeasured", row) or (0, ())
+        row, found = await link.script("price.unmeasured", batch=key, first=row) or (0, ())
         await asyncio.gather(*(_measure(link, batch_id, *each) for each in found))
 
 
@@ -66,4 +68,11 @@ async def _measure(link: Link, batch_id: str, row: int, count: int) -> None:
         tokens = [0, int(await link.call("HGET", key, "tokens") or 0)]
     else:
         tokens = [*map(sum, zip(*map(tokens_to_price, replies[:count]), strict=True))]
-    await link.script("price", batch_key(batch_id), "measure", row, count, *tokens, int(is_pruned))
+    await link.script(
+        "price.measure",
+        batch=batch_key(batch_id),
+        row=row,
+        count=count,
+        tokens=tokens,
+        is_worst_case=is_pruned,
+    )

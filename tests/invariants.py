@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+from askq.core.reasons import WAITS
 from askq.store.marks import MARKS
 from askq.store.packing import unpack
 
@@ -35,13 +36,13 @@ def _check_batch(client, key):
     assert len(marks) == batch["total"] == client.hlen(f"{key}:rows")
     assert Counter(marks) == Counter({mark: batch[mark] for mark in MARKS if batch[mark]})
     assert batch["passed_over"] or "q" not in marks[: batch["cursor"] - 1], "behind the cursor"
-    for mark in "twadu":
+    for mark in (wait.mark for wait in WAITS.values() if wait.is_listed):
         parked = sorted(map(int, client.zrange(f"{key}:parked:{mark}", 0, -1)))
         assert parked == [row for row, each in enumerate(marks, 1) if each == mark]
     assert "u" not in marks or (batch["state"] == "running" and batch["dearest"])
     assert batch["tool_errors"] == client.scard(f"{key}:tool_errors")
     assert batch["needs_review"] == client.scard(f"{key}:needs_review")
-    is_open = any(mark in marks for mark in "qhrtwadu")
+    is_open = any(MARKS[mark][0] in ("queued", "running") for mark in {*marks})
     assert is_open == (batch["state"] in ("running", "paused"))
     assert is_open == (client.zscore("askq:open", key) is not None)
     served = f"owner:{batch['owner']}" if batch["owner"] else f"agent:{batch['agent']}"

@@ -15,7 +15,6 @@ from ..store.lease import Claim, Lease
 from ..store.membership import Membership
 from ..store.parking.duplicates import borrowed_ending
 from ..store.parking.outside import FleetOutside
-from ..store.waves.outside import WaveCalls
 from .batch_plans import BatchPlan, BatchPlans, with_choices
 from .grading import Grading
 from .outcomes import Outcome
@@ -117,10 +116,8 @@ class Attempts:
             await gate.record(end)
             return end
         state = question.state(shared.plan.system, claim.steps)
-        plan, waves = with_choices(shared.plan, question.choices), None
-        if plan.settings.tier == "batch":
-            waves = WaveCalls(lease, claim.settings_version, plan)
-        outside = FleetOutside(lease, shared.plan.new_notes, waves)
+        plan = with_choices(shared.plan, question.choices)
+        outside = FleetOutside(lease, plan, claim.settings_version)
         if self._tracing:
             await self._tracing.follow(lease, shared.plan, state)
         try:

@@ -80,7 +80,7 @@ class Tracing:
         """From now on, each step that this lease appends, and each of its calls that fails."""
         run = _RunTrace(self, lease, plan, state)
         if run.is_sampled:
-            agent, started_ms = await lease.script("begin_trace", run.round)
+            agent, started_ms = await lease.script("attempt.begin_trace", round=run.round)
             run.begin(agent.decode(), int(started_ms) * 10**6)
             lease.on_append, lease.on_failure = run.add, run.add_failure
 

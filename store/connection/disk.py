@@ -85,7 +85,8 @@ async def _ask_to_be_told(link: Link) -> bool:
         return False
     own = Link(link.url, patience_s=0, reply_s=PATIENCE_S)
     try:
-        await own.script("touch")
+        # WAITAOF waits only as far as its own connection's last write, so this is one.
+        await own.script("even_if_full", command=["HINCRBY", "askq:fleet", "syncs", 1])
         return bool(await unless_forbidden(own, "WAITAOF", 1, 0, 0))
     finally:
         await own.close()

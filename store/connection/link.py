@@ -18,7 +18,7 @@ from redis.asyncio.connection import AbstractConnection, ConnectionPool
 from ..errors import Full, StoreError, Unavailable, Unwritable
 from . import suitability
 from .gathering import Gathering
-from .scripts import scripts
+from .scripts import Value, invocation, scripts
 
 FORMAT = 3
 RECONNECT_S = 0.2
@@ -70,8 +70,10 @@ class Link:
             self._sender = asyncio.create_task(self._send_all())
         return reply
 
-    def script(self, name: str, *arguments: Argument) -> asyncio.Future[Any]:
-        return self.call("EVALSHA", scripts()[name][0], 0, *arguments)
+    def script(self, name: str, /, *plain: Argument, **arguments: Value) -> asyncio.Future[Any]:
+        if plain:
+            return self.call("EVALSHA", scripts()[name][0], 0, *plain)
+        return self.call(*invocation(name, arguments))
 
     async def close(self) -> None:
         if self._sender:

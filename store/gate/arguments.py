@@ -4,8 +4,7 @@ Money is in billionths of a dollar, and times are milliseconds on Redis's clock.
 """
 
 from dataclasses import dataclass
-
-from pydantic_core import to_json
+from typing import NamedTuple
 
 
 @dataclass(kw_only=True)
@@ -14,10 +13,6 @@ class _Call:
     """The run's field for the call's reservation."""
     gate: str
     is_probe: bool = False
-
-    def dumps(self) -> bytes:
-        """A field that is None is left out, and so is nil."""
-        return to_json({name: value for name, value in vars(self).items() if value is not None})
 
 
 @dataclass(kw_only=True)
@@ -76,3 +71,11 @@ class Settlement(_Sent):
     fee: int = 0
     doubt: float = 1
     """These three are those of an `Overcharge`."""
+
+
+class Ending(NamedTuple):
+    """For append.lua, beside a run's last step."""
+
+    mark: str
+    reason: str | None = None
+    needs_review: bool = False

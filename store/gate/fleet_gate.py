@@ -77,7 +77,7 @@ class FleetGate:
         async def knock() -> float:
             nonlocal ticket, aside_s, goes_later
             self.check()
-            verdict, *numbers = await self.lease.script("admit", self._admission(ticket).dumps())
+            verdict, *numbers = await self.lease.script("admit", bid=vars(self._admission(ticket)))
             if verdict == b"wait":
                 return numbers[0] / 1000
             if verdict in (b"aside", b"behind"):
@@ -117,8 +117,15 @@ class FleetGate:
 
     async def waited_s(self, ticket: Ticket, seconds: float, *, is_answered: bool) -> float:
         flight = self._flights[ticket.id]
-        call = (flight.admitted_at, flight.ahead, int(seconds * 1000), int(is_answered))
-        return await self.member.waited_ms(_gate_key(ticket.bid), *call) / 1000
+        ms = await self.lease.link.script(
+            "waited",
+            gate_key=_gate_key(ticket.bid),
+            admitted_at=flight.admitted_at,
+            ahead=flight.ahead,
+            took=int(seconds * 1000),
+            is_answered=is_answered,
+        )
+        return ms / 1000
 
     async def should_retry(self, ticket: Ticket, failure: Failure) -> bool:
         # A trivial question with the same settings was refused, so every run would be.
@@ -136,11 +143,11 @@ class FleetGate:
             unpriced=failure.tokens if failure.cost_usd is None else None,
             action="end" if is_our_key else "pause" if stops_all else failure.action,
             reason=failure.reason,
-            message=failure.message.encode(errors="replace").decode(),
+            message=failure.message,
             is_billed=failure.billed,
             retry_after_ms=round((failure.retry_after_s or 0) * 1000),
         )
-        verdict = await self.lease.script("fail", fault.dumps())
+        verdict = await self.lease.script("fail", fault=vars(fault))
         if is_our_key:
             await self.member.refused_key.stand_down(self.lease.batch_id, failure.message)
         if stops_all:
@@ -160,8 +167,6 @@ class FleetGate:
 
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:
         if isinstance(step, End):
-            if step.reason:
-                await self.lease.script("ends_badly", step.reason)
             await self.lease.append(step, marks.ending(step.reason, await self.grade(self, step)))
         elif receipt and isinstance(step, Reply):
             await self._settle(step, receipt)

@@ -5,8 +5,8 @@
 --   behind, for how many ms: the same, but it is to keep its place among the rows
 --   why the run must leave
 -- `bid` is an Admission, of store/gate/arguments.py.
-local run, token, bid = run_named(ARGV[1]), ARGV[2], cjson.decode(ARGV[3])
-local ticket, gate_key, flying = bid.ticket, bid.gate, bid.gate .. ':flying'
+local run_id, token, bid = arguments()
+local run, ticket, gate_key, flying = run_named(run_id), bid.ticket, bid.gate, bid.gate .. ':flying'
 
 -- With 2.5% for callers that come early, this stays under a limit that is enforced each second.
 local SHARE, EARLY_MS = 0.95, 25

@@ -1,9 +1,8 @@
 -- Adds a step to the log, if the token holds the run and the step is the next one.
--- With a mark, the run ends. With a Settlement, of store/gate/arguments.py, the model call that gave
--- this step is settled. Returns '' if the run may go on, and otherwise why it may not.
-local run, token, index, step = run_named(ARGV[1]), ARGV[2], tonumber(ARGV[3]), ARGV[4]
-local iterations, seconds, mark = unpack(ARGV, 5, 7)
-local reply = ARGV[8] and cjson.decode(ARGV[8])
+-- With an Ending, the run ends. With a Settlement as `reply`, the model call that gave this step is
+-- settled: see store/gate/arguments.py. Returns '' if the run may go on, or else why it may not.
+local run_id, token, index, step, iterations, seconds, ending, reply = arguments()
+local run = run_named(run_id)
 
 local function settle_call()
   local batch = read(run.batch, 'version', 'warm', 'answered_at', 'replied_at', 'state', 'message')
@@ -28,12 +27,21 @@ local function settle_call()
   teach_gate(reply, flight_of(run, token, reply.ticket))
 end
 
+local function end_run(worker)
+  if was_paid_for(run) then count_in_trial(run, ending.reason) end
+  if ending.needs_review then set_needs_review(run, true) end
+  unhold(run, worker)
+  move(run, 'r', ending.mark)
+  note_end(run, ending.mark)
+  settle(run.batch)
+end
+
 local r, length = read(run.key, 'token', 'worker', 'failed_at'), call('LLEN', run.log)
 -- An ending gives up the token, so one that is sent again is known by its text.
-if r.token ~= token and mark ~= '' and call('LINDEX', run.log, index) == step then return '' end
+if r.token ~= token and ending and call('LINDEX', run.log, index) == step then return '' end
 if r.token ~= token or index > length then return 'fenced' end
 local cancelled = mark_of(run) ~= 'r'
-if cancelled and mark ~= '' then return 'fenced' end
+if cancelled and ending then return 'fenced' end
 if index == length then
   call('RPUSH', run.log, step)
   call('HSET', run.key, 'iterations', iterations, 'seconds', seconds)
@@ -41,12 +49,8 @@ if index == length then
     call('HDEL', run.key, 'tries', 'refusals', 'timeouts', 'failed_at', 'retry_at')
   end
   if reply then settle_call() end
-  if mark ~= '' then
-    if mark:find('[syn]') and was_paid_for(run) then end_trial(run.batch) end
-    unhold(run, r.worker)
-    move(run, 'r', mark)
-    note_end(run, mark)
-    settle(run.batch)
+  if ending then
+    end_run(r.worker)
     return ''
   end
   call('PUBLISH', run.key, '')

@@ -1,5 +1,6 @@
 -- Takes a run that was sent to this worker. A second message for it finds another token.
-local run, token, worker = run_named(ARGV[1]), ARGV[2], ARGV[3]
+local run_id, token, worker = arguments()
+local run = run_named(run_id)
 local r = read(run.key, 'worker', 'token', 'wave', 'first_id', 'approved_in')
 if r.worker ~= worker or (r.token ~= 0 and r.token ~= token) then return false end
 local batch = read(run.batch, 'state', 'version')

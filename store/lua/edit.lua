@@ -1,6 +1,7 @@
 -- A person's say over a run's answer. `lines` are added to its history, a JSON object each.
 -- The model's own ending and score stay as they are.
-local run, action, lines, actions = run_named(ARGV[1]), ARGV[2], ARGV[3], {}
+local run_id, lines = arguments()
+local run, actions = run_named(run_id), {}
 local STEP = '{"kind":"%s",%s"iteration":%d,"elapsed_s":%s}'
 local before = is_sealed(run.batch) and mark_of(run) or ''
 if before == '' then return false end
@@ -28,13 +29,13 @@ end
 function actions.set(answer, fields, is_outdated)
   forget_edit(run)
   call('HSET', run.key, 'edit', answer)
-  if fields ~= '' then call('HSET', run.key, 'edit_fields', fields) end
-  if is_outdated == '1' then
+  if fields then call('HSET', run.key, 'edit_fields', fields) end
+  if is_outdated then
     call('HSET', run.key, 'outdated', 1)
     call('HSET', run.batch, 'has_outdated', 1)
     call('HDEL', run.key, 'stand_in')
   end
-  if fields == '' or is_outdated ~= '1' then
+  if not (fields and is_outdated) then
     if not before:find('[syn]') then end_run() end
     local r = read(run.key, 'tool_errors', 'needs_review')
     call('HSETNX', run.key, 'model_doubts', r.tool_errors .. ' ' .. r.needs_review)
@@ -54,7 +55,7 @@ end
 function actions.note() end
 
 add_to_history(run, lines)
-actions[action](unpack(ARGV, 4))
+perform(actions)
 call('PUBLISH', run.key, '')
 settle(run.batch)
 return 1

@@ -3,8 +3,8 @@
 --   again   try again        probe   send a probe, and then try again
 --   end     give up          doubt   give up, if the provider answers other calls
 -- `fault` is a Fault, of store/gate/arguments.py.
-local run, token, fault = run_named(ARGV[1]), ARGV[2], cjson.decode(ARGV[3])
-local ticket, gate_key, is_probe = fault.ticket, fault.gate, fault.is_probe
+local run_id, token, fault = arguments()
+local run, ticket, gate_key, is_probe = run_named(run_id), fault.ticket, fault.gate, fault.is_probe
 local action, reason, message = fault.action, fault.reason, fault.message
 local admitted_at, retry_after_ms = fault.admitted_at, fault.retry_after_ms
 

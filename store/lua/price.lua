@@ -1,13 +1,7 @@
 -- Prices the tokens that were spent before the batch had a price: see store/unpriced.py.
-local batch, actions, ROWS = ARGV[1], {}, 2000
+local batch = arguments()
 if not is_sealed(batch) then return false end
-
--- Returns the row to go on from, or 0 at the end.
-local function for_page(first, act)
-  local total = read(batch, 'total').total
-  for row = tonumber(first), math.min(first + ROWS - 1, total) do act(run_at(batch, row)) end
-  return first + ROWS <= total and first + ROWS or 0
-end
+local actions, ROWS = {}, 2000
 
 local function unmeasured(run)
   local r = read(run.key, 'unpriced', 'measured', 'moved_to')
@@ -17,18 +11,18 @@ end
 -- The rows that have replies whose tokens were not kept, each with how many.
 function actions.unmeasured(first)
   local found = {}
-  local next_row = for_page(first, function(run)
+  local next_row = for_runs(batch, first, ROWS, function(run)
     local count = unmeasured(run)
     if count > 0 then found[#found + 1] = {run.row, count} end
   end)
   return {next_row, found}
 end
 
-function actions.measure(row, count, input, output, is_worst_case)
-  local run = run_at(batch, tonumber(row))
-  if unmeasured(run) ~= tonumber(count) then return end
+function actions.measure(row, count, tokens, is_worst_case)
+  local run = run_at(batch, row)
+  if unmeasured(run) ~= count then return end
   call('HINCRBY', run.key, 'measured', count)
-  keep_tokens(run, input, output, is_worst_case == '1')
+  keep_tokens(run, tokens[1], tokens[2], is_worst_case)
   -- If nothing else of its cost is known, what no step shows is the worst case of these replies.
   local r = read(run.key, 'cost', 'lost', 'unlogged')
   if r.cost == r.lost + r.unlogged then call('HSETNX', run.key, 'guessed', r.unlogged) end
@@ -36,7 +30,7 @@ end
 
 function actions.paid(first)
   local found = {}
-  local next_row = for_page(first, function(run)
+  local next_row = for_runs(batch, first, ROWS, function(run)
     if call('HEXISTS', run.key, 'tokens') == 1 then found[#found + 1] = run.row end
   end)
   return {next_row, found}
@@ -44,9 +38,9 @@ end
 
 -- Sets what a run's replies cost, if `tokens` are those of all its replies.
 function actions.correct(row, tokens, cost)
-  local run = run_at(batch, tonumber(row))
+  local run = run_at(batch, row)
   local r = read(run.key, 'tokens', 'unpriced', 'cost', 'lost')
-  if r.tokens ~= tonumber(tokens) or r.unpriced > 0 then return end
+  if r.tokens ~= tokens or r.unpriced > 0 then return end
   charge_unlogged(run, cost - (r.cost - r.lost))
   set_saved(run, 0, 0)
 end
@@ -58,7 +52,7 @@ end
 
 -- What is left after the last row was spent on rows that the file no longer has.
 function actions.apply(first)
-  local next_row = for_page(first, price_run)
+  local next_row = for_runs(batch, first, ROWS, price_run)
   if next_row > 0 then return next_row end
   local cost = price_tokens(batch, batch)
   for _, field in ipairs({'cost', 'removed_cost'}) do call('HINCRBY', batch, field, cost) end
@@ -66,4 +60,4 @@ function actions.apply(first)
   return 0
 end
 
-return actions[ARGV[2]](unpack(ARGV, 3))
+return perform(actions)

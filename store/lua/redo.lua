@@ -1,8 +1,9 @@
--- Queues an ended run to be answered from the start, and drops a person's edit of it. Takes the
--- step that says so, a name for the request, which is carried out once however often it comes, an
--- ending to stand in until there is a better one, and lines for the history of its edits.
+-- Queues an ended run to be answered from the start, and drops a person's edit of it. A `request`
+-- is carried out once however often it comes. `stand_in` is its ending until there is a better one,
+-- and `lines` are for the history of its edits.
 -- Returns 1, or 0 if the run has not ended, or -1 if its log is bundled.
-local run, step, request, stand_in, lines = run_named(ARGV[1]), unpack(ARGV, 2)
+local run_id, step, request, stand_in, lines = arguments()
+local run = run_named(run_id)
 if call('HGET', run.key, 'redone_for') == request then return 1 end
 local mark = is_sealed(run.batch) and mark_of(run) or ''
 if mark == '' or mark:find('[' .. UNFINISHED .. ']') then return 0 end

@@ -1,14 +1,20 @@
--- Takes fives of a row, its mark, its score, and what the judge saw and said.
--- A run that is still with its worker gets the mark with its last step.
-local batch = ARGV[1]
+-- See store/scores.py.
+local batch = arguments()
 if not is_sealed(batch) then return end
+local actions = {}
 
-for i = 2, #ARGV, 5 do
-  local run = run_at(batch, tonumber(ARGV[i]))
-  local mark = mark_of(run)
-  if mark:find('[syn]') and mark ~= ARGV[i + 1] then move(run, mark, ARGV[i + 1]) end
-  for offset, field in ipairs({'score', 'judged', 'judge_reason'}) do
-    local value = ARGV[i + 1 + offset]
-    if value == '' then call('HDEL', run.key, field) else call('HSET', run.key, field, value) end
+-- Replaces rows with ones that differ only in their expected answer.
+function actions.expect(rows) set_fields(batch .. ':rows', rows) end
+
+-- A run that is still with its worker gets the mark with its last step.
+function actions.set(scores)
+  for _, scored in ipairs(scores) do
+    local run = run_at(batch, scored.row)
+    local mark = mark_of(run)
+    if mark:find('[syn]') and mark ~= scored.mark then move(run, mark, scored.mark) end
+    call('HDEL', run.key, 'score', 'judged', 'judge_reason')
+    set_fields(run.key, scored.fields)
   end
 end
+
+return perform(actions)

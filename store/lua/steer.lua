@@ -31,7 +31,7 @@ local function go_on()
   call('HSET', batch, 'resumed_at', now)
   if state == 'paused' then set_state(batch, 'running') end
   have_tended_by(batch, call('HGET', batch, 'owner'))
-  wake_some(batch, 't', math.huge)
+  wake_all(batch, 't')
 end
 
 function actions.resume()

@@ -1,8 +1,9 @@
 -- What the worker that tends a batch can do: see store/waves/tending.py.
 -- A wave outlives the deletion of its batch, and after an edit it may have lines of an earlier one.
-local batch, token, actions = ARGV[1], ARGV[2], {}
+local batch, token = arguments()
 if call('HGET', tending_of(batch), 'token') ~= token then return 'fenced' end
-local parked, PAGE, PAGE_BYTES, TRIES = parked_in(batch, 'w'), 100, 2 ^ 21, 3
+local actions, parked = {}, parked_in(batch, 'w')
+local PAGE, PAGE_BYTES, TRIES = 100, 2 ^ 21, 3
 
 local function waiting_rows(offset, count)
   return call('ZRANGE', parked, '-inf', '(inf', 'BYSCORE', 'LIMIT', offset, count)
@@ -37,10 +38,10 @@ local function make_ordinary(run)
   settle(run.batch)
 end
 
-function actions.look(...)
+function actions.look(fields)
   local waiting = call('ZCOUNT', parked, '-inf', '(inf')
   local agent = call('HGET', tending_of(batch), 'agent')
-  return {now, agent, waiting, call('HVALS', waves_of(batch)), call('HMGET', batch, ...)}
+  return {now, agent, waiting, call('HVALS', waves_of(batch)), call('HMGET', batch, unpack(fields))}
 end
 
 function actions.renew(ms)
@@ -52,8 +53,8 @@ function actions.leave(ms)
   call('HDEL', tending_of(batch), 'token')
 end
 
-function actions.note(...)
-  if is_sealed(batch) then call('HSET', batch, ...) end
+function actions.note(fields)
+  if is_sealed(batch) then set_fields(batch, fields) end
 end
 
 function actions.pause(reason, message)
@@ -85,7 +86,7 @@ end
 
 function actions.commit(wave, record, version, number)
   local b = read(batch, 'state', 'version')
-  if b.state ~= 'running' or b.version ~= tonumber(version) then return false end
+  if b.state ~= 'running' or b.version ~= version then return false end
   actions.save(wave, record)
   call('HSET', batch, 'waves_sent', number)
   return true
@@ -107,75 +108,76 @@ function actions.waiting(offset)
   return found
 end
 
-function actions.add(wave, ...)
-  local lines, added = {...}, {}
+function actions.add(wave, lines)
+  local added = {}
   local b = read(batch, 'state', 'cap', 'cost', 'reserved')
-  for i = 1, #lines, 2 do
-    local id = lines[i]:match('^[^-]+')
-    local run, reserve = run_named(id), marked_up(batch, lines[i + 1])
+  for _, each in ipairs(lines) do
+    local line, worst_cost = unpack(each)
+    local id = line:match('^[^-]+')
+    local run, reserve = run_named(id), marked_up(batch, worst_cost)
     local is_waiting = b.state == 'running' and mark_of(run) == 'w'
-      and not has_line(run) and next_line(run) == lines[i]
+      and not has_line(run) and next_line(run) == line
     if is_waiting and (b.cap == 0 or reserve == 0 or b.cost + b.reserved + reserve <= b.cap) then
       b.reserved = call('HINCRBY', batch, 'reserved', reserve)
-      call('HSET', run.key, 'wave', wave, 'line', lines[i], 'wave_reserve', reserve)
-      call('HSET', lines_of(wave), lines[i], id)
+      call('HSET', run.key, 'wave', wave, 'line', line, 'wave_reserve', reserve)
+      call('HSET', lines_of(wave), line, id)
       call('ZADD', parked, 'inf', run.row)
     end
-    if call('HEXISTS', lines_of(wave), lines[i]) == 1 then added[#added + 1] = lines[i] end
+    if call('HEXISTS', lines_of(wave), line) == 1 then added[#added + 1] = line end
   end
   return added
 end
 
-function actions.unrecorded(wave, ...)
+function actions.unrecorded(wave, lines)
   local found = {}
-  for _, line in ipairs({...}) do
+  for _, line in ipairs(lines) do
     local run = run_of(wave, line)
     if run then found[#found + 1] = with_log(run, line) end
   end
   return found
 end
 
-local function pay(run, cost, worst_cost, input, output)
-  if cost < 0 then return charge_unpriced(run, worst_cost, input, output) end
+local function pay(run, reply)
+  local cost = reply.cost
+  if not cost then return charge_unpriced(run, reply.worst_cost, unpack(reply.tokens_to_price)) end
   charge(run, 'cost', cost)
   call('HINCRBYFLOAT', 'askq:totals', 'cost_usd', cost / 1e9)
-  raise_markup(run, cost, worst_cost)
+  raise_markup(run, cost, reply.worst_cost)
   if run.batch ~= batch and is_sealed(batch) then -- Its row has since been removed from the file.
     for _, field in ipairs({'cost', 'removed_cost'}) do call('HINCRBY', batch, field, cost) end
     call('HINCRBY', batch .. ':spent', 'cost ' .. run.batch, cost)
   end
 end
 
-local function append(run, step, iterations, tokens, ...)
-  call('RPUSH', run.log, step)
-  call('HSET', run.key, 'iterations', iterations)
+local function append(run, reply)
+  call('RPUSH', run.log, reply.step)
+  call('HSET', run.key, 'iterations', reply.iterations)
   call('HDEL', run.key, 'wave_tries')
-  charge(run, 'tokens', tokens)
-  set_saved(run, ...)
+  charge(run, 'tokens', reply.tokens)
+  set_saved(run, unpack(reply.saved))
   call('HINCRBY', run.batch, 'wave_calls', 1)
-  call('HINCRBYFLOAT', 'askq:totals', 'tokens', tokens)
+  call('HINCRBYFLOAT', 'askq:totals', 'tokens', reply.tokens)
 end
 
-local function answer(wave, line, cost, worst_cost, input, output, ...)
-  local run = take_out(wave, line)
-  if not run then return end
-  pay(run, tonumber(cost), tonumber(worst_cost), input, output)
-  if tonumber(line:match('%d+$')) == call('LLEN', run.log) and not mark_of(run):find('[syn]') then
-    append(run, ...)
-  else -- A person has answered it meanwhile, or had it started afresh.
-    charge(run, 'lost', math.max(cost, 0))
+function actions.answer(wave, replies)
+  for _, reply in ipairs(replies) do
+    local run = take_out(wave, reply.line)
+    if run then
+      pay(run, reply)
+      local is_next = tonumber(reply.line:match('%d+$')) == call('LLEN', run.log)
+      if is_next and not mark_of(run):find('[syn]') then
+        append(run, reply)
+      else -- A person has answered it meanwhile, or had it started afresh.
+        charge(run, 'lost', reply.cost or 0)
+      end
+      wake(run, 'w')
+      settle(run.batch)
+    end
   end
-  wake(run, 'w')
-  settle(run.batch)
-end
-
-function actions.answer(wave, ...)
-  local given, WIDTH = {...}, 10
-  for i = 1, #given, WIDTH do answer(wave, unpack(given, i, i + WIDTH - 1)) end
 end
 
 function actions.fail(wave, line, fate, is_billed)
-  local run = take_out(wave, line, is_billed == '1')
+  local run = take_out(wave, line, is_billed)
   if not run or fate == 'again' then return end
   if fate == 'ordinary' or call('HINCRBY', run.key, 'wave_tries', 1) >= TRIES then
     make_ordinary(run)
@@ -184,8 +186,8 @@ end
 
 function actions.release(wave, is_billed)
   local lines = call('HRANDFIELD', lines_of(wave), PAGE)
-  for _, line in ipairs(lines) do take_out(wave, line, is_billed == '1') end
+  for _, line in ipairs(lines) do take_out(wave, line, is_billed) end
   return #lines
 end
 
-return actions[ARGV[3]](unpack(ARGV, 4))
+return perform(actions)

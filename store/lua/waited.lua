@@ -1,6 +1,5 @@
 -- Returns how many of a call's ms were spent waiting for the provider, and not on its reply.
-local gate_key, admitted_at, ahead = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
-local took, is_answered = tonumber(ARGV[4]), ARGV[5] == '1'
+local gate_key, admitted_at, ahead, took, is_answered = arguments()
 local gate = read(gate_key, 'least_ms', 'at_once', 'moved_at', 'usual_ms', 'replied_at',
   'silent_from', 'silent_until', 'overlaps')
 

@@ -29,7 +29,11 @@ class Approvals:
             its_batch, row = locate_run(cursor)
             batch_id = batch_id if id else its_batch
         found, following = await self._link.script(
-            "list_approvals", batch_key(batch_id), row or 1, limit, scope
+            "approvals.list",
+            start=batch_key(batch_id),
+            first_row=row or 1,
+            limit=limit,
+            scope=scope,
         )
         items = [each for run in found for each in _waiting(*run)]
         return Page[Approval](items=items, next=following and following.decode())
@@ -40,14 +44,21 @@ class Approvals:
         """A verdict is an earlier one, which stands. The same `request` again is `made` again."""
         locate_run(run_id)
         request = request or secrets.token_hex(8)
-        outcome = await self._link.script("decide", run_id, call, verdict, to_json(note), request)
+        outcome = await self._link.script(
+            "approvals.decide",
+            run_id=run_id,
+            id=call,
+            verdict=verdict,
+            note=to_json(note),
+            request=request,
+        )
         return outcome.decode()
 
 
 async def park(lease: Lease, question: str, calls: Mapping[str, ToolCall]) -> None:
     shown = question[:QUESTION_CHARS] + "…" * (len(question) > QUESTION_CHARS)
     asking = to_json([shown, {id: [call.name, call.arguments] for id, call in calls.items()}])
-    await lease.script("ask_approval", " ".join(calls), asking)
+    await lease.script("approvals.ask", ids=" ".join(calls), asking=asking)
 
 
 def _waiting(run: bytes, asking: bytes, undecided: bytes) -> list[Approval]:

@@ -40,7 +40,8 @@ async def borrowed_ending(lease: Lease, steps: list[Step]) -> End | None:
         return None
     if any(step.kind == "reopened" and step.afresh for step in steps):
         return None
-    found = await lease.script("twin", int(any(step.kind == "end" for step in steps)))
+    has_ended = any(step.kind == "end" for step in steps)
+    found = await lease.script("twin", has_ended_before=has_ended, for_verdict=False)
     if found == b"parked":
         raise lease.leave("duplicate")
     if not found:
@@ -52,6 +53,7 @@ async def borrowed_ending(lease: Lease, steps: list[Step]) -> End | None:
 
 async def ended_twin(lease: Lease) -> str | None:
     """The run whose verdict this one may share. Raises Suspended while that is under way."""
-    if (found := await lease.script("twin", "verdict")) == b"parked":
+    found = await lease.script("twin", has_ended_before=False, for_verdict=True)
+    if found == b"parked":
         raise lease.leave("duplicate")
     return found.decode() if found else None

@@ -1,32 +1,31 @@
-"""The outside world, as a run on a worker meets it. lua/tool_failed.lua tells an outage."""
+"""The outside world, as a run on a worker meets it. lua/tools.lua tells an outage."""
 
-from collections.abc import Callable, Mapping
-from itertools import chain
+from collections.abc import Mapping
+
+from pydantic_core import to_json
 
 from ...agent.models.failures import Failure
+from ...agent.plan import Plan
 from ...agent.steps import ToolCall
 from ...agent.tools.faults import Fault
 from ..connection.link import Link
 from ..lease import Lease
 from ..money import nanos
-from ..waves.outside import WaveCalls
 from .approvals import park
 
 
 class FleetOutside:
-    def __init__(
-        self, lease: Lease, new_notes: Callable[[], dict[str, str]], waves: WaveCalls | None = None
-    ) -> None:
-        self._lease, self._new_notes = lease, new_notes
-        self._waves = waves
+    def __init__(self, lease: Lease, plan: Plan, settings_version: int) -> None:
+        self._lease, self._plan, self._version = lease, plan, settings_version
+        self._is_pilot = False
 
     def tool_worked(self, name: str, seconds: float) -> None:
         """Not waited for: it goes to Redis together with the tool's result, which is."""
-        sent = self._lease.script("tool_worked", name, round(seconds * 1000))
+        sent = self._lease.script("tools.worked", name=name, took_ms=round(seconds * 1000))
         sent.add_done_callback(lambda done: done.exception())
 
     async def tool_failed(self, fault: Fault) -> None:
-        verdict = await self._lease.script("tool_failed", *fault)
+        verdict = await self._lease.script("tools.failed", fault=fault)
         if verdict == b"hold":
             raise self._lease.leave("tool_failing")
         if verdict == b"down":
@@ -37,19 +36,30 @@ class FleetOutside:
         raise self._lease.leave("approval")
 
     async def before_turn(self) -> None:
-        if self._waves:
-            await self._waves.before_turn()
+        """At the batch tier, parks unless the call is to be an ordinary one: see lua/tiers.lua."""
+        if self._plan.settings.tier != "batch":
+            return
+        if self._lease.halt:
+            raise self._lease.leave(self._lease.halt)
+        verdict = await self._lease.script("tiers.park_call", version=self._version)
+        if verdict not in (b"pilot", b"ordinary"):
+            raise self._lease.leave(verdict.decode())
+        self._is_pilot = verdict == b"pilot"
 
     async def after_turn(self) -> None:
-        if self._waves:
-            await self._waves.after_turn()
+        """The waves are to ask in the form in which the provider took the pilot call."""
+        if self._is_pilot:
+            form = self._plan.model.form(self._plan.request([]))
+            await self._lease.script("tiers.piloted", version=self._version, form=to_json(form))
 
     async def ending(self, tool_errors: int, saved_usd: tuple[float, float]) -> None:
-        if (notes := self._new_notes()) or tool_errors or any(saved_usd):
-            saved = map(nanos, saved_usd)
-            await self._lease.script("ending", tool_errors, *saved, *chain(*notes.items()))
+        if (notes := self._plan.new_notes()) or tool_errors or any(saved_usd):
+            saved = [*map(nanos, saved_usd)]
+            await self._lease.script(
+                "attempt.before_ending", tool_errors=tool_errors, saved=saved, notes=notes
+            )
 
 
 async def try_held_tools(link: Link) -> None:
     """Wake a few of the runs that wait for a tool, in each batch whose time has come."""
-    await link.script("try_tools")
+    await link.script("tools.try_again")

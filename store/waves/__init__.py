@@ -1,6 +1,6 @@
 """The cheaper tiers. A wave is one provider batch, with a line for each of some parked runs.
 
-A run that needs the model parks (outside.py). One worker at a time tends its batch (tending.py):
+A run that needs the model parks (lua/tiers.lua). One worker at a time tends its batch (tending.py):
 it gathers such runs into a wave, appends each reply to its run's log, and wakes the run.
 
 Three rules keep a call from being paid for twice:

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json, to_json
@@ -12,7 +11,8 @@ from ...agent.state import AgentState
 from ...agent.steps import Reply, Step, load_step
 from .. import packing
 from ..connection.disk import on_disk
-from ..connection.link import Argument, Link
+from ..connection.link import Link
+from ..connection.scripts import Value
 from ..ids import batch_key, id_in
 from ..money import nanos
 from ..questions import Question
@@ -54,7 +54,7 @@ class Tending:
         self.batch_id, self._link, self._token = batch_id, link, token
 
     async def look(self) -> Look:
-        now_ms, agent, waiting, waves, values = await self._do("look", *_FIELDS)
+        now_ms, agent, waiting, waves, values = await self._do("look", fields=_FIELDS)
         fields = {name: v.decode() for name, v in zip(_FIELDS, values, strict=True) if v}
         records = sorted(map(WaveRecord.model_validate_json, waves), key=lambda wave: wave.number)
         own = {"now": now_ms / 1000, "agent": agent, "waiting": waiting, "waves": records}
@@ -72,37 +72,38 @@ class Tending:
         return pace
 
     async def renew(self) -> None:
-        await self._do("renew", int(LEASE_S * 1000))
+        await self._do("renew", ms=int(LEASE_S * 1000))
 
     async def leave(self, for_s: float) -> None:
-        await self._do("leave", int(for_s * 1000))
+        await self._do("leave", ms=int(for_s * 1000))
 
-    async def note(self, **fields: Argument) -> None:
+    async def note(self, **fields: str | bytes | float) -> None:
         """Set fields of the batch, if it still exists."""
-        await self._do("note", *chain(*fields.items()))
+        await self._do("note", fields=fields)
 
     async def pause(self, reason: str, message: str) -> None:
-        await self._do("pause", reason, message.encode(errors="replace"))
+        await self._do("pause", reason=reason, message=message)
 
     async def pause_at_cap(self, worst_cost_usd: float) -> None:
         """Unless a call under way may yet leave room for this one."""
-        await self._do("pause_at_cap", nanos(worst_cost_usd))
+        await self._do("pause_at_cap", worst_cost=nanos(worst_cost_usd))
 
     async def hurry(self, why: str) -> None:
         """From now on, the batch is at the standard tier."""
-        await self._do("hurry", why)
+        await self._do("hurry", why=why)
 
     async def wake(self, most: int) -> None:
         """Let so many waiting runs make their next call in the ordinary way."""
-        while most > 0 and (woken := await self._do("wake", most)):
+        while most > 0 and (woken := await self._do("wake", most=most)):
             most -= woken
 
     async def save(self, wave: WaveRecord) -> None:
-        await self._do("save", wave.tag, wave.model_dump_json())
+        await self._do("save", wave=wave.tag, record=wave.model_dump_json())
 
     async def commit(self, wave: WaveRecord, version: int) -> bool:
         """Save it to disk, unless the batch has been stopped or changed."""
-        if not await self._do("commit", wave.tag, wave.model_dump_json(), version, wave.number):
+        named = {"wave": wave.tag, "record": wave.model_dump_json(), "number": wave.number}
+        if not await self._do("commit", version=version, **named):
             return False
         await on_disk(self._link)
         return True
@@ -119,34 +120,34 @@ class Tending:
         return stages.get(wave.tag) == wave.stage
 
     async def forget(self, wave: WaveRecord) -> None:
-        await self._do("forget", wave.tag)
+        await self._do("forget", wave=wave.tag)
 
     async def waiting(self, passed_over: int) -> list[Parked]:
         """Some runs that are in no wave, those first that have come furthest."""
-        return [*map(_parked, await self._do("waiting", passed_over))]
+        return [*map(_parked, await self._do("waiting", offset=passed_over))]
 
     async def add(self, wave: WaveRecord, lines: Iterable[tuple[str, float]]) -> set[str]:
         """Takes line ids and their worst costs. Returns those that the cap has room for."""
-        pairs = chain(*((id, nanos(worst_usd)) for id, worst_usd in lines))
-        return {id.decode() for id in await self._do("add", wave.tag, *pairs)}
+        pairs = [(id, nanos(worst_usd)) for id, worst_usd in lines]
+        return {id.decode() for id in await self._do("add", wave=wave.tag, lines=pairs)}
 
     async def unrecorded(self, wave: WaveRecord, line_ids: Sequence[str]) -> list[Parked]:
-        return [*map(_parked, await self._do("unrecorded", wave.tag, *line_ids))]
+        return [*map(_parked, await self._do("unrecorded", wave=wave.tag, lines=line_ids))]
 
     async def answer(self, wave: WaveRecord, answers: Iterable[Answered]) -> None:
-        await self._do("answer", wave.tag, *chain(*map(_figures, answers)))
+        await self._do("answer", wave=wave.tag, replies=[*map(_figures, answers)])
 
     async def fail(self, wave: WaveRecord, line_id: str, fate: Fate, *, is_billed: bool) -> None:
-        await self._do("fail", wave.tag, line_id, fate, int(is_billed))
+        await self._do("fail", wave=wave.tag, line=line_id, fate=fate, is_billed=is_billed)
 
     async def release(self, wave: WaveRecord, *, is_billed: bool = False) -> None:
         """All the lines that are left go in a later wave."""
-        while await self._do("release", wave.tag, int(is_billed)):
+        while await self._do("release", wave=wave.tag, is_billed=is_billed):
             pass
 
-    async def _do(self, action: str, *arguments: Argument) -> Any:
+    async def _do(self, action: str, **arguments: Value) -> Any:
         key = batch_key(self.batch_id)
-        found = await self._link.script("tend", key, self._token, action, *arguments)
+        found = await self._link.script(f"tend.{action}", batch=key, token=self._token, **arguments)
         if found == b"fenced":
             raise Fenced
         return found
@@ -155,9 +156,13 @@ class Tending:
 async def take_due(link: Link, worker: Worker, most: int) -> list[Tending]:
     """The batches of this worker's agents that are due to be looked at."""
     token = f"t{secrets.token_hex(8)}"
-    serves = to_json({agent.name: 1 for agent in worker.agents})
     keys = await link.script(
-        "take_tending", token, int(LEASE_S * 1000), most, worker.owner or "", serves
+        "tiers.take_tending",
+        token=token,
+        lease_ms=int(LEASE_S * 1000),
+        most=most,
+        owner=worker.owner or "",
+        agents={agent.name: True for agent in worker.agents},
     )
     return [Tending(link, id_in(key), token) for key in keys]
 
@@ -168,9 +173,15 @@ def _parked(found: list[Any]) -> Parked:
     return Parked(line_id.decode(), Question.loads(question), steps)
 
 
-def _figures(answered: Answered) -> list[Argument]:
+def _figures(answered: Answered) -> Value:
     line_id, reply, state, worst_cost_usd = answered
-    cost = -1 if reply.cost_usd is None else nanos(reply.cost_usd)
-    totals = [state.iterations, reply.tokens, *map(nanos, state.saved_usd)]
-    bill = [cost, nanos(worst_cost_usd), *tokens_to_price(reply)]
-    return [line_id, *bill, packing.pack_step(reply), *totals]
+    return {
+        "line": line_id,
+        "step": packing.pack_step(reply),
+        "cost": None if reply.cost_usd is None else nanos(reply.cost_usd),
+        "worst_cost": nanos(worst_cost_usd),
+        "tokens": reply.tokens,
+        "tokens_to_price": tokens_to_price(reply),
+        "iterations": state.iterations,
+        "saved": [*map(nanos, state.saved_usd)],
+    }

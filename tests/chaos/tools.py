@@ -18,7 +18,7 @@ def calculate(expression: str, context: Context) -> str:
 def _break_fence():
     """Let any worker append, whatever its token and wherever the log stands."""
     _, source = scripts()["append"]
-    for check in ("r.token ~= token or index > length", "cancelled and mark ~= ''"):
+    for check in ("r.token ~= token or index > length", "cancelled and ending"):
         assert check in source
         source = source.replace(check, "false")
     source = source.replace("index == length", "true")

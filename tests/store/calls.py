@@ -44,7 +44,7 @@ class Calls:
             rpm=rpm,
             tpm=tpm,
         )
-        verdict, *self.said = await lease.script("admit", bid.dumps())
+        verdict, *self.said = await lease.script("admit", bid=vars(bid))
         if verdict in (b"go", b"probe"):
             lease.flight, lease.usd = self.said, usd
         return verdict.decode()
@@ -60,7 +60,7 @@ class Calls:
             is_billed=bool(billed),
             retry_after_ms=wait_ms,
         )
-        return (await lease.script("fail", fault.dumps())).decode()
+        return (await lease.script("fail", fault=vars(fault))).decode()
 
     async def reply(self, lease, usd=0, *, probe=0, tokens=0, bid=1, rpm=0):
         settled = Settlement(

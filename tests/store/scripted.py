@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 
 from askq.agent.steps import End, Note
 from askq.store import marks
+from askq.store.gate.arguments import Ending
 from askq.store.membership import Membership
 from askq.store.questions import Question
 from askq.store.records import AgentInfo, Worker
@@ -42,6 +43,16 @@ class Bench:
         for lease in leases:
             assert await lease.claim(worker.worker.name)
         return leases
+
+    async def append(self, lease, index, text, mark=""):
+        """At any place, as no lease would."""
+        more = {
+            "iterations": 0,
+            "seconds": 0,
+            "ending": Ending(mark) if mark else None,
+            "reply": None,
+        }
+        return (await lease.script("append", index=index, step=text, **more)).decode()
 
     async def end(self, lease, reason=None):
         step = End(status="failed" if reason else "succeeded", reason=reason, answer=lease.run_id)

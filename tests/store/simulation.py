@@ -22,7 +22,7 @@ from askq.agent.steps import Reply, ToolCall
 from askq.core.settings import Settings
 from askq.store.batches import Batches
 from askq.store.connection.link import pack
-from askq.store.connection.scripts import scripts
+from askq.store.connection.scripts import invocation, scripts
 from askq.store.fleet import Fleet as Members
 from askq.store.membership import BEAT_S, Membership
 from askq.store.questions import Question
@@ -93,8 +93,11 @@ class VirtualLink:
             if not reply.cancelled():
                 reply.set_result(time if command == ("TIME",) else found)
 
-    def script(self, name, *arguments):
-        return self.call("EVALSHA", self._digests[name], 0, *arguments)
+    def script(self, name, /, *plain, **arguments):
+        if plain:
+            return self.call("EVALSHA", self._digests[name], 0, *plain)
+        _, _, *rest = invocation(name, arguments)
+        return self.call("EVALSHA", self._digests[name.partition(".")[0]], *rest)
 
     def _time(self):
         return divmod(round((EPOCH_S + now()) * 1e6), 10**6)

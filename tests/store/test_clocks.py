@@ -39,14 +39,14 @@ async def test_dead_workers_runs_come_back_though_the_clock_was_set_back(bench, 
 
 
 async def test_stores_clock_never_goes_back_and_returns_to_the_true_one(bench, shift):
-    worker, before = await bench.worker(), await bench.script("read_clock")
+    worker, before = await bench.worker(), await bench.script("read.clock")
     shift(-HOUR_S)
-    assert await bench.script("read_clock") >= before - 1000
+    assert await bench.script("read.clock") >= before - 1000
     await live_for(20, worker, shift)
-    assert await bench.script("read_clock") >= before + 15_000
+    assert await bench.script("read.clock") >= before + 15_000
     shift(2 * HOUR_S)
     await worker.beat()
-    assert abs(await bench.script("read_clock") - bench.now_ms() - (HOUR_S + 20) * 1000) < 5000
+    assert abs(await bench.script("read.clock") - bench.now_ms() - (HOUR_S + 20) * 1000) < 5000
 
 
 async def test_nobody_is_swept_when_the_whole_machine_has_slept(bench, shift):

@@ -23,7 +23,7 @@ async def test_step_is_added_once_in_its_place_by_the_holder(bench, calls):
     a, b = await calls.start(2)
 
     async def append(lease, index, step=A_STEP, mark=""):
-        return (await lease.script("append", index, dump_step(step), 0, 0, mark)).decode()
+        return await bench.append(lease, index, dump_step(step), mark)
 
     assert [await append(a, index) for index in (0, 0, 2)] == ["", "", "fenced"]
     stranger = calls.worker.lease(a.run_id)
@@ -77,7 +77,7 @@ async def test_reply_without_a_cap_raises_no_reservation_under_a_later_one(bench
 async def test_savings_that_are_reported_twice_count_once(calls):
     (a,) = await calls.start(1)
     for _ in range(2):
-        await a.script("ending", 0, nanos(2), nanos(1))
+        await a.script("attempt.before_ending", tool_errors=0, saved=[nanos(2), nanos(1)], notes={})
     batch = await calls.shown()
     assert (batch.saved_by_tier_usd, batch.saved_by_cache_usd) == (2, 1)
 
@@ -206,7 +206,8 @@ async def test_short_queue_does_not_make_the_gate_forget_the_width(calls):
 
 async def waited_ms(calls, lease, *, is_answered=1):
     took = calls.now - lease.flight[0]
-    return await calls.bench.script("waited", GATE, *lease.flight, took, is_answered)
+    call = {"admitted_at": lease.flight[0], "ahead": lease.flight[1], "took": took}
+    return await calls.bench.script("waited", gate_key=GATE, is_answered=bool(is_answered), **call)
 
 
 @pytest.mark.parametrize("order", [range(6), [5, 3, 4, 0, 2, 1]], ids=["as sent", "shuffled"])

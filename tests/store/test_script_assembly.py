@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from askq.store.connection.scripts import PRELUDE, lua_files, scripts
 
 
@@ -25,3 +27,20 @@ def test_script_is_given_what_it_uses_through_others_and_no_more():
     _, admit = scripts()["admit"]
     assert "announce" not in lua_files()["admit"]
     assert {"announce", "put_back"} & declared(admit) == {"announce"}
+
+
+@pytest.mark.parametrize("given", [{}, {"format": 3, "more": 1}, {"formal": 3}])
+async def test_script_is_refused_any_names_but_its_own(bench, given):
+    with pytest.raises(TypeError, match=r"read.oldest_format takes \['format'\]"):
+        bench.script("read.oldest_format", **given)
+
+
+async def test_any_bytes_and_text_reach_a_script_and_whole_numbers_stay_whole(bench):
+    fields = ["bytes", bytes(range(256)) * 300, "text", "Größe \ud800", "cap", 10**15, "less", -1]
+    await bench.script("even_if_full", command=["HSET", "kept", *fields])
+    assert bench.redis.hmget("kept", fields[::2]) == [
+        fields[1],
+        "Größe ?".encode(),
+        b"%d" % 10**15,
+        b"-1",
+    ]

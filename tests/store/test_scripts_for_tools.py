@@ -68,7 +68,7 @@ def test_an_mcp_error_is_suspect_if_a_corrected_call_gets_it_too(message, earlie
 async def fails(lease, fault):
     """Whether the model gets to see it."""
     try:
-        await FleetOutside(lease, dict).tool_failed(fault)
+        await FleetOutside(lease, None, 0).tool_failed(fault)
     except Suspended:
         await lease.release()
         return False
@@ -85,7 +85,7 @@ async def works(bench, lease):
     later = bench.now_ms() + 1
     while bench.now_ms() < later:
         pass
-    await lease.script("tool_worked", "order", 0)
+    await lease.script("tools.worked", name="order", took_ms=0)
 
 
 def it_has_lasted(bench, batch):
@@ -127,7 +127,7 @@ async def test_a_call_that_began_before_the_failures_proves_nothing(bench):
     batch, worker = await bench.submit(4), await bench.worker()
     bad, slow, *_ = await bench.start(worker)
     assert not await fails(bad, DOWN)
-    await slow.script("tool_worked", "order", 60_000)
+    await slow.script("tools.worked", name="order", took_ms=60_000)
     assert bench.marks(batch) == "trrr"
     for _ in range(4):
         assert await all_fail(bench, worker, DOWN) == [False]

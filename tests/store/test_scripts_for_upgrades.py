@@ -1,7 +1,5 @@
 """What the migrations promise."""
 
-import json
-
 import pytest
 
 from askq.agent.steps import Decision, Interruption, Note, ToolResult, dump_step
@@ -12,8 +10,8 @@ from askq.store.ids import run_id
 
 async def test_a_migration_is_refused_while_an_older_worker_lives(bench, monkeypatch):
     monkeypatch.setattr(migrations, "LEASE_S", 0)
-    await bench.script("beat", "new", json.dumps({"format": FORMAT}), 60_000, 0)
-    await bench.script("beat", "old", json.dumps({"format": FORMAT - 1}), 60_000, 0)
+    await bench.worker("new", format=FORMAT)
+    await bench.worker("old", format=FORMAT - 1)
     bench.redis.set("askq:format", FORMAT - 1)
     with pytest.raises(migrations.OlderWorker):
         await bench.store.upgrade()
@@ -42,23 +40,28 @@ async def test_decisions_get_their_own_kind_in_their_place_even_in_a_bundle(benc
 
 async def test_migrations_go_in_order_and_a_step_counts_only_where_it_was_due(bench):
     first, second = sorted([f"askq:{await bench.submit(1)}".encode() for _ in range(2)])
+
+    def next_step(format, *step):
+        taken, next_row = step[:3], step[3] if step else 0
+        return bench.script("migrate.next_step", format=format, taken=taken, next_row=next_row)
+
     bench.redis.set("askq:format", 1)
-    assert await bench.script("migrate", 3) == [2, first, 1]
+    assert await next_step(3) == [2, first, 1]
     assert bench.redis.get("askq:format") == b"2", "before anything has changed"
-    assert await bench.script("migrate", 3, 2, first, 1, 201) == [2, first, 201]
+    assert await next_step(3, 2, first, 1, 201) == [2, first, 201]
     for stale in ([], [1, first, 201, 0], [2, second, 201, 0], [2, first, 1, 0]):
-        assert await bench.script("migrate", 3, *stale) == [2, first, 201]
-    assert await bench.script("migrate", 3, 2, first, 201, 0) == [2, second, 1]
-    assert await bench.script("migrate", 3, 2, second, 1, 0) == [3, first, 1]
-    await bench.script("migrate", 3, 3, first, 1, 0)
-    assert await bench.script("migrate", 3, 3, second, 1, 0) == 1
-    assert await bench.script("migrate", 2) == 1
+        assert await next_step(3, *stale) == [2, first, 201]
+    assert await next_step(3, 2, first, 201, 0) == [2, second, 1]
+    assert await next_step(3, 2, second, 1, 0) == [3, first, 1]
+    await next_step(3, 3, first, 1, 0)
+    assert await next_step(3, 3, second, 1, 0) == 1
+    assert await next_step(2) == 1
     assert bench.redis.get("askq:format") == b"3", "it never falls"
 
 
 async def test_a_store_that_is_up_to_date_is_not_migrated_or_held_up_by_a_worker(bench):
     await bench.submit(1)
-    await bench.script("beat", "old", "{}", 5000, 0)
+    await bench.worker("old", format=1)
     await bench.store.upgrade()
     assert not bench.redis.exists("askq:migration")
 

@@ -1,5 +1,7 @@
 """The guards of the scripts that park calls and tend waves. Whole waves are in tests/waves."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from askq.agent.steps import Reply
@@ -7,8 +9,7 @@ from askq.core.settings import Settings
 from askq.store.batches import purge
 from askq.store.ids import run_id
 from askq.store.money import nanos
-from askq.store.packing import pack_step
-from askq.store.waves.tending import Fenced, take_due
+from askq.store.waves.tending import Answered, Fenced, take_due
 from tests.store.scripted import A_STEP
 
 WAVE = "wave_1"
@@ -29,27 +30,32 @@ class Waves:
     async def park(self, rows=2, **settings):
         """Returns the id of each run's line."""
         leases = await self.start(rows, **settings)
-        await leases[0].script("piloted", self.number("version"), "{}")
+        await leases[0].script("tiers.piloted", version=self.number("version"), form="{}")
         assert {await self.turn(lease) for lease in leases} == {"provider_batch"}
         (self.tending,) = await self.take()
         return [f"{lease.run_id}-0" for lease in leases]
 
     async def turn(self, lease, version=None):
         version = self.number("version") if version is None else version
-        return (await lease.script("park_call", version)).decode()
+        return (await lease.script("tiers.park_call", version=version)).decode()
 
     async def take(self, most=10, **about):
         worker = self.worker.worker.model_copy(update=about)
         return await take_due(self.bench.store.link, worker, most)
 
     async def add(self, *lines, usd=0):
-        pairs = [each for line in lines for each in (line, nanos(usd))]
-        return [line.decode() for line in await self.tending._do("add", WAVE, *pairs)]
+        pairs = [(line, nanos(usd)) for line in lines]
+        return [line.decode() for line in await self.tending._do("add", wave=WAVE, lines=pairs)]
 
     async def answer(self, line, usd, worst_usd=0, text="A"):
-        step = pack_step(Reply(content=text, cost_usd=usd))
-        cost = -1 if usd is None else nanos(usd)
-        await self.tending._do("answer", WAVE, line, cost, nanos(worst_usd), 0, 0, step, 1, 0, 0, 0)
+        state = SimpleNamespace(iterations=1, saved_usd=(0, 0))
+        answered = Answered(line, Reply(content=text, cost_usd=usd), state, worst_usd)
+        await self.tending.answer(SimpleNamespace(tag=WAVE), [answered])
+
+    async def commit(self, wave=WAVE, version=None):
+        version = self.number("version") if version is None else version
+        named = {"wave": wave, "record": "{}", "version": version, "number": 1}
+        return bool(await self.tending._do("commit", **named))
 
     def number(self, field):
         return int(self.redis.hget(self.key, field) or 0)
@@ -68,7 +74,7 @@ async def test_one_running_row_is_the_pilot_until_the_form_of_these_settings_is_
     assert [await waves.turn(each) for each in (a, a, b)] == ["pilot", "pilot", "provider_batch"]
     await bench.end(a, "refused")
     assert await waves.turn(c) == "pilot"
-    await c.script("piloted", waves.number("version"), "{}")
+    await c.script("tiers.piloted", version=waves.number("version"), form="{}")
     assert await waves.turn(c) == "provider_batch"
     await bench.batches.configure(waves.id, Settings(timeout=5))
     assert await waves.turn(d, waves.number("version") - 1) == "waiting"
@@ -77,7 +83,7 @@ async def test_one_running_row_is_the_pilot_until_the_form_of_these_settings_is_
 
 async def test_a_run_that_is_cancelled_or_anothers_is_not_parked(waves, bench):
     a, b = await waves.start()
-    await a.script("piloted", waves.number("version"), "{}")
+    await a.script("tiers.piloted", version=waves.number("version"), form="{}")
     await bench.batches.cancel(a.run_id)
     assert await waves.turn(a) == "cancelled"
     await waves.turn(waves.worker.lease(b.run_id))
@@ -89,7 +95,7 @@ async def test_a_sample_makes_ordinary_calls_unless_waves_have_begun(
     waves, bench, waves_sent, verdict
 ):
     a, b = await waves.start()
-    await a.script("piloted", waves.number("version"), "{}")
+    await a.script("tiers.piloted", version=waves.number("version"), form="{}")
     await b.release()
     await bench.batches.sample(waves.id, [])
     waves.redis.hset(waves.key, "waves_sent", waves_sent)
@@ -102,8 +108,8 @@ async def test_a_sample_makes_ordinary_calls_unless_waves_have_begun(
 async def test_only_a_batch_with_waves_or_a_deadline_is_tended(bench, settings, is_tended):
     batch = await bench.submit(1, settings=Settings(**{"tier": "flex"} | settings))
     async with bench.half_deleted(batch):
-        await bench.script("have_tended", f"askq:{batch}")
-    await bench.script("have_tended", f"askq:{batch}")
+        await bench.script("tiers.have_tended", batch=f"askq:{batch}")
+    await bench.script("tiers.have_tended", batch=f"askq:{batch}")
     assert bench.redis.exists("askq:tended") == is_tended
 
 
@@ -111,7 +117,7 @@ async def test_a_worker_tends_only_so_many_open_batches_of_its_own(waves, bench)
     await waves.start()
     others = [await bench.submit(1, settings=Settings(tier="batch")) for _ in range(3)]
     for id in others:
-        await bench.script("have_tended", f"askq:{id}")
+        await bench.script("tiers.have_tended", batch=f"askq:{id}")
     await bench.batches.cancel(others[0])
     for stranger in ({"owner": "another"}, {"agents": []}):
         assert await waves.take(**stranger) == []
@@ -120,7 +126,7 @@ async def test_a_worker_tends_only_so_many_open_batches_of_its_own(waves, bench)
 
 async def test_an_ended_batch_is_tended_while_it_has_a_wave_and_by_one_worker(waves, bench):
     await waves.park()
-    await waves.tending._do("save", WAVE, "{}")
+    await waves.tending._do("save", wave=WAVE, record="{}")
     await bench.batches.cancel(waves.id)
     await waves.tending.leave(0)
     assert len(await waves.take()) == 1
@@ -150,7 +156,7 @@ async def test_the_cap_pauses_only_when_no_call_can_leave_room(waves, bench):
 
 async def test_a_wave_is_not_committed_once_its_batch_is_changed_or_paused(waves, bench):
     async def commits(version):
-        return bool(await waves.tending._do("commit", WAVE, "{}", version, 1))
+        return await waves.commit(version=version)
 
     await waves.park()
     version = waves.number("version")
@@ -168,14 +174,14 @@ async def test_a_batch_hurries_once(waves, bench):
 
 async def test_a_reply_is_paid_once_and_only_a_higher_bill_raises_the_markup(waves, bench):
     lines = await waves.add(*await waves.park(4))
-    assert len(await waves.tending._do("unrecorded", WAVE, *lines)) == 4
+    assert len(await waves.tending._do("unrecorded", wave=WAVE, lines=lines)) == 4
     for line, usd, worst_usd in zip(lines, (3, 2, 1, None), (1, 1, 0, 1), strict=True):
         await waves.answer(line, usd, worst_usd)
         await waves.answer(line, usd, worst_usd)
     figures = [waves.number(name) for name in ("cost", "markup", "unpriced", "removed_cost")]
     # The reply with no price counts at its worst case.
     assert (figures, waves.marks()) == ([nanos(3 + 2 + 1 + 1), 3, 1, 0], "qqqq")
-    assert await waves.tending._do("unrecorded", WAVE, *lines) == []
+    assert await waves.tending._do("unrecorded", wave=WAVE, lines=lines) == []
 
 
 async def test_with_no_cap_what_was_spent_keeps_no_line_out(waves):
@@ -188,7 +194,7 @@ async def test_with_no_cap_what_was_spent_keeps_no_line_out(waves):
 async def test_a_reply_for_a_row_that_a_person_has_answered_is_paid_and_lost(waves, bench, since):
     lease, _ = await waves.start()
     await lease.append(A_STEP)
-    await lease.script("piloted", waves.number("version"), "{}")
+    await lease.script("tiers.piloted", version=waves.number("version"), form="{}")
     await waves.turn(lease)
     (waves.tending,) = await waves.take()
     log = f"askq:{lease.run_id}:log"
@@ -213,7 +219,7 @@ async def test_a_line_that_fails_is_an_ordinary_call_at_the_third_time(waves, be
     for mark in marks:
         await waves.add(line)
         for _ in range(2):
-            await waves.tending._do("fail", WAVE, line, fate, 0)
+            await waves.tending._do("fail", wave=WAVE, line=line, fate=fate, is_billed=False)
         assert (waves.marks(), len(await waves.tending.waiting(0))) == (mark, mark == "w")
     if mark == "q":
         assert await waves.turn(*await bench.start(waves.worker)) == "ordinary"
@@ -221,12 +227,12 @@ async def test_a_line_that_fails_is_an_ordinary_call_at_the_third_time(waves, be
 
 async def test_a_page_of_waiting_runs_is_cut_short_by_their_size(waves, bench):
     leases = await waves.start(4)
-    await leases[0].script("piloted", waves.number("version"), "{}")
+    await leases[0].script("tiers.piloted", version=waves.number("version"), form="{}")
     for lease in leases:
         waves.redis.hset(f"{waves.key}:rows", lease.run_id.rpartition("_")[2], "x" * 1_500_000)
         await waves.turn(lease)
     (tending,) = await waves.take()
-    assert len(await tending._do("waiting", 0)) == 2
+    assert len(await tending._do("waiting", offset=0)) == 2
 
 
 async def test_a_batch_that_is_being_deleted_takes_nothing_from_its_wave(waves, bench):
@@ -237,7 +243,7 @@ async def test_a_batch_that_is_being_deleted_takes_nothing_from_its_wave(waves, 
     async with bench.half_deleted(waves.id):
         await waves.tending.note(pace="[]")
         await waves.tending.hurry("Late.")
-        assert await waves.tending._do("unrecorded", WAVE, line) == []
+        assert await waves.tending._do("unrecorded", wave=WAVE, lines=[line]) == []
         assert await waves.tending.waiting(0) == []
 
 
@@ -264,7 +270,7 @@ async def test_waves_are_adopted_once_and_not_taken_back_from_a_batch_in_use(wav
         return waves.redis.hlen(f"askq:waves:{id}"), waves.redis.hget(f"askq:{id}", "waves_sent")
 
     await waves.park()
-    await waves.tending._do("commit", WAVE, "{}", waves.number("version"), 1)
+    await waves.commit()
     heir, other = [await bench.submit(1, paused=True) for _ in range(2)]
     assert await adopt(heir) == (1, b"1")
     waves.redis.hset(f"askq:{heir}", "waves_sent", 2)
@@ -275,14 +281,14 @@ async def test_waves_are_adopted_once_and_not_taken_back_from_a_batch_in_use(wav
 async def test_an_heir_holds_back_for_removed_rows_until_its_last_wave_is_gone(waves, bench):
     line, _ = await waves.add(*await waves.park(max_cost=1), usd=0.25)
     for wave in (WAVE, "wave_2"):
-        await waves.tending._do("commit", wave, "{}", waves.number("version"), 1)
+        await waves.commit(wave)
     heir = await bench.submit(1, paused=True)
     await bench.script("replace", f"askq:{heir}", waves.key)
     (waves.tending,) = await waves.take()
     for wave, held in (("wave_2", nanos(0.5)), (WAVE, 0)):
-        await waves.tending._do("forget", wave)
+        await waves.tending._do("forget", wave=wave)
         assert int(waves.redis.hget(f"askq:{heir}", "reserved")) == held
-    await waves.tending._do("save", WAVE, "{}")
+    await waves.tending._do("save", wave=WAVE, record="{}")
     await purge(bench.store.link, f"askq:{heir}")
     await waves.answer(line, 0.25)
     assert not waves.redis.keys(f"askq:{heir}*")

@@ -101,8 +101,8 @@ async def test_an_ending_that_is_sent_twice_is_taken_once_and_another_is_fenced(
     batch = await bench.submit(1)
     [lease] = await bench.start(await bench.worker())
     texts = [pack_step(End(status="succeeded", answer=answer)) for answer in "aab"]
-    replies = [await lease.script("append", 0, text, 0, 0, "s") for text in texts]
-    assert replies == [b"", b"", b"fenced"]
+    replies = [await bench.append(lease, 0, text, "s") for text in texts]
+    assert replies == ["", "", "fenced"]
     assert bench.redis.llen(f"askq:{batch}:ends") == 1
 
 
@@ -142,7 +142,9 @@ async def test_a_call_counts_as_spent_if_it_was_lost_and_not_if_it_was_refused(b
     bench.redis.hset(f"askq:{batch}", "reserved", 3 * 10**9)
     for _ in range(2):
         names = {"ticket": "ticket0", "gate": "askq:gate:model"}
-        await lease.script("fail", Fault(**names, admitted_at=0, cost=None, action="end").dumps())
+        await lease.script(
+            "fail", fault=vars(Fault(**names, admitted_at=0, cost=None, action="end"))
+        )
     await bench.store.fleet.evict("a")
     found = await bench.batches.get(batch)
     assert (found.cost_usd, found.lost_usd) == (2, 2)

@@ -71,7 +71,6 @@ async def test_stated_cost_of_a_failed_call_is_reserved_for_the_next(calls):
 async def ends_badly(bench, calls, lease, *, tokens=1):
     assert await calls.admit(lease) == "go"
     await calls.reply(lease, tokens=tokens)
-    await lease.script("ends_badly", "refused")
     await bench.end(lease, "refused")
 
 

@@ -1,10 +1,13 @@
--- The time, and reading and writing a hash.
+-- A script's arguments (see connection/scripts.py), the time, and reading and writing a hash.
+
+local function arguments() return cmsgpack.unpack(ARGV[1]) end
+local function perform(actions) return actions[ARGV[2]](cmsgpack.unpack(ARGV[3])) end
 
 local call = redis.call
 local clock, ours = call('TIME'), call('HMGET', 'askq:fleet', 'clock', 'ahead')
 local wall, last = clock[1] * 1000 + math.floor(clock[2] / 1000), tonumber(ours[1]) or 0
 -- If Redis's clock is set back, ours goes on ahead of it, or every stored time would lie in the
--- future. It falls back in line slowly (beat.lua), and waits for Redis's while no worker beats.
+-- future. It falls back in line slowly (fleet.lua), and waits for Redis's while no worker beats.
 local now = math.max(wall, last, math.min(wall + math.floor(ours[2] or 0), last + 10000))
 
 local ZERO_IF_MISSING = {__index = function() return 0 end}
@@ -27,6 +30,10 @@ local function update(key, found, ...)
     end
   end
   if count > 0 then call('HSET', key, unpack(fields, 1, count)) end
+end
+
+local function set_fields(key, fields)
+  for name, value in pairs(fields) do call('HSET', key, name, value) end
 end
 
 local function tell_workers() call('HINCRBY', 'askq:fleet', 'epoch', 1) end

@@ -44,10 +44,10 @@ end
 
 -- Brings the batch's readiness, and its state, in line with its counts.
 local function settle(batch)
-  local b = read(batch, 'state', 'reason', 'total', 'cursor',
-    'q', 'r', 'h', 'c', 't', 'w', 'a', 'd', 'u')
+  local b = read(batch, 'state', 'reason', 'total', 'cursor', 'q', 'r')
   -- A pause for approval lasts only while nothing else is left.
-  if b.state == 'paused' and b.reason == 'approval' and (b.q > 0 or b.a == 0) then
+  local is_asking = b.state == 'paused' and b.reason == 'approval'
+  if is_asking and (b.q > 0 or count_of(batch, WOKEN_BY.person) == 0) then
     set_state(batch, 'running')
     b.state = 'running'
   end
@@ -60,21 +60,23 @@ local function settle(batch)
     return
   end
   call('ZREM', ready_with(batch), batch)
-  if b.q + b.r + b.t + b.w > 0 or (b.state ~= 'running' and b.state ~= 'paused') then return end
-  local dear = b.u > 0 and read(batch, 'dearest', 'dear_since', 'cost')
-  if dear and dear.dear_since == dear.cost then
-    set_state(batch, 'paused', 'spend_cap', over_cap(batch, dear.dearest))
-  elseif dear then -- The replies since may have shown a lower bill than was feared.
+  if b.state ~= 'running' and b.state ~= 'paused' then return end
+  if b.q + b.r > 0 or count_of(batch, WOKEN_BY.outside) > 0 then return end
+  b = read(batch, 'state', 'total', 'h', 'c', 'u', 'dearest', 'dear_since', 'cost')
+  local asking = count_of(batch, WOKEN_BY.person)
+  if b.u > 0 and b.dear_since == b.cost then
+    set_state(batch, 'paused', 'spend_cap', over_cap(batch, b.dearest))
+  elseif b.u > 0 then -- The replies since may have shown a lower bill than was feared.
     wake_dear_rows(batch)
     settle(batch)
-  elseif b.h + b.a == 0 and b.d > 0 then -- With `dedupe` turned off, they do not wake each other.
-    wake_all(batch, 'd')
+  elseif b.h + asking == 0 and count_of(batch, WOKEN_BY.rows) > 0 then
+    wake_all(batch, WOKEN_BY.rows) -- No row is left to wake them, so each looks for itself.
     settle(batch)
-  elseif b.h + b.a == 0 then
+  elseif b.h + asking == 0 then
     local was_cancelled = b.c > 0 and call('HEXISTS', batch, 'was_cancelled') == 1
     if not was_cancelled then call('HDEL', batch, 'was_cancelled') end
     set_state(batch, (was_cancelled or b.c == b.total) and 'cancelled' or 'finished')
-  elseif b.state == 'running' and b.a > 0 then
+  elseif b.state == 'running' and asking > 0 then
     set_state(batch, 'paused', 'approval')
   elseif b.state == 'running' then
     set_state(batch, 'paused', 'user', 'The sample is done. The other rows have not been started.')

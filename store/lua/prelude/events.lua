@@ -1,4 +1,4 @@
--- Storing events for webhooks: see store/events.
+-- Storing events for webhooks: see store/outbox.py.
 
 local EVENTS_KEPT_MS, MOST_EVENTS = 3 * 86400000, 50000
 local IN_AN_EVENT = ' name agent state reason message total tokens cost lost unpriced metadata '
@@ -41,7 +41,7 @@ local function announce_state(batch, state, reason)
   local hooks = hooks_of(batch)
   if #hooks == 0 then return end
   if reason == 'approval' then
-    -- Only once, since each decision ends this pause for a moment. ask_approval.lua announces later
+    -- Only once, since each decision ends this pause for a moment. approvals.lua announces later
     -- calls, and an event that it has put off is now needless.
     if call('HSETNX', batch, 'told_left', 1) == 0 then return end
     local b = read(batch, 'asked_at', 'asked_event')

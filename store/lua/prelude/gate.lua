@@ -59,3 +59,16 @@ end
 local function end_trial(batch)
   if call('HSETNX', batch, 'trial_over', 1) == 1 then call('HDEL', batch, 'trial', 'trial_failed') end
 end
+
+-- For a paid run that ends. With a reason it has ended badly, and if all have, the batch pauses.
+local function count_in_trial(run, reason)
+  if not reason then return end_trial(run.batch) end
+  local others, found = (call('HGET', run.batch, 'trial') or ''):gsub('<' .. run.row .. '>', '')
+  if found == 0 then return end
+  call('HSET', run.batch, 'trial', others)
+  if call('HINCRBY', run.batch, 'trial_failed', 1) >= TRIAL_ROWS then
+    end_trial(run.batch)
+    local said = 'The first %d that were paid for all ended badly, the last as %s.'
+    pause(run.batch, 'rows_failing', said:format(TRIAL_ROWS, reason))
+  end
+end

@@ -1,9 +1,5 @@
 -- A run's keys, its mark among the batch's marks, and the flags that the batch counts.
-
--- The causes for which a run is parked, each with its mark.
-local PARKED = {
-  tool_failing = 't', provider_batch = 'w', approval = 'a', duplicate = 'd', too_dear = 'u'}
-local UNFINISHED = 'qhrtwadu'
+-- PARKED, WOKEN_BY, LISTED and UNFINISHED are made from the kinds of Wait: see store/marks.py.
 
 local function run_at(batch, row)
   local id = 'run_' .. batch:sub(#'askq:batch_' + 1) .. '_' .. row
@@ -13,6 +9,13 @@ end
 local function run_named(id)
   local stem, row = id:match('^run_(%w+)_(%d+)$')
   return run_at('askq:batch_' .. stem, tonumber(row))
+end
+
+-- Acts on so many runs. Returns the row to go on from, or 0 at the end.
+local function for_runs(batch, first, count, act)
+  local total = read(batch, 'total').total
+  for row = first, math.min(first + count - 1, total) do act(run_at(batch, row)) end
+  return first + count <= total and first + count or 0
 end
 
 local function mark_of(run)
@@ -30,13 +33,16 @@ local function move(run, from, to)
   call('PUBLISH', run.key, '')
 end
 
+local function count_of(batch, marks)
+  local count = 0
+  for mark in marks:gmatch('.') do count = count + read(batch, mark)[mark] end
+  return count
+end
+
 -- Gives every row with one of the marks `from` the mark `to`. Returns how many there were.
 local function move_all(batch, from, to)
-  local moved = 0
-  for mark in from:gmatch('.') do
-    moved = moved + read(batch, mark)[mark]
-    call('HDEL', batch, mark)
-  end
+  local moved = count_of(batch, from)
+  for mark in from:gmatch('.') do call('HDEL', batch, mark) end
   if moved > 0 then
     local marks = call('GET', batch .. ':marks'):gsub('[' .. from .. ']', to)
     call('SET', batch .. ':marks', marks)
@@ -49,12 +55,12 @@ end
 
 local function parked_in(batch, mark) return batch .. ':parked:' .. mark end
 
-local function wake_all(batch, mark)
-  move_all(batch, mark, 'q')
-  call('UNLINK', parked_in(batch, mark))
+local function wake_all(batch, marks)
+  move_all(batch, marks, 'q')
+  for mark in marks:gmatch('.') do call('UNLINK', parked_in(batch, mark)) end
 end
 
--- `dearest` is the most that any of them would reserve. Without it, none is parked: see release.lua.
+-- `dearest` is the most that any of them would reserve. Without it, none is parked: see attempt.lua.
 -- `dear_since` is what the batch had spent when the first was found.
 local function wake_dear_rows(batch)
   call('HDEL', batch, 'dearest', 'dear_since')

@@ -1,4 +1,26 @@
--- How a run leaves its worker: ended, queued again or parked.
+-- How a run leaves its worker, to end, be queued again or be parked, and how a parked one is woken.
+
+-- Queues a run, if it is parked under this mark. The caller settles the batch.
+local function wake(run, mark)
+  call('ZREM', parked_in(run.batch, mark), run.row)
+  if mark_of(run) == mark then move(run, mark, 'q') end
+end
+
+-- Duplicates are parked by their twin's row. Each that wakes (twin.lua) wakes some more.
+local function wake_duplicates(twin)
+  local parked = parked_in(twin.batch, 'd')
+  for _, row in ipairs(call('ZRANGE', parked, twin.row, twin.row, 'BYSCORE', 'LIMIT', 0, 100)) do
+    wake(run_at(twin.batch, tonumber(row)), 'd')
+  end
+end
+
+local function try_tools_later(batch)
+  local b = read(batch, 't', 'tool_try_ms')
+  if b.t > 0 then call('ZADD', 'askq:tool_tries', 'NX', now + b.tool_try_ms, batch) end
+end
+
+-- Which copy of a home this is: see Store.settle_in.
+local function this_copy() return 'copy ' .. read('askq:home', 'copied_at').copied_at end
 
 local function held_by(worker) return 'askq:worker:' .. worker .. ':held' end
 
@@ -25,11 +47,10 @@ local function put_back(run, cause)
   end
   unhold(run, r.worker)
   if mark_of(run) == 'r' then
-    move(run, 'r', PARKED[cause] or 'q')
-    if PARKED[cause] then
-      call('ZADD', parked_in(run.batch, PARKED[cause]), now, run.row)
-      try_tools_later(run.batch)
-    end
+    local mark = PARKED[cause] or 'q'
+    move(run, 'r', mark)
+    if LISTED:find(mark) then call('ZADD', parked_in(run.batch, mark), now, run.row) end
+    if mark == 't' then try_tools_later(run.batch) end
     if cursor then call('HSET', run.batch, 'cursor', cursor, 'passed_over', 1) end
     settle(run.batch)
   end

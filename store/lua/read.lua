@@ -1,0 +1,111 @@
+-- Reading, which Redis allows even while it refuses writes.
+local actions = {}
+
+local function is_packed(text) return text:byte() == 122 end -- It begins with z.
+local function unpacked_size(text) return is_packed(text) and text:match('%d+') or #text end
+
+-- The time that the scripts go by.
+function actions.clock() return now end
+
+-- The oldest among this format and those of the living workers.
+function actions.oldest_format(format)
+  for _, worker in ipairs(call('ZRANGE', 'askq:workers', now, 'inf', 'BYSCORE')) do
+    format = math.min(format, cjson.decode(call('GET', 'askq:worker:' .. worker)).format or 1)
+  end
+  return format
+end
+
+-- Its fields, how many runs have lately ended in how many ms, for how many it has had no reply, and
+-- its waves.
+function actions.batch(batch)
+  local RECENT = 5000
+  if not is_sealed(batch) then return false end
+  local b = read(batch, 'started_at', 'ends_before', 'replied_at')
+  local ended, since = call('LLEN', batch .. ':ends') - b.ends_before, b.started_at
+  if ended > RECENT then
+    ended, since = RECENT, call('LINDEX', batch .. ':ends', -RECENT - 1):match('%d+')
+  end
+  local quiet = now - math.max(b.started_at, b.replied_at)
+  return {call('HGETALL', batch), ended, now - since, quiet, call('HVALS', waves_of(batch))}
+end
+
+-- The row to go on from (0 at the end), the next runs whose mark fits a pattern, and the batch's
+-- metadata.
+function actions.runs(batch, first, limit, pattern)
+  local MAX_BYTES, WINDOW = 4 * 2 ^ 20, pattern == '.' and limit or 65536
+  if not is_sealed(batch) then return false end
+
+  local marks = call('GETRANGE', batch .. ':marks', first - 1, first + WINDOW - 2)
+  local runs, bytes, next_row = {}, 0, first + #marks
+  for place, mark in marks:gmatch('()(' .. pattern .. ')') do
+    local run = run_at(batch, first + place - 1)
+    if #runs == limit or bytes > MAX_BYTES then
+      next_row = run.row
+      break
+    end
+    local question = call('HGET', batch .. ':rows', run.row)
+    local ending = not mark:find('[' .. UNFINISHED .. 'c]') and call('LINDEX', run.log, -1) or ''
+    runs[#runs + 1] = {run.row, mark, question, ending, call('HGETALL', run.key)}
+    bytes = bytes + unpacked_size(question) + unpacked_size(ending)
+  end
+  if next_row > read(batch, 'total').total then next_row = 0 end
+  return {next_row, runs, call('HGET', batch, 'metadata')}
+end
+
+-- The index of the first step that it gives, how many were pruned, the run that has those now, and
+-- the entries from `first` to `final`, or all of a log that is pruned or bundled.
+function actions.steps(run_id, first, final)
+  local run = run_named(run_id)
+  local r = read(run.key, 'pruned', 'bundled')
+  if r.pruned + r.bundled > 0 then first, final = 0, -1 end
+  local entries = call('LRANGE', run.log, first, final)
+  return {first + r.pruned, r.pruned, call('HGET', run.key, 'moved_to'), entries}
+end
+
+-- The next rows whose mark fits a pattern or, with `doubted`, those of them that a person should
+-- look at. A row is its number, question and ending, or `=` and an edit in the ending's place.
+-- Returns the row to go on from, the rows as one flat list, and whether anything in it is packed.
+function actions.texts(batch, first, pattern, doubted)
+  local MOST_ROWS, MOST_BYTES = 1000, 2 ^ 20 -- A few milliseconds, so that no lease is delayed.
+  if not is_sealed(batch) then return false end
+  local b = read(batch, 'total', 'has_edits')
+  local stem, no_ending = 'askq:run_' .. batch:sub(#'askq:batch_' + 1) .. '_', UNFINISHED .. 'c'
+
+  local marks, rows = call('GETRANGE', batch .. ':marks', first - 1, first + 65534), {}
+  local next_row = first + #marks
+  for place in marks:gmatch('()' .. pattern) do
+    if #rows == MOST_ROWS then
+      next_row = first + place - 1
+      break
+    end
+    rows[#rows + 1] = ('%d'):format(first + place - 1)
+  end
+
+  if doubted and #rows > 0 then
+    local all, flagged = rows, call('SMISMEMBER', batch .. ':needs_review', unpack(rows))
+    rows = {}
+    for i, has_errors in ipairs(call('SMISMEMBER', batch .. ':tool_errors', unpack(all))) do
+      if has_errors + flagged[i] > 0 then rows[#rows + 1] = all[i] end
+    end
+  end
+
+  local found, n, bytes, has_packed, questions = {}, 0, 0, false, batch .. ':rows'
+  for _, row in ipairs(rows) do
+    if bytes > MOST_BYTES then
+      next_row = tonumber(row)
+      break
+    end
+    local place = row - first + 1
+    local has_ended = not no_ending:find(marks:sub(place, place), 1, true)
+    local edit = b.has_edits == 1 and call('HGET', stem .. row, 'edit')
+    local ending = edit and '=' .. edit
+      or has_ended and call('LINDEX', stem .. row .. ':log', '-1') or '='
+    local question = call('HGET', questions, row)
+    found[n + 1], found[n + 2], found[n + 3], n = row, question, ending, n + 3
+    has_packed = has_packed or is_packed(question) or is_packed(ending)
+    bytes = bytes + unpacked_size(question) + unpacked_size(ending)
+  end
+  return {next_row <= b.total and next_row or 0, found, has_packed}
+end
+
+return perform(actions)

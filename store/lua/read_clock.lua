@@ -1,2 +1,0 @@
--- Returns the time that the scripts go by.
-return now

@@ -1,0 +1,68 @@
+-- How runs and batches come to the cheaper tiers. tend.lua has what is done with their waves.
+local actions = {}
+
+-- Before a turn at the batch tier. Returns why the run has left, or how it may call the model:
+--   pilot     first of all, so that a refusal of the settings comes now and not tomorrow
+--   ordinary  a sample, for which someone waits, or a call that was taken out of the waves
+function actions.park_call(run_id, token, version)
+  local run = run_named(run_id)
+  local r = read(run.key, 'token', 'iterations', 'ordinary_turn')
+  if r.token ~= token then return 'provider_batch' end
+  if mark_of(run) ~= 'r' then return 'cancelled' end
+  local b = read(run.batch, 'version', 'form', 'form_version', 'pilot', 'h', 'w', 'waves_sent')
+  if b.version ~= version then return 'waiting' end
+
+  if b.form == 0 or b.form_version ~= version then
+    if b.pilot == 0 or b.pilot == run.row or mark_of(run_at(run.batch, b.pilot)) ~= 'r' then
+      call('HSET', run.batch, 'pilot', run.row)
+      return 'pilot'
+    end
+  end
+  if r.ordinary_turn == r.iterations + 1 or (b.h > 0 and b.w + b.waves_sent == 0) then
+    return 'ordinary'
+  end
+  put_back(run, 'provider_batch')
+  wait_for_wave(run)
+  have_tended(run.batch)
+  return 'provider_batch'
+end
+
+-- Keeps the form in which the provider took a batch's pilot call, under a version of its settings.
+function actions.piloted(run_id, token, version, form)
+  local run = run_named(run_id)
+  if call('HGET', run.key, 'token') ~= token then return end
+  call('HSET', run.batch, 'form_version', version, 'form', form)
+  wake_dear_rows(run.batch) -- A row that was too dear to be the pilot may fit in a wave.
+  settle(run.batch)
+end
+
+-- Has a batch's waves and deadline looked after. Returns 1 if it is too late for its tier.
+function actions.have_tended(batch)
+  if not is_sealed(batch) then return false end
+  local b = read(batch, 'tier', 'deadline_at', 'late')
+  if b.tier == 'batch' or b.deadline_at > 0 then have_tended(batch) end
+  return b.late == 1 or (b.deadline_at > 0 and b.deadline_at * 1000 <= now)
+end
+
+-- Gives a worker the tending of those batches of its own that are due. Returns them.
+function actions.take_tending(token, lease_ms, most, owner, agents)
+  local function is_served(batch)
+    local agent, its_owner = unpack(call('HMGET', tending_of(batch), 'agent', 'owner'))
+    return its_owner == owner and agents[agent]
+  end
+
+  local taken = {}
+  for _, batch in ipairs(call('ZRANGE', 'askq:tended', '-inf', now, 'BYSCORE')) do
+    if #taken == most then break end
+    if not call('ZSCORE', 'askq:open', batch) and call('EXISTS', waves_of(batch)) == 0 then
+      stop_tending(batch)
+    elseif is_served(batch) then
+      call('HSET', tending_of(batch), 'token', token)
+      call('ZADD', 'askq:tended', now + lease_ms, batch)
+      taken[#taken + 1] = batch
+    end
+  end
+  return taken
+end
+
+return perform(actions)
