@@ -15,12 +15,11 @@ from pydantic_core import from_json, to_json
 
 from ..core.file_options import FileOptions
 from ..core.metadata import Metadata
-from ..core.reasons import RETRY_REASONS
+from ..core.reasons import RETRY_REASONS, WAITS
 from ..core.record import Record
 from ..core.settings import Settings
 from ..jobs.approvals import MAX_NOTE_CHARS
 from ..sheets import MAX_QUESTION_BYTES, MAX_ROWS
-from ..store.marks import PARKED_REASONS
 from .schema_limits import check_bounded
 
 # A gateway may read others as its own orders: another address, key, model or price tier.
@@ -31,7 +30,7 @@ PARAMS = (
 )
 MAX_PARAMS_BYTES = 10_000
 MAX_SAMPLE = 1000
-REASONS = (*RETRY_REASONS, *PARKED_REASONS)
+REASONS = (*RETRY_REASONS, *WAITS)
 
 
 def _check_question(text: str) -> str:

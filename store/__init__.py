@@ -22,9 +22,9 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batch_X:needs_review  set   the rows that succeeded with a reason for a person to look
     batch_X:cancelled   set     the rows that a person has cancelled one by one
     batch_X:spent       hash    what each batch that it inherits from spent (see inherit.lua)
-    batch_X:parked:MARK zset    the rows that are parked under a mark, by when
+    batch_X:parked:MARK zset    the rows that are parked under a mark, if its Wait is listed
     batch_X:twins       hash    row -> an earlier row that asks the same
-    batch_X:files       hash    its workbook, and what it wrote, in pieces (see keep_file.lua)
+    batch_X:files       hash    its workbook, and what it wrote, in pieces (see files.py)
     tended              zset    batches at a cheaper tier, by when they are next looked at
     tended:batch_X      hash    its agent and owner, and the token of the worker that tends it
     waves:batch_X       hash    wave -> its record, as JSON. These three outlive a deletion
@@ -36,7 +36,7 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     run_X_ROW           hash    totals; a person's `edit`, and all their `edits`; an ending that
                                 is its `stand_in`; the `heir` that it went on as; and, while a
                                 worker holds it, its token and reservations
-    run_X_ROW:log       list    its steps, as JSON or packed (see room/packing.py). Those before
+    run_X_ROW:log       list    its steps, as JSON or packed (see packing.py). Those before
                                 the last may be `bundled` or `pruned`: its hash says how many
 
     ready:agent:NAME    zset    batches with runs to start; the lowest score has the fewest running

@@ -10,22 +10,22 @@ from typing import get_args
 from pydantic_core import from_json, to_json
 
 from ..agent.models.meter import STATED
-from ..core.reasons import RETRY_REASONS
+from ..core.reasons import RETRY_REASONS, WAITS
 from ..core.setting_list import SETTINGS
 from ..core.settings import Settings
 from ..core.words import COMMAND, count, only
 from . import marks, unpriced
 from .connection.link import Argument, Link, pairs
 from .connection.notifications import Notifications
+from .connection.scripts import Value
 from .details import Details, read_details
 from .errors import Conflict, NotFound
 from .ids import batch_key, id_in, is_id, locate
-from .money import cost_in, nanos, usd
+from .money import Budget, stored_cap, usd
 from .records import Batch, Page, RunStatus
 from .waves.deadline import deadline_fields
 
 STALL_MS = 5000
-_OTHERS_GO_FIRST = "Some rows could cost more than is left of the cap, so the others go first."
 
 
 class Batches:
@@ -33,7 +33,7 @@ class Batches:
         self._link, self._notifications = link, notifications
 
     async def get(self, id: str) -> Batch:
-        if not (found := await self._link.script("read_batch", batch_key(id))):
+        if not (found := await self._link.script("read.batch", batch=batch_key(id))):
             raise NotFound(id)
         return _batch(id, *found)
 
@@ -46,7 +46,9 @@ class Batches:
         keys = await self._link.call(
             "ZRANGE", "askq:batches", start, "-", "BYLEX", "REV", "LIMIT", 0, limit + 1
         )
-        found = await asyncio.gather(*(self._link.script("read_batch", k) for k in keys[:limit]))
+        found = await asyncio.gather(
+            *(self._link.script("read.batch", batch=k) for k in keys[:limit])
+        )
         items = [_batch(id_in(key), *each) for key, each in zip(keys, found, strict=False) if each]
         return Page[Batch](items=items, next=id_in(keys[limit - 1]) if keys[limit:] else None)
 
@@ -78,7 +80,7 @@ class Batches:
 
     async def label(self, id: str, name: str) -> None:
         """From now on the name stands for this batch, wherever an id does."""
-        await self._steer(id, "annotate", "name", name)
+        await self._steer(id, "annotate", fields={"name": name})
         await self.name(id, f"label {name}")
 
     async def labelled(self, name: str) -> str | None:
@@ -88,18 +90,18 @@ class Batches:
         return id_or_name if is_id(id_or_name) else await self.labelled(id_or_name) or id_or_name
 
     async def name(self, id: str, *names: str) -> None:
-        await self._link.script("name", batch_key(id), *map(name_key, names))
+        await self._link.script("submit.name", batch=batch_key(id), names=[*map(name_key, names)])
 
     async def pause(self, id: str, *, insist: bool = False) -> None:
         """Calls in flight land, and are kept. With `insist`, no approval will end the pause."""
-        await self._steer(id, "pause", "user", "", int(insist))
+        await self._steer(id, "pause", reason="user", message="", insist=insist)
 
     async def resume(self, id: str) -> None:
-        await self._steer(id, "resume")
+        await self._steer(id, "resume", row=locate(id)[1])
 
     async def sample(self, id: str, rows: Sequence[int]) -> None:
         """Resume, but hold back every queued row except these."""
-        await self._steer(id, "sample", *rows)
+        await self._steer(id, "sample", rows=rows)
 
     async def cancelled_singly(self, id: str) -> set[int]:
         """The rows that were cancelled by their own ids, and not retried since."""
@@ -121,7 +123,7 @@ class Batches:
 
     async def call_off_waves(self, id: str, owner: str | None) -> None:
         """The worker of `owner`, or the fleet, cancels them and keeps what they have finished."""
-        await self._steer(id, "call_off_waves", owner or "")
+        await self._steer(id, "call_off_waves", owner=owner or "")
 
     async def lines_inherited(self, id: str) -> int:
         """How many of the calls in its waves were for rows that it still has."""
@@ -129,11 +131,11 @@ class Batches:
 
     async def note(self, id: str, topic: str, text: str) -> None:
         """Every summary shows it from now on."""
-        await self._steer(id, "annotate", f"note:{topic}", text)
+        await self._steer(id, "annotate", fields={f"note:{topic}": text})
 
     async def cancel(self, id: str) -> int:
         """Cancel a batch's unfinished runs, or one run. Returns how many that was."""
-        return await self._steer(id, "cancel")
+        return await self._steer(id, "cancel", row=locate(id)[1])
 
     async def retry(self, id: str, reasons: Collection[str] = ()) -> int:
         """Queue again the runs of a batch, or the one run, that did not succeed."""
@@ -141,14 +143,17 @@ class Batches:
             known = ", ".join(RETRY_REASONS)
             raise Conflict(f"{unknown[0]!r} is not a reason. The reasons are: {known}.")
         rewound = await self._rewind(id) if "tool_errors" in reasons else 0
-        return rewound + await self._steer(id, "retry", marks.matching(marks.RETRYABLE, reasons))
+        retried = marks.matching(marks.RETRYABLE, reasons)
+        return rewound + await self._steer(id, "retry", row=locate(id)[1], marks=retried)
 
     async def _rewind(self, id: str) -> int:
         batch_id, row = locate(id)
         key = batch_key(batch_id)
-        rows = [row] if row else await self._link.call("SMEMBERS", f"{key}:tool_errors")
+        rows = (
+            [row] if row else [*map(int, await self._link.call("SMEMBERS", f"{key}:tool_errors"))]
+        )
         pages = [rows[start : start + 500] for start in range(0, len(rows), 500)]
-        return sum([await self._link.script("reopen", key, "rewind", *page) for page in pages])
+        return sum([await self._link.script("reopen.rewind", batch=key, rows=p) for p in pages])
 
     async def configure(self, id: str, changes: Settings) -> None:
         """Give a batch, or the batch of a run, new limits. Those left out stay as they are."""
@@ -173,7 +178,7 @@ class Batches:
                 fields += ["note:mixed params", "Its first answers had other model parameters."]
             if changed & {"model", "price", "params"}:  # It may be billed in another way.
                 fields += ["bill_is_old", 1, *(("markup", 0) if "price" in changed else ())]
-            if await self._steer(batch_id, "configure", before, *fields) == 0:
+            if await self._steer(batch_id, "configure", before=before, fields=fields) == 0:
                 break
         await self.price_earlier_calls(batch_id)
 
@@ -205,7 +210,7 @@ class Batches:
         }
 
     async def set_origin(self, id: str, origin: str) -> None:
-        await self._steer(id, "annotate", "origin", origin)
+        await self._steer(id, "annotate", fields={"origin": origin})
 
     async def delete(self, id: str) -> None:
         """Takes a batch, or the run of a batch of one."""
@@ -223,11 +228,11 @@ class Batches:
             )
         await purge(self._link, batch_key(batch.id))
 
-    async def _steer(self, id: str, action: str, *arguments: Argument) -> int:
+    async def _steer(self, id: str, action: str, **arguments: Value) -> int:
         batch_id, row = locate(id)
         if row and row > (await self.get(batch_id)).total:
             raise NotFound(id)
-        moved = await self._link.script("steer", batch_key(batch_id), action, row, *arguments)
+        moved = await self._link.script(f"steer.{action}", batch=batch_key(batch_id), **arguments)
         if moved is None:
             raise NotFound(id)
         if isinstance(moved, bytes):
@@ -243,7 +248,7 @@ def _replaced(id: str, heir: str) -> Conflict:
 
 
 async def purge(link: Link, key: str | bytes, *, only_if_expired: bool = False) -> None:
-    while await link.script("purge", key, int(only_if_expired)):
+    while await link.script("purge", batch=key, only_if_expired=only_if_expired):
         pass
 
 
@@ -255,13 +260,13 @@ def stored(settings: Settings) -> list[Argument]:
     """The fields of a batch's hash that hold its settings."""
     given = settings.given()
     tier = ["tier", settings.tier] if "tier" in given else []
-    return ["settings", to_json(given), "cap", nanos(settings.max_cost or 0), *tier]
+    return ["settings", to_json(given), "cap", stored_cap(settings.max_cost), *tier]
 
 
 def _batch(
     id: str, flat: list[bytes], lately_ended: int, lately_ms: int, quiet_ms: int, waves: list[bytes]
 ) -> Batch:
-    fields = pairs(flat)
+    budget = Budget.of(fields := pairs(flat))
 
     def text(name: str) -> str:
         return fields.get(name, b"").decode()
@@ -288,6 +293,8 @@ def _batch(
     has_rate = running and lately_ended and not is_waiting
     rate = 1000 * lately_ended / max(lately_ms, 1) if has_rate else None
     until = moment("waiting_until") if is_held_up and number("waiting_until") else None
+    waits = [WAITS[name] for name in parked if running]
+    notices = (re.sub(r"{(\w+)}", lambda field: text(field[1]), wait.notice) for wait in waits)
     notes = [text(name) for name in sorted(fields) if name.startswith("note:")]
     is_free = number("tokens") and not number("cost")
     if (lost := number("uncosted")) and not is_free:
@@ -301,11 +308,7 @@ def _batch(
             "settings": settings,
             "status": text("state"),
             "reason": text("reason") or None,
-            "message": text("message")
-            or (running and number("t") and text("tool_message"))
-            or (running and number("w") and text("wave_message"))
-            or (running and number("u") and _OTHERS_GO_FIRST)
-            or None,
+            "message": text("message") or next(filter(None, notices), None),
             "waiting_until": until,
             "is_waiting": is_waiting,
             "sample": number("sample"),
@@ -328,8 +331,8 @@ def _batch(
             "correct": number(marks.CORRECT),
             "graded": number(marks.CORRECT) + number(marks.INCORRECT),
             "tokens": number("tokens"),
-            "cost_usd": cost_in(fields),
-            "lost_usd": usd(number("lost")),
+            "cost_usd": budget.spent_usd,
+            "lost_usd": budget.lost_usd,
             "removed_usd": usd(max(number("removed_cost") - number("removed_lost"), 0)),
             "max_cost": settings.get("max_cost"),
             "runs_per_s": rate,

@@ -1,9 +1,14 @@
-"""Files that are kept with a batch, and deleted with it. Only `jobs` knows what they hold."""
+"""Files that are kept with a batch, and deleted with it. Only `jobs` knows what they hold.
+
+An attachment is kept once, by its hash, for as long as any batch has it.
+"""
 
 import secrets
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import IO
 
+from .connection import health
 from .connection.link import Link
 from .errors import NotFound
 from .ids import batch_key
@@ -11,6 +16,9 @@ from .packing import pack, unpack
 
 PIECE_BYTES = 2**18
 """So that no call is long enough to delay a lease."""
+
+Contents = Mapping[str, Callable[[], bytes]]
+"""For each digest, how to read the file. They are read one at a time, and only if needed."""
 
 
 class Files:
@@ -43,3 +51,16 @@ class Files:
             if all(pieces):
                 return b"".join(unpack(piece)[1:] for piece in pieces)
         return None
+
+
+async def attach(link: Link, batch_key: str, contents: Contents) -> None:
+    for digest, read in contents.items():
+        if not await link.script("files.attach", batch=batch_key, digest=digest, content=None):
+            await health.check_room(link, len(content := read()))
+            await link.script("files.attach", batch=batch_key, digest=digest, content=content)
+
+
+async def read_attachment(link: Link, digest: str) -> bytes:
+    if (content := await link.call("HGET", f"askq:attachment:{digest}", "content")) is None:
+        raise NotFound(digest)
+    return content

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from . import marks, unpriced
 from .batches import Batches
-from .connection.link import Argument, Link
+from .connection.link import Link
 from .ids import batch_key
 from .records import Run
 from .row_keys import RowKeys
@@ -87,7 +87,9 @@ class Inheriting:
         for source in sources:
             await unpriced.measure(self._link, source.id)
             if not source.only_lends:
-                await self._link.script("replace", batch_key(id), batch_key(source.id))
+                await self._link.script(
+                    "replace", batch=batch_key(id), earlier=batch_key(source.id)
+                )
         for source in sources:
             await self._copy_runs(id, source)
 
@@ -100,15 +102,15 @@ class Inheriting:
                 anyones[bequest.question].append(bequest)
         personal = await self._placed([b for b in bequests if b.is_personal], source.id, id)
         async for page in self._runs.all(id):
-            copies: list[Argument] = []
+            copies: list[tuple[int, int, str]] = []
             for run, question in page:
                 own, digest = personal.get(run.row), question.digest
                 if offered := [own] if own and own.question == digest else anyones.get(digest):
                     bequest = offered.pop()
-                    copies += [run.row, bequest.row if bequest.has_run else 0, bequest.mark]
-            heirs = await self._link.script("inherit", key, earlier, *copies)
+                    copies += [(run.row, bequest.row if bequest.has_run else 0, bequest.mark)]
+            heirs = await self._link.script("inherit", batch=key, earlier=earlier, copies=copies)
             if not source.only_lends:
-                await self._link.script("shrink", earlier, "hand_on", *heirs)
+                await self._link.script("shrink.hand_on", batch=earlier, heirs=heirs)
 
     async def _placed(self, bequests: list[Bequest], old_id: str, id: str) -> dict[int, Bequest]:
         """By the row of the new batch that each belongs to."""

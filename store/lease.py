@@ -95,9 +95,11 @@ class Lease:
         """Make the log of a run that has succeeded smaller, or drop it."""
         batch, row = batch_key(self.batch_id), locate_run(self.run_id)[1]
         if not keep:
-            await self.link.script("shrink", batch, "prune", row, 1)
+            await self.link.script("shrink.prune", batch=batch, first=row, count=1)
         elif self._has_packed and (bundle := packing.bundle(steps[:-1])):
-            await self.link.script("shrink", batch, "bundle", row, len(steps) - 1, bundle)
+            await self.link.script(
+                "shrink.bundle", batch=batch, row=row, count=len(steps) - 1, bundle=bundle
+            )
 
     def leave(self, cause: str) -> Suspended:
         self.halt = self.halt or cause

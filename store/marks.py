@@ -22,7 +22,6 @@ MARKS: dict[str, tuple[RunStatus, str | None]] = {
     INCORRECT: ("succeeded", None),
     **{reason.mark: (reason.status, name) for name, reason in REASONS.items()},
 }
-PARKED_REASONS = [reason for status, reason in MARKS.values() if status == "queued" and reason]
 RETRYABLE: tuple[RunStatus, ...] = ("stopped", "failed", "cancelled")
 
 

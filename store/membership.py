@@ -9,11 +9,12 @@ from pydantic_core import to_json
 from ..agent.models.prices import unpriced_under_a_cap
 from ..agent.steps import Reply
 from ..core.settings import Settings
-from . import attachments, unpriced
+from . import unpriced
 from .batches import purge
 from .connection.link import Link
 from .details import Details
 from .errors import NotFound
+from .files import read_attachment
 from .fleet import LATENCY_BUCKETS_S, Fleet
 from .ids import batch_key
 from .lease import Lease
@@ -117,7 +118,7 @@ class Membership:
         return await Scores(self._link).ready(batch_id)
 
     async def attachment(self, digest: str) -> bytes:
-        return await attachments.read(self._link, digest)
+        return await read_attachment(self._link, digest)
 
     async def describe(
         self,
@@ -130,12 +131,12 @@ class Membership:
     ) -> None:
         """Tell the batch what only a worker knows: see `Details`."""
         key = batch_key(batch_id)
-        notes = ["shape", to_json([fields, cites, gate])]
+        known: dict[str, bytes | int] = {"shape": to_json([fields, cites, gate])}
         if own_schema:
-            notes += ["own_schema", to_json(own_schema)]
+            known["own_schema"] = to_json(own_schema)
         if keep_days and not await self._link.call("HEXISTS", key, "keep_ms"):
-            notes += ["keep_ms", str(max(round(keep_days * 86_400_000), 1))]
-        await self._link.script("steer", key, "annotate", 0, *notes)
+            known["keep_ms"] = max(round(keep_days * 86_400_000), 1)
+        await self._link.script("steer.annotate", batch=key, fields=known)
 
     async def price_earlier_calls(self, batch_id: str, settings: Settings) -> None:
         """Raises ValueError if the batch's cap would leave them out."""
@@ -145,7 +146,9 @@ class Membership:
             raise ValueError(unpriced_under_a_cap("some of the calls so far"))
 
     async def pause(self, batch_id: str, reason: str, message: str) -> None:
-        await self._link.script("steer", batch_key(batch_id), "pause", 0, reason, message)
+        await self._link.script(
+            "steer.pause", batch=batch_key(batch_id), reason=reason, message=message, insist=False
+        )
 
     async def was_down_since(self, gate_key: str, time_ms: int) -> bool:
         return int(await self._link.call("HGET", gate_key, "down_at") or 0) > time_ms

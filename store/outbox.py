@@ -16,7 +16,7 @@ from pydantic_core import from_json
 from . import marks
 from .connection.link import Link
 from .ids import batch_key
-from .money import cost_in, usd
+from .money import Budget
 from .records import RunStatus
 
 TURN_S = 17
@@ -75,6 +75,7 @@ def _event(id: str, stored: dict[str, Any]) -> Event:
     fields, counts = stored["fields"], dict.fromkeys(get_args(RunStatus), 0)
     for mark, (status, _) in marks.MARKS.items():
         counts[status] += int(fields.get(mark, 0))
+    budget = Budget.of(fields)
     batch = {
         "batch_id": stored["batch"].removeprefix("askq:"),
         "name": fields["name"],
@@ -85,8 +86,8 @@ def _event(id: str, stored: dict[str, Any]) -> Event:
         "total": int(fields["total"]),
         "counts": counts,
         "tokens": int(fields.get("tokens", 0)),
-        "cost_usd": cost_in(fields),
-        "lost_usd": usd(fields.get("lost", 0)),
+        "cost_usd": budget.spent_usd,
+        "lost_usd": budget.lost_usd,
         "metadata": from_json(fields.get("metadata", "{}")),
     }
     at = datetime.fromtimestamp(stored["at"] / 1000, UTC)

@@ -27,7 +27,9 @@ class RefusedKey:
             return
         key = batch_key(batch_id)
         started_at = await self._link.call("HGET", key, "started_at") or 0
-        await self._link.script("steer", key, "annotate", 0, _field(self._worker), started_at)
+        await self._link.script(
+            "steer.annotate", batch=key, fields={_field(self._worker): started_at}
+        )
         if batch_id not in self.batches:
             self.batches[batch_id] = message
             log.error("This worker stands down. %s", message, extra={"batch": batch_id})
@@ -47,7 +49,9 @@ class RefusedKey:
             if batch.get("state") != b"running" or not _has_stood_down(self._worker, batch):
                 self.batches.pop(batch_id, None)
             elif all(_has_stood_down(each, batch) for each in workers if _serves(each, batch)):
-                await self._link.script("steer", key, "pause", 0, "auth", message)
+                await self._link.script(
+                    "steer.pause", batch=key, reason="auth", message=message, insist=False
+                )
 
     def _show(self, problem: str | None) -> None:
         self._worker.problem = problem

@@ -171,9 +171,9 @@ async def unbundle(link: Link, id: str) -> None:
     """Before a run is queued again. A worker could read the bundle, but the ids of waves' lines and
     of spans, and the count of pruned steps, take an entry's place in the log for its step's."""
     if await link.call("HEXISTS", f"askq:{id}", "bundled"):
-        steps = map(pack, lines_in([await link.call("LINDEX", f"askq:{id}:log", 0)]))
+        steps = [*map(pack, lines_in([await link.call("LINDEX", f"askq:{id}:log", 0)]))]
         batch_id, row = locate_run(id)
-        await link.script("shrink", batch_key(batch_id), "unbundle", row, *steps)
+        await link.script("shrink.unbundle", batch=batch_key(batch_id), row=row, steps=steps)
 
 
 def _run(batch_id: str, found: list[Any], metadata: bytes | None) -> tuple[Run, Question]:

@@ -10,7 +10,7 @@ from ..core.patterns import SlowPattern
 from ..scoring.fields import fields_of, fitting
 from ..scoring.rule import Rule
 from . import marks
-from .connection.link import Argument, Link
+from .connection.link import Link
 from .connection.scripts import Value
 from .details import SLOW_PATTERN, Details, read_details
 from .ids import batch_key
@@ -50,12 +50,12 @@ class Scores:
 
     async def describe(self, batch_id: str, rule: Rule, scorer: str) -> None:
         await self._link.call("HDEL", batch_key(batch_id), SLOW_PATTERN)
-        notes = ["expected", rule.column, "field", rule.fitting_field, "scorer", scorer]
-        await self._link.script("steer", batch_key(batch_id), "rescore", 0, *notes)
+        fields = {"expected": rule.column, "field": rule.fitting_field, "scorer": scorer}
+        await self._do("steer.rescore", batch_id, fields=fields)
 
     async def refuse(self, batch_id: str, slow: SlowPattern) -> None:
         """Its runs go on, and are not scored."""
-        await self._link.script("steer", batch_key(batch_id), "rescore", 0, SLOW_PATTERN, str(slow))
+        await self._do("steer.rescore", batch_id, fields={SLOW_PATTERN: str(slow)})
 
     async def ready(self, batch_id: str) -> Details:
         """Its details, once the field to compare has been chosen."""
@@ -67,7 +67,7 @@ class Scores:
                 await self.refuse(batch_id, slow)
                 return details._replace(slow_pattern=str(slow))
             if field := details.rule.fitting_field:
-                await self._link.script("steer", batch_key(batch_id), "annotate", 0, "field", field)
+                await self._do("steer.annotate", batch_id, fields={"field": field})
         return details
 
     async def with_field(
@@ -93,11 +93,10 @@ class Scores:
     async def expect(self, batch_id: str, questions: dict[int, Question]) -> None:
         """Give these rows other expected answers, or other cells for the rubric."""
         rows = {row: pack(question.dumps()) for row, question in questions.items()}
-        await self._link.script("score.expect", batch=batch_key(batch_id), rows=rows)
+        await self._do("score.expect", batch_id, rows=rows)
 
     async def set(self, batch_id: str, scores: Sequence[Scored]) -> None:
-        stored = [each.stored() for each in scores]
-        await self._link.script("score.set", batch=batch_key(batch_id), scores=stored)
+        await self._do("score.set", batch_id, scores=[each.stored() for each in scores])
 
     async def judged(self, runs: Sequence[Run]) -> list[str]:
         asked = [self._link.call("HGET", f"askq:{run.id}", "judged") for run in runs]
@@ -113,9 +112,12 @@ class Scores:
 
     async def send_to_judge(self, batch_id: str, runs: Sequence[Run]) -> int:
         """Queue these succeeded runs for the judge alone. Returns how many that was."""
-        flat: list[Argument] = []
+        steps: dict[int, bytes] = {}
         for run in runs:
             await unbundle(self._link, run.id)
             step = Reopened(to_judge=run.answer, iteration=run.iterations, elapsed_s=run.seconds)
-            flat += [run.row, dump_step(step)]
-        return await self._link.script("reopen", batch_key(batch_id), "rejudge", *flat)
+            steps[run.row] = dump_step(step)
+        return await self._do("reopen.rejudge", batch_id, steps=steps)
+
+    async def _do(self, script: str, batch_id: str, **arguments: Value) -> int:
+        return await self._link.script(script, batch=batch_key(batch_id), **arguments)

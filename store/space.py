@@ -59,7 +59,9 @@ class Space:
         """Drop the logs that no retry could need. Returns how many that was."""
         row, pruned = 1, 0
         while row:
-            found = await self._link.script("shrink", batch_key(batch_id), "prune", row, 500)
+            found = await self._link.script(
+                "shrink.prune", batch=batch_key(batch_id), first=row, count=500
+            )
             if not found:
                 raise NotFound(batch_id)
             row, pruned = found[0], pruned + found[1]

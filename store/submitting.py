@@ -12,13 +12,12 @@ from typing import Any
 from pydantic_core import to_json
 
 from ..core.settings import Settings
-from . import attachments, packing
-from .attachments import Contents
+from . import packing
 from .batches import name_key, purge, stored
 from .connection import health
 from .connection.link import Argument, Link
 from .errors import Conflict, StoreError
-from .files import Files
+from .files import Contents, Files, attach
 from .ids import batch_key, id_in, is_id, new_batch_id
 from .parking.duplicates import Duplicates
 from .questions import Question
@@ -75,11 +74,11 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     key, fingerprint = batch_key(id), _fingerprint_so_far(s)
     sealed, total, duplicates = b"", 0, Duplicates(s.settings.repeat)
     try:
-        await link.script("draft", key, *_what_is_asked(s), *_how_it_is_kept(s))
+        await link.script("submit.draft", batch=key, fields=_what_is_asked(s) + _how_it_is_kept(s))
         for file_name, content in s.files.items():
             await health.check_room(link, len(content))
             await Files(link).put(id, file_name, BytesIO(content))
-        await attachments.keep(link, key, s.attachments)
+        await attach(link, key, s.attachments)
         for chunk in _chunks(duplicates.among(questions)):
             fingerprint.update(b"".join(chunk))
             await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
@@ -90,7 +89,14 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
         if not total:
             raise Conflict("There are no questions to answer.")
         state, name = "paused" if s.paused else "running", _key_name(s)
-        sealed = await link.script("seal", key, total, state, fingerprint.digest(), name)
+        sealed = await link.script(
+            "submit.seal",
+            batch=key,
+            total=total,
+            state=state,
+            fingerprint=fingerprint.digest(),
+            name=name,
+        )
     finally:
         if sealed != key.encode():
             with suppress(StoreError):  # Then a sweeper deletes the draft.
@@ -112,7 +118,7 @@ async def keep_key(link: Link, id: str, questions: Iterable[Question], s: Submis
     """For a batch that was not sealed under the key, as when the request resumes an earlier one."""
     if s.idempotency_key:
         request = _request_name(await _fingerprint(questions, s), s)
-        await link.script("name", batch_key(id), _key_name(s), request)
+        await link.script("submit.name", batch=batch_key(id), names=[_key_name(s), request])
 
 
 async def _refuse_if_different(link: Link, key: bytes, fingerprint: bytes, s: Submission) -> None:

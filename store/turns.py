@@ -18,7 +18,7 @@ async def turn(link: Link, name: str) -> AsyncGenerator[None]:
     key, token = name_key(name).replace(":name:", ":turn:"), secrets.token_hex(8)
 
     async def hold(seconds: int) -> bool:
-        return bool(await link.script("hold_turn", key, token, seconds))
+        return bool(await link.script("hold_turn", key=key, token=token, seconds=seconds))
 
     async def renew() -> None:
         with suppress(StoreError):

@@ -70,9 +70,7 @@ class Link:
             self._sender = asyncio.create_task(self._send_all())
         return reply
 
-    def script(self, name: str, /, *plain: Argument, **arguments: Value) -> asyncio.Future[Any]:
-        if plain:
-            return self.call("EVALSHA", scripts()[name][0], 0, *plain)
+    def script(self, name: str, /, **arguments: Value) -> asyncio.Future[Any]:
         return self.call(*invocation(name, arguments))
 
     async def close(self) -> None:

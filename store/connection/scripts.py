@@ -23,7 +23,7 @@ from .. import marks
 _WRITING, _READING = "#!lua flags=allow-oom\n", "#!lua flags=no-writes\n"
 
 PRELUDE = (
-    *("basics", "runs", "events", "batches", "money"),
+    *("basics", "runs", "budget", "events", "batches", "money"),
     *("waits", "waves", "gate", "learning"),
 )
 """The files of what the scripts share. A definition can use only those that come before it."""
@@ -100,7 +100,7 @@ def _whole(name: str, source: str, prelude: list[_Definition]) -> str:
     for definition in reversed(prelude):
         if definition.names & wanted:
             source, wanted = definition.source + source, wanted | definition.uses
-    return (_READING if name.startswith("read") else _WRITING) + source
+    return (_READING if name == "read" else _WRITING) + source
 
 
 def _definitions(prelude: str) -> list[_Definition]:

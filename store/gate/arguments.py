@@ -25,7 +25,6 @@ class Admission(_Call):
     """As many as the provider will count toward its rate."""
     worst_cost: int
     is_new_run: bool = False
-    is_capped: bool = False
     rpm: int = 0
     tpm: int = 0
     """These two are the user's own limits."""

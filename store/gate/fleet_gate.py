@@ -109,7 +109,6 @@ class FleetGate:
             tokens=bid.tokens,
             worst_cost=nanos(bid.worst_cost_usd or 0),
             is_new_run=self.is_new_run,
-            is_capped=self.capped,
             rpm=rpm,
             tpm=tpm,
             worst_tokens="{} {}".format(*bid.worst_tokens) if bid.worst_cost_usd is None else None,

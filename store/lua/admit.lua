@@ -16,7 +16,7 @@ local r = read(run.key, 'token', 'retry_at', 'iterations')
 if r.token ~= token then return {'fenced'} end
 if mark_of(run) ~= 'r' then return {'cancelled'} end
 unreserve(run, ticket)
-local batch = read(run.batch, 'state', 'version', 'warm', 'cap', 'trial_over')
+local batch = read(run.batch, 'state', 'version', 'warm', 'trial_over')
 if batch.state ~= 'running' then return {'paused'} end
 if batch.version ~= bid.version then return {'waiting'} end
 local gate = read(gate_key, 'warm', 'window', 'rpm', 'tpm', 'call_at', 'token_at', 'token_ms',
@@ -52,10 +52,10 @@ end
 
 -- Whether another row's call may fit in what is left. If no call so far would have, some rows are
 -- tried all the same, unless the cap is nearly spent.
-local function may_others_fit(money, left)
+local function may_others_fit(budget, least_reserve)
   local b = read(run.batch, 'q', 'r', 'u')
-  local has_fitted = money.least_reserve > 0 and money.least_reserve <= left
-  return b.q + b.r > 1 and (has_fitted or (b.u < ROWS_TO_TRY and left > money.cap / 100))
+  local has_fitted = least_reserve > 0 and least_reserve <= budget.left
+  return b.q + b.r > 1 and (has_fitted or (b.u < ROWS_TO_TRY and budget.left > budget.cap / 100))
 end
 
 local function is_first_call_out()
@@ -70,21 +70,19 @@ end
 -- Money. Calls go one at a time until a reply has shown how these settings are billed.
 -- They go together only if they would all fit by the worst reading of that bill.
 -- A new run must leave as much again as is in flight, so that started runs can finish.
-local reserve, money = marked_up(run.batch, bid.worst_cost), nil
-if bid.is_capped or batch.cap > 0 then
+local amount = marked_up(run.batch, bid.worst_cost)
+local bill = is_capped(run.batch) and read(run.batch, 'least_reserve', 'doubt')
+if bill then
   if batch.warm ~= bid.version + 1 and is_first_call_out() then return {'wait', POLL_MS} end
-  money = read(run.batch, 'cap', 'cost', 'reserved', 'least_reserve', 'doubt')
-  local left = money.cap - money.cost
-  local is_in_doubt = money.reserved > 0 and (money.reserved + reserve) * money.doubt > left
-  if is_in_doubt and reserve <= left then return {'wait', POLL_MS} end
-  if reserve > 0 and money.reserved * (bid.is_new_run and 2 or 1) + reserve > left then
-    if reserve > left and may_others_fit(money, left) then
-      call('HSETNX', run.batch, 'dear_since', money.cost)
-      call('HSET', run.batch, 'dearest', math.max(read(run.batch, 'dearest').dearest, reserve))
+  local has_room, budget = fits(run.batch, amount, bill.doubt, bid.is_new_run and 2 or 1)
+  if not has_room then
+    if amount > budget.left and may_others_fit(budget, bill.least_reserve) then
+      call('HSETNX', run.batch, 'dear_since', read(run.batch, 'cost').cost)
+      call('HSET', run.batch, 'dearest', math.max(read(run.batch, 'dearest').dearest, amount))
       return {'too_dear'}
     end
-    if money.reserved > 0 then return {'wait', POLL_MS} end
-    pause_at_cap(run.batch, reserve)
+    if budget.reserved > 0 then return {'wait', POLL_MS} end
+    pause(run.batch, 'spend_cap', over_cap(budget, amount))
     return {'paused'}
   end
 end
@@ -147,13 +145,12 @@ update(gate_key, gate, 'calls', gate.calls + 1, 'token_ms', token_ms,
   'second', math.floor(now / 1000), 'this_second', this_second + 1, 'last_second', last_second)
 call('ZADD', flying, gate.calls, flight_of(run, token, ticket))
 if ahead == 0 or gate.calls % 64 == 0 then keep_gate(gate_key, 0) end
-call('HSET', run.key, ticket, reserve)
+reserve(run, ticket, amount)
 if bid.worst_tokens then call('HSET', run.key, 'tokens_of_' .. ticket, bid.worst_tokens) end
-if reserve > 0 then call('HINCRBY', run.batch, 'reserved', reserve) end
-if money and (money.least_reserve == 0 or reserve < money.least_reserve) then
-  call('HSET', run.batch, 'least_reserve', reserve)
+if bill and (bill.least_reserve == 0 or amount < bill.least_reserve) then
+  call('HSET', run.batch, 'least_reserve', amount)
 end
-if money and batch.warm ~= bid.version + 1 then
+if bill and batch.warm ~= bid.version + 1 then
   call('HSET', run.batch, 'first_call', run.row .. ' ' .. ticket)
 end
 if outage then

@@ -10,7 +10,7 @@ local function settle_call()
   if reply.waited_ms > 0 then call('HINCRBY', run.key, 'waited_ms', reply.waited_ms) end
   unreserve(run, reply.ticket)
   if reply.cost then
-    charge(run, 'cost', reply.cost)
+    spend(run, reply.cost)
     if reply.version == batch.version then
       learn_bill(run.batch, reply.markup, reply.fee, reply.doubt)
     end

@@ -1,6 +1,6 @@
--- Gives runs of an earlier batch to unstarted rows. Takes triples of row, old row and mark.
+-- Gives runs of an earlier batch to unstarted rows. Each copy is a row, an old row and a mark.
 -- Returns pairs of an old row and the run that now has its log.
-local batch, earlier = ARGV[1], ARGV[2]
+local batch, earlier, copies = arguments()
 
 -- Its bill stands for this batch's, until a reply shows that.
 for field, value in pairs(read(earlier, 'markup', 'fee')) do
@@ -44,19 +44,17 @@ end
 
 local function take_line(run, old)
   local wave, line = unpack(call('HMGET', old.key, 'wave', 'line'))
-  local reserve = read(old.key, 'wave_reserve').wave_reserve
-  unreserve(old, 'wave_reserve')
+  local amount = release(old, 'wave_reserve') or 0
   call('HSET', lines_of(wave), line, run.id)
-  call('HSET', run.key, 'wave_reserve', reserve)
-  call('HINCRBY', batch, 'reserved', reserve)
+  reserve(run, 'wave_reserve', amount)
   call('HINCRBY', batch, 'lines_taken', 1)
-  hold_for_removed(batch, 0 - reserve)
+  hold_for_removed(batch, 0 - amount)
 end
 
 local heirs = {}
-for i = 3, #ARGV, 3 do
-  local run, old = run_at(batch, tonumber(ARGV[i])), run_at(earlier, tonumber(ARGV[i + 1]))
-  local mark, is_in_wave = ARGV[i + 2], has_line(old)
+for _, copy in ipairs(copies) do
+  local run, old, mark = run_at(batch, copy[1]), run_at(earlier, copy[2]), copy[3]
+  local is_in_wave = has_line(old)
   local is_free = mark_of(run) == 'q' and call('EXISTS', run.key) == 0
   -- A batch that only lends goes on meanwhile, and may have begun to ask the row again.
   local is_as_told = mark ~= 's' or mark_of(old):find('[syn]')
@@ -68,7 +66,7 @@ for i = 3, #ARGV, 3 do
       -- An answer may be copied any number of times. A run that could go on, with the calls that a
       -- person has approved, goes on in one place only.
       if mark ~= 's' then call('HSET', old.key, 'heir', run.id) end
-      heirs[#heirs + 1], heirs[#heirs + 2] = old.row, run.id
+      heirs[#heirs + 1] = {old.row, run.id}
     end
     if mark == 'c' or (is_taken and mark ~= 'q') then
       move(run, 'q', mark)
@@ -77,7 +75,7 @@ for i = 3, #ARGV, 3 do
   end
 end
 for _, field in ipairs(call('HKEYS', earlier)) do
-  -- That a tool has worked is what tells its outage when few rows are left (tool_failed.lua).
+  -- That a tool has worked is what tells its outage when few rows are left (tools.lua).
   local is_of_its_runs = field:find('^tool:.*ok_at$') or field:find('^note:mixed')
   if field == 'shape' or field == 'own_schema' or is_of_its_runs then
     call('HSETNX', batch, field, call('HGET', earlier, field))

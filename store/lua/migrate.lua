@@ -45,7 +45,7 @@ function actions.count_tool_errors(batch, first)
   end)
 end
 
--- In format 3, a batch needs no features and has no lane.
+-- In format 3, a batch needs no features and has no lane, and a cap of nothing is not stored as 0.
 -- Also returns the logs of those runs that have asked for an approval.
 function actions.drop_lane(batch, first)
   local b, asked = read(batch, 'lane'), {}
@@ -55,6 +55,9 @@ function actions.drop_lane(batch, first)
     call('ZREM', 'askq:lane:' .. b.lane, batch)
     call('HDEL', batch, 'lane', 'features')
     call('DEL', 'askq:features')
+  end
+  if cjson.decode(call('HGET', batch, 'settings') or '{}').max_cost == 0 then
+    call('HSET', batch, 'cap', 1)
   end
   local next_row = for_runs(batch, first, 2000, function(run)
     if call('HEXISTS', run.key, 'first_asked') == 1 then asked[#asked + 1] = run.log end

@@ -55,7 +55,8 @@ function actions.apply(first)
   local next_row = for_runs(batch, first, ROWS, price_run)
   if next_row > 0 then return next_row end
   local cost = price_tokens(batch, batch)
-  for _, field in ipairs({'cost', 'removed_cost'}) do call('HINCRBY', batch, field, cost) end
+  add_to_budgets(batch, 'cost', cost)
+  call('HINCRBY', batch, 'removed_cost', cost)
   call('HDEL', batch, 'note:no price')
   return 0
 end

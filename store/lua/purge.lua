@@ -1,5 +1,6 @@
 -- Deletes the next few rows of a batch, and at last the batch. Returns 1 while more is left.
-local batch, only_if_expired, ROWS = ARGV[1], ARGV[2] == '1', 500
+local batch, only_if_expired = arguments()
+local ROWS = 500
 if only_if_expired and (tonumber(call('ZSCORE', 'askq:expiry', batch)) or math.huge) > now then
   return 0
 end

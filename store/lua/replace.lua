@@ -1,5 +1,5 @@
 -- Closes an earlier batch, and hands its spend, waves and deadline to the batch that replaces it.
-local batch, earlier = ARGV[1], ARGV[2]
+local batch, earlier = arguments()
 local old = read(earlier, 'state', 'deadline', 'was_cancelled')
 local new = read(batch, 'deadline', 'waves_sent')
 

@@ -1,6 +1,7 @@
 -- Makes logs smaller. It touches only those that no retry will ever go on from.
-local batch, actions = ARGV[1], {}
+local batch = arguments()
 if not is_sealed(batch) then return false end
+local actions = {}
 
 local function is_final(run)
   return mark_of(run):find('[syn]') and read(run.key, 'tool_errors').tool_errors == 0
@@ -18,26 +19,25 @@ local function drop_log(run)
 end
 
 -- Returns the row to go on from (0 at the end), and how many logs it dropped.
-function actions.prune(first, rows)
-  local total, pruned = read(batch, 'total').total, 0
-  for row = tonumber(first), math.min(first + rows - 1, total) do
-    if drop_log(run_at(batch, row)) then pruned = pruned + 1 end
-  end
-  return {first + rows <= total and first + rows or 0, pruned}
+function actions.prune(first, count)
+  local pruned = 0
+  local next_row = for_runs(batch, first, count, function(run)
+    if drop_log(run) then pruned = pruned + 1 end
+  end)
+  return {next_row, pruned}
 end
 
--- Takes pairs of a row and the run that has inherited its log.
-function actions.hand_on(...)
-  local heirs = {...}
-  for i = 1, #heirs, 2 do
-    local run = run_at(batch, tonumber(heirs[i]))
-    if drop_log(run) then call('HSET', run.key, 'moved_to', heirs[i + 1]) end
+-- Each heir is a row, and the run that has inherited its log.
+function actions.hand_on(heirs)
+  for _, heir in ipairs(heirs) do
+    local run = run_at(batch, heir[1])
+    if drop_log(run) then call('HSET', run.key, 'moved_to', heir[2]) end
   end
 end
 
 -- Puts one value in the place of all the steps before the ending.
 function actions.bundle(row, count, bundle)
-  local run = run_at(batch, tonumber(row))
+  local run = run_at(batch, row)
   if is_final(run) and call('LLEN', run.log) == count + 1 then
     call('LTRIM', run.log, -1, -1)
     call('LPUSH', run.log, bundle)
@@ -45,12 +45,12 @@ function actions.bundle(row, count, bundle)
   end
 end
 
-function actions.unbundle(row, ...)
-  local run, steps = run_at(batch, tonumber(row)), {...}
+function actions.unbundle(row, steps)
+  local run = run_at(batch, row)
   if read(run.key, 'bundled').bundled ~= #steps then return end
   call('LPOP', run.log)
   for i = #steps, 1, -1 do call('LPUSH', run.log, steps[i]) end
   call('HDEL', run.key, 'bundled')
 end
 
-return actions[ARGV[2]](unpack(ARGV, 3))
+return perform(actions)

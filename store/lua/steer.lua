@@ -1,12 +1,12 @@
 -- What a person can do to a batch, or to one of its rows. Returns how many rows it moved
 -- or, if that would start work in a batch that has been replaced, the batch that replaced it.
-local batch, action, row = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local batch = arguments()
 if not is_sealed(batch) then return false end
 local state, heir = unpack(call('HMGET', batch, 'state', 'replaced_by'))
 local actions, cancelled = {}, batch .. ':cancelled'
-if heir and (action == 'resume' or action == 'sample' or action == 'retry') then return heir end
 
-local function move_rows(from, to)
+-- Row 0 stands for all.
+local function move_rows(row, from, to)
   if row == 0 then return move_all(batch, from, to) end
   local run = run_at(batch, row)
   local mark = mark_of(run)
@@ -21,7 +21,7 @@ local function move_rows(from, to)
 end
 
 function actions.pause(reason, message, insist)
-  if insist == '1' and read(batch, 'reason').reason == 'approval' then
+  if insist and read(batch, 'reason').reason == 'approval' then
     set_state(batch, 'paused', reason, message)
   end
   pause(batch, reason, message)
@@ -34,26 +34,28 @@ local function go_on()
   wake_all(batch, 't')
 end
 
-function actions.resume()
-  local moved = move_rows('h', 'q')
+function actions.resume(row)
+  if heir then return heir end
+  local moved = move_rows(row, 'h', 'q')
   go_on()
   return moved
 end
 
-function actions.sample(...)
+function actions.sample(rows)
+  if heir then return heir end
   wake_dear_rows(batch)
-  move_rows('q', 'h')
-  if read(batch, 'h').h > 0 then call('HSET', batch, 'sample', select('#', ...)) end
-  for _, chosen in ipairs({...}) do
-    local run = run_at(batch, tonumber(chosen))
+  move_all(batch, 'q', 'h')
+  if read(batch, 'h').h > 0 then call('HSET', batch, 'sample', #rows) end
+  for _, row in ipairs(rows) do
+    local run = run_at(batch, row)
     if mark_of(run) == 'h' then move(run, 'h', 'q') end
   end
   go_on()
 end
 
 -- A cancelled run keeps its token until its worker lets go, so its calls land and are kept.
-function actions.cancel()
-  local moved = move_rows(UNFINISHED, 'c')
+function actions.cancel(row)
+  local moved = move_rows(row, UNFINISHED, 'c')
   if row > 0 and mark_of(run_at(batch, row)) == 'c' then call('SADD', cancelled, row) end
   if moved > 0 then
     call('HINCRBY', 'askq:totals', 'runs:c', moved)
@@ -66,9 +68,10 @@ function actions.cancel()
   return moved
 end
 
-function actions.retry(marks)
+function actions.retry(row, marks)
+  if heir then return heir end
   if marks == '' then return 0 end
-  local moved = move_rows(marks, 'q')
+  local moved = move_rows(row, marks, 'q')
   if marks:find('c') and row == 0 then call('UNLINK', cancelled) end
   if marks:find('c') and row > 0 then call('SREM', cancelled, row) end
   if moved > 0 then reopen(batch) end
@@ -77,10 +80,10 @@ end
 
 -- Runs that were claimed under the old settings see the new version, and are started again.
 -- Returns -1 if the settings are no longer those that the new ones were made from.
-function actions.configure(before, ...)
+function actions.configure(before, fields)
   if call('HGET', batch, 'settings') ~= before then return -1 end
   local cap = read(batch, 'cap').cap
-  call('HSET', batch, ...)
+  call('HSET', batch, unpack(fields))
   local b = read(batch, 'cap', 'reason')
   wake_dear_rows(batch)
   if b.cap > cap and b.reason == 'spend_cap' then set_state(batch, 'paused', 'cap_raised') end
@@ -88,8 +91,8 @@ function actions.configure(before, ...)
 end
 
 -- Workers read how a batch is scored with its settings.
-function actions.rescore(...)
-  call('HSET', batch, ...)
+function actions.rescore(fields)
+  set_fields(batch, fields)
   call('HINCRBY', batch, 'version', 1)
 end
 
@@ -106,10 +109,8 @@ function actions.reinstate()
   return 1 - call('HEXISTS', batch, 'replaced_by')
 end
 
-function actions.annotate(...)
-  call('HSET', batch, ...)
-end
+function actions.annotate(fields) set_fields(batch, fields) end
 
-local moved = actions[action](unpack(ARGV, 4))
+local moved = perform(actions)
 settle(batch)
 return moved or 0

@@ -62,9 +62,11 @@ function actions.pause(reason, message)
 end
 
 function actions.pause_at_cap(worst_cost)
-  local b = read(batch, 'cap', 'cost', 'reserved')
-  local reserve = marked_up(batch, worst_cost)
-  if b.reserved == 0 and reserve > b.cap - b.cost then pause_at_cap(batch, reserve) end
+  local amount = marked_up(batch, worst_cost)
+  local has_room, budget = fits(batch, amount)
+  if not has_room and budget.reserved == 0 then
+    pause(batch, 'spend_cap', over_cap(budget, amount))
+  end
 end
 
 -- Runs under way see the new version, and start again at the standard tier.
@@ -109,17 +111,16 @@ function actions.waiting(offset)
 end
 
 function actions.add(wave, lines)
-  local added = {}
-  local b = read(batch, 'state', 'cap', 'cost', 'reserved')
+  local added, is_running = {}, read(batch, 'state').state == 'running'
   for _, each in ipairs(lines) do
     local line, worst_cost = unpack(each)
     local id = line:match('^[^-]+')
-    local run, reserve = run_named(id), marked_up(batch, worst_cost)
-    local is_waiting = b.state == 'running' and mark_of(run) == 'w'
+    local run, amount = run_named(id), marked_up(batch, worst_cost)
+    local is_waiting = is_running and mark_of(run) == 'w'
       and not has_line(run) and next_line(run) == line
-    if is_waiting and (b.cap == 0 or reserve == 0 or b.cost + b.reserved + reserve <= b.cap) then
-      b.reserved = call('HINCRBY', batch, 'reserved', reserve)
-      call('HSET', run.key, 'wave', wave, 'line', line, 'wave_reserve', reserve)
+    if is_waiting and fits(batch, amount) then
+      reserve(run, 'wave_reserve', amount)
+      call('HSET', run.key, 'wave', wave, 'line', line)
       call('HSET', lines_of(wave), line, id)
       call('ZADD', parked, 'inf', run.row)
     end
@@ -140,7 +141,7 @@ end
 local function pay(run, reply)
   local cost = reply.cost
   if not cost then return charge_unpriced(run, reply.worst_cost, unpack(reply.tokens_to_price)) end
-  charge(run, 'cost', cost)
+  spend(run, cost)
   call('HINCRBYFLOAT', 'askq:totals', 'cost_usd', cost / 1e9)
   raise_markup(run, cost, reply.worst_cost)
   if run.batch ~= batch and is_sealed(batch) then -- Its row has since been removed from the file.

@@ -319,7 +319,9 @@ async def test_a_shrunk_log_can_be_asked_again(desk, bench, shrunk):
     if shrunk == "pruned":
         await desk.store.space.prune(desk.id)
     else:
-        await bench.script("shrink", f"askq:{desk.id}", "bundle", 1, 2, packing.bundle(notes))
+        await bench.script(
+            "shrink.bundle", batch=f"askq:{desk.id}", row=1, count=2, bundle=packing.bundle(notes)
+        )
     await review.redo(desk.store, [id := run_id(desk.id, 1)])
     await desk.work()
     kinds = [step.kind for step in (await bench.runs.steps(id)).items]

@@ -32,9 +32,9 @@ HARMLESS = {
     "prelude/runs: to == 'q' -> true": "A cursor that is too far back only makes a search longer.",
     "prelude/runs: moved > 0 -> true": "The marks are written again as they were.",
     "prelude/batches: state == 'running' -> true": "These fields count only while a batch runs.",
-    """count_tool_errors: text:find('"failed":true', 1, true) -> true""": "It only saves parsing.",
+    """migrate: text:find('"failed":true', 1, true) -> true""": "It only saves parsing.",
     "feed: room <= 0 -> false": "With no room, the loop below sends nothing.",
-    "score: mark ~= ARGV[i + 1] -> true": "A run is moved to the mark that it has.",
+    "score: mark ~= scored.mark -> true": "A run is moved to the mark that it has.",
     "tend: mark_of(run) == 'w' -> true": "At most, the next wave is gathered a little sooner.",
     "purge: b.state ~= 'deleting' -> true": "Each of the first steps is safe to repeat.",
     "admit: has_gone(call('ZRANGE', flying, place, place)[1]) -> true": "It only saves a search.",
@@ -44,7 +44,8 @@ HARMLESS = {
     "append: r.token ~= token -> true": "A run that is held has no ending at its next place.",
     "prelude/basics: found[fields[i]] ~= fields[i + 1] -> true": "It is written again as it was.",
     "prelude/money: worst_cost > 0 -> true": "0 is charged.",
-    "prelude/money: tonumber(amount) ~= r[field] -> true": "0 is charged.",
+    "prelude/money: amount ~= r[field] -> true": "0 is charged.",
+    "prelude/budget: amount == 0 -> false": "0 is added.",
     "prelude/money: amount == 0 -> false": "0 is held back.",
 }
 """Mutants that change nothing that a caller can see, and why."""

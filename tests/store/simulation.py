@@ -93,9 +93,7 @@ class VirtualLink:
             if not reply.cancelled():
                 reply.set_result(time if command == ("TIME",) else found)
 
-    def script(self, name, /, *plain, **arguments):
-        if plain:
-            return self.call("EVALSHA", self._digests[name], 0, *plain)
+    def script(self, name, /, **arguments):
         _, _, *rest = invocation(name, arguments)
         return self.call("EVALSHA", self._digests[name.partition(".")[0]], *rest)
 

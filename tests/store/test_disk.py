@@ -52,7 +52,7 @@ async def test_those_who_wait_together_share_a_sync(store, synced):
 
 
 async def test_a_redis_on_another_machine_is_asked(tmp_path, monkeypatch):
-    monkeypatch.setattr(stack, "find_server", lambda: [*_servers()][-1])  # One with WAITAOF.
+    monkeypatch.setattr(stack, "_find_server", lambda: [*_servers()][-1])  # One with WAITAOF.
     monkeypatch.setattr(disk, "_flush", lambda _: -1)
     with stack.RedisServer(tmp_path) as redis:
         async with Store(redis.url) as store:

@@ -97,13 +97,11 @@ class Stuttering:
     def __getattr__(self, name):
         return getattr(self._link, name)
 
-    def script(self, name, /, *plain, **arguments):
-        first = self._link.script(name, *plain, **arguments)
+    def script(self, name, /, **arguments):
+        first = self._link.script(name, **arguments)
         if name not in ("claim", "admit", "fail", "append", "attempt.hand_back"):
             return first
-        return asyncio.ensure_future(
-            self._last_of(first, self._link.script(name, *plain, **arguments))
-        )
+        return asyncio.ensure_future(self._last_of(first, self._link.script(name, **arguments)))
 
     async def _last_of(self, *replies):
         return (await asyncio.gather(*replies))[-1]

@@ -12,7 +12,9 @@ from askq.store.records import AgentInfo, Worker
 
 async def test_1200_expired_batches_are_swept(bench):
     for number in range(1200):
-        await bench.script("draft", f"askq:batch_{number:x}", "agent", "default")
+        await bench.script(
+            "submit.draft", batch=f"askq:batch_{number:x}", fields=["agent", "default"]
+        )
     bench.redis.zadd("askq:expiry", dict.fromkeys(bench.redis.zrange("askq:expiry", 0, -1), 0))
     await (await bench.worker()).sweep()
     assert bench.redis.keys("askq:batch_*") == []

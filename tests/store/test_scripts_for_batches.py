@@ -9,6 +9,8 @@ from askq.store.inheriting import Source
 from askq.store.store import Store
 from tests.store.scripted import A_STEP
 
+SEALED = {"state": "running", "fingerprint": ""}
+
 
 async def test_a_store_of_a_later_format_is_refused_and_left_as_it_is(bench, script_redis):
     bench.redis.set("askq:format", 999)
@@ -23,7 +25,7 @@ async def test_a_store_of_a_later_format_is_refused_and_left_as_it_is(bench, scr
 async def test_a_batch_that_is_not_whole_is_not_read_steered_or_named(bench, state):
     await bench.store.ping()
     if state:
-        await bench.script("draft", "askq:batch_1", "state", state)
+        await bench.script("submit.draft", batch="askq:batch_1", fields=["state", state])
     before = bench.contents()
     for action in (bench.batches.get, bench.runs.page, bench.batches.cancel):
         with pytest.raises(NotFound):
@@ -34,14 +36,16 @@ async def test_a_batch_that_is_not_whole_is_not_read_steered_or_named(bench, sta
 
 async def test_a_seal_that_is_sent_twice_queues_nothing_again(bench):
     batch = await bench.finished(2)
-    await bench.script("seal", f"askq:{batch}", 2, "running", "", "")
+    await bench.script("submit.seal", batch=f"askq:{batch}", total=2, name="", **SEALED)
     assert bench.marks(batch) == "ss"
 
 
 async def test_of_two_submissions_that_race_under_one_key_the_first_counts(bench):
     first = await bench.submit(1, idempotency_key="k")
-    await bench.script("draft", "askq:batch_2")
-    sealed = await bench.script("seal", "askq:batch_2", 1, "running", "", name_key("key k"))
+    await bench.script("submit.draft", batch="askq:batch_2", fields=[])
+    sealed = await bench.script(
+        "submit.seal", batch="askq:batch_2", total=1, name=name_key("key k"), **SEALED
+    )
     assert sealed.decode() == f"askq:{first}"
     assert await bench.submit(1, idempotency_key="k") == first
     assert await bench.submit(1) != await bench.submit(1)
@@ -67,7 +71,7 @@ async def test_a_deleted_batch_leaves_nothing_and_its_workers_are_told(bench):
 
 async def test_a_deletion_that_breaks_off_is_finished_by_a_sweeper(bench):
     batch, worker = await bench.submit(501), await bench.worker()
-    assert await bench.script("purge", f"askq:{batch}", 0) == 1
+    assert await bench.script("purge", batch=f"askq:{batch}", only_if_expired=False) == 1
     assert await bench.feed(worker) == []
     await worker.sweep()
     assert bench.redis.keys(f"askq:{batch}*") == []
@@ -103,9 +107,9 @@ async def test_an_answer_is_inherited_once_and_an_unfinished_run_is_no_ending(be
 async def test_a_row_inherits_nothing_if_it_has_started_or_the_earlier_run_is_gone(bench):
     old, new = await bench.finished(1), await bench.submit(2)
     await bench.feed(await bench.worker(slots=1))
-    await bench.script("inherit", f"askq:{new}", f"askq:{old}", 1, 1, "s")
+    await bench.script("inherit", batch=f"askq:{new}", earlier=f"askq:{old}", copies=[(1, 1, "s")])
     await bench.batches.delete(old)
-    await bench.script("inherit", f"askq:{new}", f"askq:{old}", 2, 1, "s")
+    await bench.script("inherit", batch=f"askq:{new}", earlier=f"askq:{old}", copies=[(2, 1, "s")])
     assert bench.marks(new) == "rq"
 
 

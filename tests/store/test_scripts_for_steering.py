@@ -43,7 +43,7 @@ async def test_a_row_that_has_succeeded_or_does_not_exist_is_not_moved(bench):
     batch = await bench.finished(1)
     assert await bench.batches.cancel(run_id(batch, 1)) == 0
     assert await bench.batches.retry(run_id(batch, 1)) == 0
-    assert await bench.script("steer", f"askq:{batch}", "cancel", 2) == 0
+    assert await bench.script("steer.cancel", batch=f"askq:{batch}", row=2) == 0
     assert bench.marks(batch) == "s"
 
 

@@ -260,13 +260,13 @@ async def test_a_deadline_does_not_slide_when_an_open_batch_is_replaced(
         for lease in waves.leases:
             await bench.end(lease)
     id = await bench.submit(1, settings=Settings(tier="batch", deadline=deadline), paused=True)
-    await bench.script("replace", f"askq:{id}", waves.key)
+    await bench.script("replace", batch=f"askq:{id}", earlier=waves.key)
     assert (waves.redis.hget(f"askq:{id}", "deadline_at") == b"1") == is_kept
 
 
 async def test_waves_are_adopted_once_and_not_taken_back_from_a_batch_in_use(waves, bench):
     async def adopt(id):
-        assert (await bench.script("replace", f"askq:{id}", waves.key))[0]
+        assert (await bench.script("replace", batch=f"askq:{id}", earlier=waves.key))[0]
         return waves.redis.hlen(f"askq:waves:{id}"), waves.redis.hget(f"askq:{id}", "waves_sent")
 
     await waves.park()
@@ -283,7 +283,7 @@ async def test_an_heir_holds_back_for_removed_rows_until_its_last_wave_is_gone(w
     for wave in (WAVE, "wave_2"):
         await waves.commit(wave)
     heir = await bench.submit(1, paused=True)
-    await bench.script("replace", f"askq:{heir}", waves.key)
+    await bench.script("replace", batch=f"askq:{heir}", earlier=waves.key)
     (waves.tending,) = await waves.take()
     for wave, held in (("wave_2", nanos(0.5)), (WAVE, 0)):
         await waves.tending._do("forget", wave=wave)

@@ -1,10 +1,13 @@
 """How the scripts learn a bill, price tokens late, and try a batch's first rows."""
 
+from itertools import chain
+
 import pytest
 
 from askq.core.settings import Settings
 from askq.store import unpriced
-from askq.store.money import nanos
+from askq.store.connection.link import pairs
+from askq.store.money import Budget, nanos
 
 A_DOLLAR_A_TOKEN = Settings(price=(1e6, 0))
 
@@ -90,3 +93,26 @@ async def test_others_wait_for_the_rows_on_trial(bench, calls, last):
         await ends_badly(bench, calls, tried, tokens=int(last == "fails"))
     expected = {"fails": ["paused", "paused"], "succeeds": ["go", "go"]}.get(last, ["go", "behind"])
     assert [await calls.admit(other), await calls.admit(another)] == expected
+
+
+@pytest.mark.parametrize("format", [2, 3])
+async def test_cap_of_nothing_lets_only_free_calls_go(bench, calls, format):
+    (a,) = await calls.start(1, max_cost=0)
+    if format == 2:
+        bench.redis.hset(f"askq:{calls.batch}", "cap", 0)
+        bench.redis.set("askq:format", format)
+        bench.redis.zadd("askq:workers", {"a": 0})
+        await bench.store.upgrade()
+    assert [await calls.admit(a, 0), await calls.admit(a, 0.001)] == ["go", "paused"]
+
+
+async def test_budget_holds_a_calls_worst_case_and_then_its_cost(bench, calls):
+    def budget():
+        return Budget.of(pairs([*chain(*bench.redis.hgetall(f"askq:{calls.batch}").items())]))
+
+    a, b = await calls.start(2, max_cost=10)
+    assert [await calls.admit(a, 4), await calls.admit(b, 3)] == ["go", "go"]
+    assert budget() == Budget(cap_usd=10, spent_usd=0, lost_usd=0, reserved_usd=7)
+    await calls.reply(a, 1)
+    await b.release()
+    assert budget() == Budget(cap_usd=10, spent_usd=4, lost_usd=3, reserved_usd=0)

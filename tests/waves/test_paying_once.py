@@ -42,8 +42,8 @@ class Reaper:
                 self.pass_by(f"after {name}")
                 yield response
 
-        async def dying_do(tending, action, *arguments):
-            found = await do(tending, action, *arguments)
+        async def dying_do(tending, action, **arguments):
+            found = await do(tending, action, **arguments)
             if action not in ("look", "note", "waiting", "unrecorded"):
                 self.pass_by(f"after {action}")
             return found

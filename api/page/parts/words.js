@@ -1,6 +1,6 @@
 // The service's reasons and messages, in the page's words.
 
-import { FILE_LABELS, PAUSES, REASONS, SETTINGS } from "../declared.js";
+import { FILE_LABELS, PAUSES, REASONS, SETTINGS, WAITS } from "../declared.js";
 import { capitalized } from "./format.js";
 
 const DEPARTURES = {
@@ -8,14 +8,7 @@ const DEPARTURES = {
   shutdown: "the worker shut down",
   paused: "the batch was paused",
   waiting: "it had a long wait ahead",
-  too_dear: "its next call could cost more than was left of the cap",
   cancelled: "it was cancelled",
-};
-const WAITS = {
-  approval: "Waits for approval",
-  provider_batch: "Waits for its wave",
-  duplicate: "Waits for an equal question",
-  tool_failing: "Waits for a tool that may be down",
 };
 const DOUBTS = {
   not_found: "the documents do not say",

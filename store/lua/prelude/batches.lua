@@ -35,13 +35,6 @@ local function set_state(batch, state, reason, message)
   call('PUBLISH', batch, '')
 end
 
-local function over_cap(batch, reserve)
-  local b = read(batch, 'cap', 'cost')
-  local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
-  return said:format(
-    math.ceil(reserve / 1e5) / 1e4, math.max(math.floor((b.cap - b.cost) / 1e5), 0) / 1e4)
-end
-
 -- Brings the batch's readiness, and its state, in line with its counts.
 local function settle(batch)
   local b = read(batch, 'state', 'reason', 'total', 'cursor', 'q', 'r')
@@ -65,7 +58,7 @@ local function settle(batch)
   b = read(batch, 'state', 'total', 'h', 'c', 'u', 'dearest', 'dear_since', 'cost')
   local asking = count_of(batch, WOKEN_BY.person)
   if b.u > 0 and b.dear_since == b.cost then
-    set_state(batch, 'paused', 'spend_cap', over_cap(batch, b.dearest))
+    set_state(batch, 'paused', 'spend_cap', over_cap(read_budget(batch), b.dearest))
   elseif b.u > 0 then -- The replies since may have shown a lower bill than was feared.
     wake_dear_rows(batch)
     settle(batch)

@@ -1,4 +1,4 @@
--- What a batch has spent, saved and reserved, in billionths of a dollar.
+-- What a call counts for in a Budget: by its bill, when it is lost, and while it has no price.
 
 local function charge(run, field, amount)
   call('HINCRBY', run.key, field, amount)
@@ -7,12 +7,12 @@ end
 
 -- For money that no step of the run's log shows.
 local function charge_unlogged(run, amount)
-  charge(run, 'cost', amount)
+  spend(run, amount)
   call('HINCRBY', run.key, 'unlogged', amount)
 end
 
 local function charge_lost(run, amount)
-  charge(run, 'cost', amount)
+  spend(run, amount)
   charge(run, 'lost', amount)
 end
 
@@ -72,19 +72,19 @@ end
 -- Frees what a call had reserved. If its reply is `lost`, that much counts as spent.
 -- With no price it has reserved 0, and its worst case is kept as tokens.
 local function unreserve(run, ticket, lost)
-  local amount, tokens = unpack(call('HMGET', run.key, ticket, 'tokens_of_' .. ticket))
+  local amount = release(run, ticket)
   if not amount then return end
-  call('HDEL', run.key, ticket, 'tokens_of_' .. ticket)
-  if amount ~= '0' then call('HINCRBY', run.batch, 'reserved', 0 - amount) end
+  local tokens = call('HGET', run.key, 'tokens_of_' .. ticket)
+  if tokens then call('HDEL', run.key, 'tokens_of_' .. ticket) end
   if not lost then return end
-  if amount == '0' then charge(run, 'uncosted', 1) else charge_lost(run, amount) end
+  if amount == 0 then charge(run, 'uncosted', 1) else charge_lost(run, amount) end
   if tokens then
     local input, output = tokens:match('(%d+) (%d+)')
     keep_tokens(run, input, output, true)
     price_run(run)
-  elseif amount ~= '0' and read(run.batch, 'markup').markup == 0 then
+  elseif amount > 0 and read(run.batch, 'markup').markup == 0 then
     local before = call('HGET', run.batch, 'lost_unseen') or ''
-    call('HSET', run.batch, 'lost_unseen', before .. run.row .. ':' .. amount .. ' ')
+    call('HSET', run.batch, 'lost_unseen', ('%s%d:%d '):format(before, run.row, amount))
   end
 end
 
@@ -115,12 +115,10 @@ local function raise_markup(run, cost, worst_cost)
   end
 end
 
-local function pause_at_cap(batch, reserve) pause(batch, 'spend_cap', over_cap(batch, reserve)) end
-
 local function set_saved(run, by_tier, by_cache)
   local r = read(run.key, 'saved_tier', 'saved_cache')
   for field, amount in pairs({saved_tier = by_tier, saved_cache = by_cache}) do
-    if tonumber(amount) ~= r[field] then charge(run, field, amount - r[field]) end
+    if amount ~= r[field] then charge(run, field, amount - r[field]) end
   end
 end
 

@@ -1,0 +1,59 @@
+-- A Budget is a hash with a `cap` (0 for none), the `cost` so far, and what is `reserved` for calls
+-- under way. A call reserves its worst case if that fits, and then releases it and spends its cost.
+
+-- Those that a run of this batch must keep to.
+local function budgets_of(batch) return {batch} end
+
+local function read_budget(key)
+  local budget = read(key, 'cap', 'cost', 'reserved')
+  budget.left = budget.cap - budget.cost
+  return budget
+end
+
+local function is_capped(batch)
+  for _, key in ipairs(budgets_of(batch)) do
+    if read(key, 'cap').cap > 0 then return true end
+  end
+end
+
+-- If not, it also returns the Budget that is short. Beside other calls, the whole must fit `doubt`
+-- times over, and this one beside `margin` times what they have reserved.
+local function fits(batch, amount, doubt, margin)
+  for _, key in ipairs(budgets_of(batch)) do
+    local b = read_budget(key)
+    local needed = b.reserved == 0 and amount
+      or math.max((b.reserved + amount) * (doubt or 1), b.reserved * (margin or 1) + amount)
+    if b.cap > 0 and amount > 0 and needed > b.left then return false, b end
+  end
+  return true
+end
+
+local function add_to_budgets(batch, field, amount)
+  if amount == 0 then return end
+  for _, key in ipairs(budgets_of(batch)) do call('HINCRBY', key, field, amount) end
+end
+
+-- The `ticket` is the run's field that holds the amount.
+local function reserve(run, ticket, amount)
+  call('HSET', run.key, ticket, amount)
+  add_to_budgets(run.batch, 'reserved', amount)
+end
+
+-- Returns what was reserved, or nil if the ticket is not there.
+local function release(run, ticket)
+  local amount = tonumber(call('HGET', run.key, ticket))
+  if not amount then return nil end
+  call('HDEL', run.key, ticket)
+  add_to_budgets(run.batch, 'reserved', 0 - amount)
+  return amount
+end
+
+local function spend(run, amount)
+  call('HINCRBY', run.key, 'cost', amount)
+  add_to_budgets(run.batch, 'cost', amount)
+end
+
+local function over_cap(budget, amount)
+  local said = 'The next call could cost $%.4f, and $%.4f of the cap is left.'
+  return said:format(math.ceil(amount / 1e5) / 1e4, math.max(math.floor(budget.left / 1e5), 0) / 1e4)
+end
