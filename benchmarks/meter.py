@@ -115,7 +115,7 @@ def _role(words: list[str]) -> str | None:
             return None
         case [*_, "askq.local.children", "worker"]:
             return "worker"
-        case _ if "askq.local.redis_keeper" in words:
+        case _ if "redis_keeper" in " ".join(words):
             return "keeper"
         case [program, *_] if re.search(r"(redis|valkey)-(server|aof|rdb)", program):
             return "redis"

@@ -10,10 +10,11 @@ import sys
 from urllib.request import ProxyHandler, build_opener
 
 from ..store.errors import StoreError
-from ..store.store import Store
 
 
 async def _check_worker() -> None:
+    from ..store.store import Store  # It would treble the cost of checking a URL.
+
     async with Store(os.environ.get("ASKQ_REDIS", "")) as store:
         hosts = {worker.name.partition("@")[2] for worker in await store.fleet.workers()}
     if socket.gethostname() not in hosts:

@@ -25,6 +25,7 @@ from ..store.gauges import DISK_RESERVE
 from .locks import try_lock
 
 MAX_SOCKET_PATH = 100
+_KEEPER = Path(__file__).with_name("redis_keeper.py")
 _CANNOT_WRITE = b"-MISCONF"
 _ELSEWHERE = f"Choose another folder, on a local disk, with {the.home} or ASKQ_HOME."
 _INSTALLS = {
@@ -173,7 +174,12 @@ class _Redis:
             arguments = [server, str(self.socket), str(lock.fileno())]
             with self._log.open("w") as log:
                 self._keeper = subprocess.Popen(
-                    [sys.executable, "-P", "-m", f"{__package__}.redis_keeper", *arguments],
+                    [
+                        sys.executable,
+                        "-IS",
+                        Path(__file__).with_name("redis_keeper.py"),
+                        *arguments,
+                    ],
                     cwd=self._folder,
                     stdin=subprocess.DEVNULL,
                     stdout=log,

@@ -98,6 +98,7 @@ def test_services_become_healthy_and_answer_a_batch(rendered, tmp_path):
                 services[name]["command"], tmp_path, env(name), tmp_path / name
             )
             stack.callback(commands[name].kill)
+            until(lambda name=name: name != "worker" or "Ready for" in commands[name].output)
             until(lambda name=name: is_healthy(name))
         with Client(f"http://127.0.0.1:{ports['8000']}", TOKEN) as client:
             batch = client.wait(client.submit_batch(map(standard_question, range(5))))

@@ -60,7 +60,7 @@ def test_whatever_dies_is_started_again_and_ctrl_c_stops_all(askq):
     up, client, flower = start_up(askq)
     with client, flower:
         first = client.wait(client.submit("one"))
-        victims = [p for p in up.descendants() if "askq.local.redis_keeper" not in p.cmdline()]
+        victims = [p for p in up.descendants() if "redis_keeper" not in " ".join(p.cmdline())]
         assert len(victims) == 4
         for process in victims:
             with suppress(psutil.NoSuchProcess):
