@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import select
 import socket
 import subprocess
@@ -32,6 +33,12 @@ def until(condition, timeout_s=40):
         assert time.monotonic() < deadline, f"not true after {timeout_s} s: {condition}"
         time.sleep(0.02)
     return value
+
+
+def all_worded(output):
+    """No message may leave askq in the form that core/words.py has yet to word."""
+    assert not re.search(r"([\ufdd0\ufdd2]|\\ufdd[02])[a-z0-9]", output), output
+    return output
 
 
 def is_gone(process):
@@ -104,7 +111,7 @@ class Command:
 
     @property
     def output(self):
-        return self._log.read_text()
+        return all_worded(self._log.read_text())
 
     def descendants(self):
         with suppress(psutil.NoSuchProcess):
@@ -204,7 +211,7 @@ class Askq:
         else:
             options = {"cwd": self.folder, "env": self.env, "input": input, "timeout": timeout_s}
             done = subprocess.run(words, capture_output=True, text=True, **options)
-        done.output = done.stdout + done.stderr
+        done.output = all_worded(done.stdout + done.stderr)
         return done
 
     def _forked(self, words, timeout_s):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import httpx2
 
-from tests.stack import Command, until
+from tests.stack import Command, all_worded, until
 
 TOKEN = "test-token-0123456789abcdef"
 
@@ -33,6 +33,7 @@ class Service:
         """The reply's JSON. An error must be a problem document."""
         reply = self.http.request(method, path, **options)
         assert reply.status_code == status, reply.text
+        all_worded(reply.text)
         if status >= 400:
             assert reply.headers["content-type"] == "application/problem+json"
             assert reply.json()["status"] == status

@@ -1,10 +1,13 @@
 """One message, as the command, Python, HTTP and the page each word it."""
 
 import pytest
+from playwright.sync_api import expect
 
-from askq.api import AskqError, Client
+from askq.api import AskqError, Client, Paused
+from askq.local import run
+from tests.model_server import error
 
-from .hands import choose, expect_error
+from .hands import choose, expect_error, show
 
 NO_QUESTIONS = "--rows,b\n1,2\n"
 
@@ -18,6 +21,9 @@ def test_a_bad_file_is_refused_in_each_surfaces_own_words(page, service, askq, t
     askq.write("q.csv", NO_QUESTIONS)
     assert said("--column", "--template") in askq("run", "q.csv", code=2).stderr
 
+    with pytest.raises(ValueError, match=said("column=", "template=")):
+        run(tmp_path / "q.csv", home=tmp_path / "home")
+
     with Client(service.url, service.token) as client, pytest.raises(AskqError) as refused:
         client.submit_file(tmp_path / "q.csv")
     assert str(refused.value).endswith(said("column=", "template="))
@@ -30,3 +36,30 @@ def test_a_bad_file_is_refused_in_each_surfaces_own_words(page, service, askq, t
     choose(page, "q.csv", NO_QUESTIONS)
     on_one_line = said("“Question column”", "“Template”").replace("\n", " ")
     expect_error(page, "Question column", on_one_line)
+
+
+def test_what_a_worker_has_stored_is_worded_for_whoever_reads_it(page, service, askq, model):
+    """The provider's own flag stays as it is."""
+
+    def said(setting, address="OPENAI_BASE_URL"):
+        return f"Start me with --model. Check {setting} and {address}."
+
+    model.script("Q", error(404, "Start me with --model."))
+    batch = service.wait(service.submit(["Q"]))
+    assert batch["message"].endswith(said("`model`"))
+
+    status = ("status", batch["id"], "--redis", service.redis.url)
+    assert said("--model") in askq(*status).stdout
+    assert said("--model") in askq(*status, "--json").stdout
+
+    with Client(service.url, service.token) as client, pytest.raises(Paused) as paused:
+        client.wait(batch["id"])
+    assert paused.value.batch.message.endswith(said("model="))
+
+    program = "from askq.local import Paused, run\ntry: run(['Q'])\n"
+    program += "except Paused as paused: print(paused, paused.batch.message)"
+    assert askq.python(program).stdout.count(said("model=")) == 2
+
+    show(page, batch)
+    on_the_page = said("“Model”", "the worker's address for the provider")
+    expect(page.get_by_text(on_the_page)).to_be_visible()
