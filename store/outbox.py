@@ -9,6 +9,7 @@ The store knows a hook only by a digest of its address.
 import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple, get_args
 
 from pydantic_core import from_json
@@ -36,17 +37,18 @@ class Event(NamedTuple):
 class Outbox:
     def __init__(self, link: Link, hook: str) -> None:
         self._link, self._hook, self._sender = link, hook, secrets.token_hex(8)
+        self._script = partial(link.script, hook=hook)
 
     async def watch_fleet(self) -> None:
         """Ask for the events of every batch that has no worker of its own, for some days."""
-        await self._link.script("outbox.watch_fleet", hook=self._hook)
+        await self._script("outbox.watch_fleet")
 
     async def watch(self, batch_id: str) -> None:
-        await self._link.script("outbox.watch", hook=self._hook, batch=batch_key(batch_id))
+        await self._script("outbox.watch", batch=batch_key(batch_id))
 
     async def unwatch(self, batch_id: str) -> list[bytes]:
         """Returns the ids of the batch's undelivered events, which are now due."""
-        return await self._link.script("outbox.unwatch", hook=self._hook, batch=batch_key(batch_id))
+        return await self._script("outbox.unwatch", batch=batch_key(batch_id))
 
     async def holds_any(self, ids: list[bytes]) -> bool:
         return bool(ids) and any(
@@ -55,20 +57,14 @@ class Outbox:
 
     async def take(self) -> tuple[list[Event], int]:
         """Events that are due, unless another sender has some, and how many found no room."""
-        found, lost = await self._link.script(
-            "outbox.take", hook=self._hook, sender=self._sender, turn_ms=TURN_S * 1000
-        )
+        found, lost = await self._script("outbox.take", sender=self._sender, turn_ms=TURN_S * 1000)
         return [_event(id.decode(), from_json(stored)) for id, stored in found], lost
 
     async def report(self, again_in_s: Mapping[str, float | None], rest_s: float = 0) -> None:
         """For each id, when to try it again or, with None, never. No sender goes on in `rest_s`."""
-        await self._link.script(
-            "outbox.report",
-            hook=self._hook,
-            sender=self._sender,
-            again_in_ms={id: s is not None and round(s * 1000) for id, s in again_in_s.items()},
-            rest_ms=round(rest_s * 1000),
-        )
+        times = {id: s is not None and round(s * 1000) for id, s in again_in_s.items()}
+        rest_ms = round(rest_s * 1000)
+        await self._script("outbox.report", sender=self._sender, again_in_ms=times, rest_ms=rest_ms)
 
 
 def _event(id: str, stored: dict[str, Any]) -> Event:

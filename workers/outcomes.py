@@ -6,7 +6,7 @@ from ..agent.models.provider import redact
 from ..agent.steps import End
 from ..agent.tools.masking import mask
 from ..agent.transcript import printable
-from ..core.reasons import REASONS
+from ..core.reasons import REASONS, WAITS
 from ..core.words import worded
 
 MAX_ERROR_CHARS = 700
@@ -17,11 +17,7 @@ _HANDED_BACK = {
     "waiting": "It had to wait, for the provider, the cap or new settings, and was queued again.",
     "later": "It had to wait, and was queued again behind the batch's other rows.",
     "fenced": "Its worker no longer held the run, as when a lease has lapsed.",
-    "provider_batch": "It was parked until the provider answers its wave.",
-    "approval": "It was parked until a person decides on a tool call. See `askq approvals`.",
-    "tool_failing": "It was parked until a tool that keeps failing works again.",
-    "duplicate": "It was parked until a row that asks the same has its answer.",
-    "too_dear": "It could cost more than is left of the cap, and was parked while others may fit.",
+    **{name: f"It was parked, and waits for {wait.awaited}." for name, wait in WAITS.items()},
     None: "Its worker could not read or write the run. The worker's log says why.",
 }
 _SKIPPED = "Nothing was asked: the message came late, or the run could no longer start."

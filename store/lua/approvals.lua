@@ -29,8 +29,6 @@ end
 -- the person may not have seen any other. Returns 'made', the earlier verdict, or 'unknown'.
 function actions.decide(run_id, id, verdict, note, request)
   local run = run_named(run_id)
-  local STEP = '{"kind":"decision","verdict":"%s","call":"%s","note":%s,'
-    .. '"iteration":%d,"elapsed_s":%s}'
   if not is_sealed(run.batch) then return 'unknown' end
   if id == '' then id = call('HGET', run.key, 'first_asked') or '' end
 
@@ -44,8 +42,7 @@ function actions.decide(run_id, id, verdict, note, request)
   end
   if not is_waiting or mark_of(run) ~= 'a' then return 'unknown' end
 
-  local r = read(run.key, 'iterations', 'seconds')
-  call('RPUSH', run.log, STEP:format(verdict, id, note, r.iterations, r.seconds))
+  add_step(run, 'decision', ('"verdict":"%s","call":"%s","note":%s,'):format(verdict, id, note))
   call('HSET', run.key, 'decided:' .. id, verdict .. ' ' .. request)
   call('HSET', run.key, 'undecided', table.concat(others, ' '))
   if verdict == 'approved' then call('HSETNX', run.key, 'approved_in', this_copy()) end

@@ -15,9 +15,7 @@ if r.wave ~= 0 and has_line(run) then -- It was cancelled or inherited, and its 
 end
 -- The original of a copied home may make the same call, so an approval from there is void here.
 if r.approved_in ~= 0 and r.approved_in ~= this_copy() then
-  local STEP = '{"kind":"decision","verdict":"void","iteration":%d,"elapsed_s":%s}'
-  local so_far = read(run.key, 'iterations', 'seconds')
-  call('RPUSH', run.log, STEP:format(so_far.iterations, so_far.seconds))
+  add_step(run, 'decision', '"verdict":"void",')
   call('HDEL', run.key, 'approved_in')
 end
 call('HSET', run.key, 'token', token)

@@ -2,25 +2,22 @@
 -- The model's own ending and score stay as they are.
 local run_id, lines = arguments()
 local run, actions = run_named(run_id), {}
-local STEP = '{"kind":"%s",%s"iteration":%d,"elapsed_s":%s}'
 local before = is_sealed(run.batch) and mark_of(run) or ''
 if before == '' then return false end
 
 -- So that nothing more is paid for it.
 local function end_run()
-  local r = read(run.key, 'worker', 'iterations', 'seconds')
-  if r.worker ~= 0 then
-    unhold(run, r.worker)
+  local worker = call('HGET', run.key, 'worker')
+  if worker then
+    unhold(run, worker)
     tell_workers()
   end
   call('ZREM', parked_in(run.batch, before), run.row)
-  local has_failed = not before:find('[' .. UNFINISHED .. 'c]')
-  if has_failed then call('HSET', run.key, 'model_mark', before) end
-  if has_failed or (call('LINDEX', run.log, -1) or ''):find('^{"kind":"end"') then
-    call('RPUSH', run.log, STEP:format('reopened', '', r.iterations, r.seconds))
+  if has_ending(before) then call('HSET', run.key, 'model_mark', before) end
+  if has_ending(before) or (call('LINDEX', run.log, -1) or ''):find('^{"kind":"end"') then
+    add_step(run, 'reopened', '')
   end
-  local ending = '"status":"succeeded","edited":true,'
-  call('RPUSH', run.log, STEP:format('end', ending, r.iterations, r.seconds))
+  add_step(run, 'end', '"status":"succeeded","edited":true,')
   note_end(run, 's')
   move(run, before, 's')
 end

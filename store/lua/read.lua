@@ -44,7 +44,7 @@ function actions.runs(batch, first, limit, pattern)
       break
     end
     local question = call('HGET', batch .. ':rows', run.row)
-    local ending = not mark:find('[' .. UNFINISHED .. 'c]') and call('LINDEX', run.log, -1) or ''
+    local ending = has_ending(mark) and call('LINDEX', run.log, -1) or ''
     runs[#runs + 1] = {run.row, mark, question, ending, call('HGETALL', run.key)}
     bytes = bytes + unpacked_size(question) + unpacked_size(ending)
   end
@@ -69,7 +69,7 @@ function actions.texts(batch, first, pattern, doubted)
   local MOST_ROWS, MOST_BYTES = 1000, 2 ^ 20 -- A few milliseconds, so that no lease is delayed.
   if not is_sealed(batch) then return false end
   local b = read(batch, 'total', 'has_edits')
-  local stem, no_ending = 'askq:run_' .. batch:sub(#'askq:batch_' + 1) .. '_', UNFINISHED .. 'c'
+  local stem = 'askq:run_' .. batch:sub(#'askq:batch_' + 1) .. '_'
 
   local marks, rows = call('GETRANGE', batch .. ':marks', first - 1, first + 65534), {}
   local next_row = first + #marks
@@ -96,7 +96,7 @@ function actions.texts(batch, first, pattern, doubted)
       break
     end
     local place = row - first + 1
-    local has_ended = not no_ending:find(marks:sub(place, place), 1, true)
+    local has_ended = has_ending(marks:sub(place, place))
     local edit = b.has_edits == 1 and call('HGET', stem .. row, 'edit')
     local ending = edit and '=' .. edit
       or has_ended and call('LINDEX', stem .. row .. ':log', '-1') or '='

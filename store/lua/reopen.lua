@@ -3,8 +3,7 @@ local batch = arguments()
 if not is_sealed(batch) then return 0 end
 local actions, moved = {}, 0
 
-local function queue(run, step)
-  call('RPUSH', run.log, step)
+local function queue(run)
   move(run, mark_of(run), 'q')
   moved = moved + 1
 end
@@ -15,21 +14,21 @@ function actions.rejudge(steps)
     local run = run_at(batch, row)
     if mark_of(run):find('[syn]') then
       call('HSET', run.key, 'stand_in', call('LINDEX', run.log, -1))
-      queue(run, step)
+      call('RPUSH', run.log, step)
+      queue(run)
     end
   end
 end
 
 -- Each goes on from before its first tool error.
 function actions.rewind(rows)
-  local STEP = '{"kind":"reopened","before_tool_errors":true,"iteration":%d,"elapsed_s":%s}'
   for _, row in ipairs(rows) do
     local run = run_at(batch, row)
-    local r = read(run.key, 'tool_errors', 'iterations', 'seconds')
-    if r.tool_errors > 0 and not mark_of(run):find('[' .. UNFINISHED .. 'c]') then
+    if read(run.key, 'tool_errors').tool_errors > 0 and has_ending(mark_of(run)) then
       forget_verdicts(run)
       call('HDEL', run.key, 'stand_in')
-      queue(run, STEP:format(r.iterations, r.seconds))
+      add_step(run, 'reopened', '"before_tool_errors":true,')
+      queue(run)
     end
   end
 end

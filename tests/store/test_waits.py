@@ -31,11 +31,13 @@ async def try_a_new_kind(url, woken_by):
     from askq.api import bodies
     from askq.api.page_declarations import declarations
     from askq.store.store import Store
+    from askq.workers.outcomes import Outcome
     from tests.invariants import check_store
     from tests.store.scripted import Bench
 
     assert "tide" in bodies.REASONS
     assert '"tide": "Waits for the tide"' in declarations()
+    assert Outcome("handed back", "tide").words.endswith("waits for the tide.")
     async with Store(url) as store:
         bench = Bench(store, Redis.from_url(url))
         id = await bench.submit(3)

@@ -22,6 +22,16 @@ local function mark_of(run)
   return call('GETRANGE', run.batch .. ':marks', run.row - 1, run.row - 1)
 end
 
+-- Its last step is its ending.
+local function has_ending(mark) return mark ~= 'c' and not UNFINISHED:find(mark, 1, true) end
+
+-- A step that a script makes, and no worker. `fields` is JSON, with a comma after each.
+local function add_step(run, kind, fields)
+  local r = read(run.key, 'iterations', 'seconds')
+  local STEP = '{"kind":"%s",%s"iteration":%d,"elapsed_s":%s}'
+  call('RPUSH', run.log, STEP:format(kind, fields, r.iterations, r.seconds))
+end
+
 local function move(run, from, to)
   call('SETRANGE', run.batch .. ':marks', run.row - 1, to)
   call('HINCRBY', run.batch, from, -1)

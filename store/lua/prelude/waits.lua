@@ -37,13 +37,12 @@ end
 local function put_back(run, cause)
   local cursor = cause == 'later' and read(run.batch, 'cursor').cursor
   if cursor then cause = 'waiting' end
-  local r = read(run.key, 'token', 'worker', 'iterations', 'seconds')
+  local r = read(run.key, 'token', 'worker')
   local last = call('LINDEX', run.log, -1)
   local kind = last and last:match('^{"kind":"(%l+)')
   local progressed = last and kind ~= 'interruption' and kind ~= 'decision'
   if r.token ~= 0 and (progressed or cause == 'worker_lost' or cause == 'approval') then
-    local step = '{"kind":"interruption","cause":"%s","worker":%s,"iteration":%d,"elapsed_s":%s}'
-    call('RPUSH', run.log, step:format(cause, cjson.encode(r.worker), r.iterations, r.seconds))
+    add_step(run, 'interruption', ('"cause":"%s","worker":%s,'):format(cause, cjson.encode(r.worker)))
   end
   unhold(run, r.worker)
   if mark_of(run) == 'r' then
