@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from ..core.timing import TIMING
 from ..core.words import worded
 from .models.failures import Failure
 from .models.prices import Overcharge
@@ -75,7 +76,6 @@ class Gate(Protocol):
         """Keep a step. With a receipt, settle the call that it came from."""
 
 
-BACKOFF_S = 0.25
 _RETRIES = {"wait": 8, "retry": 3}
 
 
@@ -103,7 +103,7 @@ class OpenGate:
         if failure.reason == "timeout" or failures > _RETRIES.get(failure.action, 0):
             self._failures.clear()
             return False
-        await asyncio.sleep(min(failure.retry_after_s or BACKOFF_S * 2**failures, 60))
+        await asyncio.sleep(min(failure.retry_after_s or TIMING.backoff_s * 2**failures, 60))
         return True
 
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 
 from playwright.sync_api import Page, sync_playwright
 
-from askq.store.membership import LEASE_S
+from askq.core.timing import TIMING
 from tests.api.serving import Service
 from tests.fleet_driver import Crew
 from tests.model_server import ModelServer, error
@@ -52,7 +52,9 @@ def rows(scale: float, rounds: int) -> Iterator[Row]:
             )
     for name, seconds in found.items():
         yield Row(f"{name}, s", spread(seconds), "at most 2" if "search" in name else "at most 1")
-    yield Row(f"least left of a {LEASE_S} s lease, s", f"{min(margins_s):.2f}", "4.5 when idle")
+    yield Row(
+        f"least left of a {TIMING.lease_s} s lease, s", f"{min(margins_s):.2f}", "4.5 when idle"
+    )
 
 
 def _answered(service: Service, model: ModelServer, count: int) -> str:

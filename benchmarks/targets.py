@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from redis import Redis
 
-from askq.store.membership import LEASE_S
+from askq.core.timing import TIMING
 from askq.store.packing import unpack
 from askq.store.store import Store
 from tests.prose import pages
@@ -40,7 +40,7 @@ def wide(scale: float, rounds: int) -> Iterator[Row]:
     yield Row(
         "worker's peak RSS, MB", spread((t.peak_mb["worker"] for t in trials), ".0f"), "under 500"
     )
-    yield Row(f"least left of a {LEASE_S} s lease, s", spread(margins_s), "above 0")
+    yield Row(f"least left of a {TIMING.lease_s} s lease, s", spread(margins_s), "above 0")
     yield Row("runs recovered", spread(recoveries, ".0f"), "0")
 
 

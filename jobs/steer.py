@@ -5,13 +5,11 @@ from collections.abc import Callable, Collection
 
 from ..core.errors import Refusal
 from ..core.settings import Settings
+from ..core.timing import TIMING
 from ..store.ids import locate
 from ..store.records import Batch
 from ..store.store import Store
 from .scores.rescore import SCORING, rescore
-
-LANDING_S = 10.0
-"""How long someone who has stopped a batch is kept waiting for its calls in flight."""
 
 
 async def pause(store: Store, batch_id: str) -> Batch:
@@ -60,7 +58,7 @@ async def change(store: Store, batch_id: str, changes: Settings) -> None:
 async def landed(store: Store, batch_id: str, give_up: Callable[[], bool] = bool) -> bool:
     """Wait a while for a paused batch's runs to leave their workers."""
     clock = asyncio.get_running_loop().time
-    deadline = clock() + LANDING_S
+    deadline = clock() + TIMING.landing_s
     while (await store.batches.get(batch_id)).counts["running"]:
         if clock() > deadline or give_up():
             return False

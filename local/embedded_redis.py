@@ -174,12 +174,7 @@ class _Redis:
             arguments = [server, str(self.socket), str(lock.fileno())]
             with self._log.open("w") as log:
                 self._keeper = subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-IS",
-                        Path(__file__).with_name("redis_keeper.py"),
-                        *arguments,
-                    ],
+                    [sys.executable, "-IS", _KEEPER, *arguments],
                     cwd=self._folder,
                     stdin=subprocess.DEVNULL,
                     stdout=log,

@@ -14,12 +14,12 @@ from ..core.errors import Refusal
 from ..core.job import Job
 from ..core.record import Record
 from ..core.settings import Settings
+from ..core.timing import TIMING
 from ..core.words import mention
 from ..jobs.forecast import Capacity
 from ..jobs.reuse import out_names
 from ..jobs.reuse.out_names import is_marked, last_written_to
 from ..jobs.reuse.recipe import LOCAL, Recipe, go_on_with
-from ..jobs.steer import LANDING_S
 from ..store.records import Batch
 from ..store.store import Store
 from ..workers.config import WorkerConfig
@@ -62,7 +62,7 @@ def new_own_worker(
     objects: Agents = NO_AGENTS,
 ) -> tuple[OwnWorker, Recipe]:
     """With it, what its answers will be worked out from. `options` are a WorkerConfig's."""
-    base = WorkerConfig(owner=secrets.token_hex(6), home=home.resolve(), grace=LANDING_S)
+    base = WorkerConfig(owner=secrets.token_hex(6), home=home.resolve(), grace=TIMING.landing_s)
     config = base.model_copy(update=options)
     config, plan = check_own_worker(config, job.agent, settings, tell, objects)
     if not job.file.dry_run:

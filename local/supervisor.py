@@ -10,10 +10,9 @@ from contextlib import contextmanager, suppress
 
 from ..agent.tools.lifeline import Child
 from ..core.errors import Refusal
+from ..core.timing import TIMING
 
 log = logging.getLogger("askq")
-STUCK_S = 10
-PULSE_S = 0.5
 
 
 class Stop:
@@ -59,7 +58,7 @@ async def send_pulse(fd: int) -> None:
     while True:
         with suppress(OSError):  # A suspended parent lets the pipe fill.
             os.write(fd, b".")
-        await asyncio.sleep(PULSE_S)
+        await asyncio.sleep(TIMING.beat_s)
 
 
 class Pulse:
@@ -81,15 +80,16 @@ class Pulse:
         """Before its first pulse it is loading its files, however long that takes."""
         self._has_beaten()  # The last child's.
         silent_s, is_suspended = None, False
-        while silent_s is None or silent_s < STUCK_S:
-            await asyncio.sleep(PULSE_S)  # Counted in ticks, since the parent may be suspended too.
+        while silent_s is None or silent_s < TIMING.stuck_s:
+            # Counted in ticks, since the parent may be suspended too.
+            await asyncio.sleep(TIMING.beat_s)
             if child.returncode is not None:
                 return
             is_suspended = _is_suspended(child, is_suspended)
             if self._has_beaten():
                 silent_s = 0
             elif silent_s is not None and not is_suspended:
-                silent_s += PULSE_S
+                silent_s += TIMING.beat_s
         child.send_signal(signal.SIGUSR2)
         await asyncio.sleep(0.1)
         child.kill()

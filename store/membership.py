@@ -22,9 +22,6 @@ from .records import Worker
 from .refused_key import RefusedKey
 from .scores import Scores
 
-LEASE_S = 5
-BEAT_S = 0.5
-
 
 class Membership:
     def __init__(self, worker: Worker, link: Link, beat_link: Link) -> None:
@@ -47,7 +44,6 @@ class Membership:
             "fleet.beat",
             worker=self.worker.name,
             about=self.refused_key.about,
-            lease_ms=LEASE_S * 1000,
             known_epoch=self._epoch,
             counters=counters,
         )

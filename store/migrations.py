@@ -10,10 +10,10 @@ from collections.abc import Awaitable, Callable
 from pydantic_core import from_json
 
 from ..agent.steps import Decision, dump_step
+from ..core.timing import TIMING
 from . import packing
 from .connection.link import FORMAT, Link
 from .errors import StoreError
-from .membership import BEAT_S, LEASE_S
 
 Migration = Callable[[Link, bytes, int], Awaitable[int]]
 """Takes a batch's key and a row. Returns the row to go on from, or 0."""
@@ -34,10 +34,10 @@ async def is_due(link: Link) -> bool:
 
 async def await_older_workers(link: Link) -> None:
     """One that has just been killed is waited for, until its lease lapses. Raises if one lives."""
-    for _ in range(round(LEASE_S / BEAT_S) + 2):
+    for _ in range(round(TIMING.lease_s / TIMING.beat_s) + 2):
         if await link.script("read.oldest_format", format=FORMAT) == FORMAT:
             return
-        await asyncio.sleep(BEAT_S)
+        await asyncio.sleep(TIMING.beat_s)
     raise OlderWorker
 
 

@@ -2,6 +2,8 @@ import gc
 
 import pytest
 
+from askq.core.timing import TIMING
+from askq.store.connection.scripts import scripts
 from askq.store.store import Store
 from tests.fleet_driver import Crew
 from tests.model_server import ModelServer
@@ -34,6 +36,18 @@ def model(_model_server):
     """The model server, as good as new."""
     _model_server.reset()
     return _model_server
+
+
+@pytest.fixture
+def timing(monkeypatch):
+    """Sets intervals for this process's Python. For a command and its scripts, see Askq.timing."""
+    scripts()  # They are made once, and other tests use them too.
+
+    def set_to(**intervals):
+        for name, seconds in intervals.items():
+            monkeypatch.setattr(TIMING, name, seconds)
+
+    return set_to
 
 
 @pytest.fixture

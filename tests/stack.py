@@ -235,6 +235,13 @@ class Askq:
         self.started.append(command)
         return command
 
+    def timing(self, **intervals):
+        """For the commands that start from now on. Shorten only what may pass early with no harm.
+
+        On a busy machine it will: so a short lease suits a worker that is to die, and no other.
+        """
+        self.env["ASKQ_TIMING"] = json.dumps(intervals)
+
     def write(self, name, text):
         (self.folder / name).write_text(text)
         return name

@@ -17,6 +17,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from askq.core.timing import TIMING
+from askq.store.connection.scripts import scripts
+
 SPARE = "spare"
 """The name of the process from which a command's children are forked. Theirs are their roles."""
 
@@ -80,6 +83,9 @@ def _become(words, folder, env):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
+    if "ASKQ_TIMING" in env:
+        TIMING.load()
+        scripts.cache_clear()
 
 
 def _fork_children_too():

@@ -1,6 +1,7 @@
 """How many runs a worker asks for: no more than the gate lets move."""
 
-from ..store.membership import BEAT_S, Membership
+from ..core.timing import TIMING
+from ..store.membership import Membership
 from .attempts import Attempts
 from .batch_plans import BatchPlans
 
@@ -19,4 +20,4 @@ async def feed_once(
     # The queue is as deep as there are runs under way, so their number doubles until the gate
     # holds them up.
     await member.feed(message, min(max(moving, LEAST_DEPTH), GREATEST_DEPTH), held_up)
-    return 0.02 if held_up else BEAT_S
+    return 0.02 if held_up else TIMING.beat_s

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..agent import Agent
 from ..agent.tools.digest import digest_of, documents_of, helpers_digest, prompt_digest
+from ..core.timing import TIMING
 from ..store.connection.gathering import Gathering
 from ..store.connection.link import FORMAT, Link
 from ..store.errors import NotFound
 from ..store.fleet import mixed_tools
-from ..store.membership import BEAT_S, LEASE_S, Membership
+from ..store.membership import Membership
 from ..store.migrations import OlderWorker
 from ..store.parking.outside import try_held_tools
 from ..store.records import AgentInfo
@@ -69,7 +70,9 @@ class Worker:
         )
         self._store = Store(redis_url, patience_s=math.inf, reply_s=30)
         self._store.link.gathering = Gathering()
-        self._beat_link = Link(redis_url, patience_s=math.inf, reply_s=LEASE_S / 2, quiet=True)
+        self._beat_link = Link(
+            redis_url, patience_s=math.inf, reply_s=TIMING.lease_s / 2, quiet=True
+        )
         self._member = Membership(about, self._store.link, self._beat_link)
         self._plans = BatchPlans(self._member, agents, config.keep_days)
         self._waves = WaveDuty(self._store.link, self._member, agents)
@@ -96,7 +99,7 @@ class Worker:
             self._courier.start(on_exit=self.stop)
             await self._work()
             with suppress(TimeoutError):  # Then its lease lapses.
-                await asyncio.wait_for(self._member.leave(), LEASE_S)
+                await asyncio.wait_for(self._member.leave(), TIMING.lease_s)
 
     async def _work(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -120,18 +123,18 @@ class Worker:
             if (kept := await self._member.beat()) is not None:
                 self._attempts.abort([x for x in leases if x.run_id not in kept], "fenced")
                 self._work_wakeup.notify()
-            await asyncio.sleep(BEAT_S)
+            await asyncio.sleep(TIMING.beat_s)
 
     async def _sweep(self) -> None:
         while True:
-            await asyncio.sleep(BEAT_S)
+            await asyncio.sleep(TIMING.beat_s)
             await self._member.sweep()
             await try_held_tools(self._store.link)
             await self._member.refused_key.review()
 
     async def _strays(self) -> None:
         while True:
-            await asyncio.sleep(LEASE_S)
+            await asyncio.sleep(TIMING.lease_s)
             await self._member.release_strays(self._attempts.unreleased)
 
     async def _feed(self) -> None:

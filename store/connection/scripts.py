@@ -16,6 +16,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from ...core.timing import TIMING
 from .. import marks
 
 # A script may be sent twice, so each is safe to repeat. Those that write run even when Redis is
@@ -81,7 +82,7 @@ def scripts() -> dict[str, tuple[str, str]]:
     """The digest and the source of each script, by name."""
     sources = lua_files()
     shared = [marks.for_scripts(), *(sources.pop(f"prelude/{topic}") for topic in PRELUDE)]
-    prelude = _definitions("".join(shared))
+    prelude = _definitions(TIMING.for_scripts() + "".join(shared))
     whole = {name: _whole(name, source, prelude) for name, source in sources.items()}
     return {name: (hashlib.sha1(text.encode()).hexdigest(), text) for name, text in whole.items()}
 

@@ -10,6 +10,7 @@ from ...agent.models.failures import Failure
 from ...agent.models.meter import tokens_to_price
 from ...agent.models.prices import unpriced_under_a_cap
 from ...agent.steps import End, Reply, Step
+from ...core.timing import TIMING
 from .. import marks
 from ..lease import Lease
 from ..membership import Membership
@@ -17,8 +18,6 @@ from ..money import nanos
 from .arguments import Admission, Fault, Settlement
 from .waiting_runs import LOOK_AGAIN_S, WaitingRuns
 
-PATIENCE_S = 10
-"""A run that has waited this long gives its slot back."""
 NEIGHBOURS_S = 0.5
 """How long a run that failed gives other calls to show whether the fault is its own."""
 PROMPT_PROBE_S = 1
@@ -91,10 +90,12 @@ class FleetGate:
             return 0
 
         self.check()
-        while await self.line.get_through(knock, is_new_run=self.is_new_run, patience_s=PATIENCE_S):
+        while await self.line.get_through(
+            knock, is_new_run=self.is_new_run, patience_s=TIMING.gate_patience_s
+        ):
             if ticket.id in self._flights:
                 return ticket
-            if (stood_aside_s := stood_aside_s + aside_s) > PATIENCE_S + LOOK_AGAIN_S:
+            if (stood_aside_s := stood_aside_s + aside_s) > TIMING.gate_patience_s + LOOK_AGAIN_S:
                 raise self.lease.leave("later" if goes_later else "waiting")
             await asyncio.sleep(aside_s)
         raise self.lease.leave("waiting")

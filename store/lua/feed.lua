@@ -1,7 +1,7 @@
 -- Fills a worker's free slots, a run at a time from whichever batch has the fewest running:
 -- each is marked as running and sent to the worker's Celery queue. Returns how many were sent.
 local worker, slots, depth, message, served, passed_over = arguments()
-local held, DELIVERY_MS = held_by(worker), 5000
+local held = held_by(worker)
 if not call('ZSCORE', 'askq:workers', worker) then return 0 end
 local room = math.min(slots - call('ZCARD', held), depth - call('ZCOUNT', held, '-inf', '(inf'))
 if room <= 0 then return 0 end

@@ -2,15 +2,14 @@
 local actions = {}
 
 -- Renews a worker's lease. Returns the epoch and, if that is news, the runs that it may go on with.
-function actions.beat(worker, about, lease_ms, known_epoch, counters)
-  local SILENCE_MS = 2500
+function actions.beat(worker, about, known_epoch, counters)
   -- If nobody could reach Redis, nobody could renew: all get one lease's time before any sweep.
-  if now - read('askq:fleet', 'beat_at').beat_at > SILENCE_MS then
-    call('HSET', 'askq:fleet', 'sweep_from', now + lease_ms)
+  if now - read('askq:fleet', 'beat_at').beat_at > LEASE_MS / 2 then
+    call('HSET', 'askq:fleet', 'sweep_from', now + LEASE_MS)
   end
   local ahead = math.max(now - wall - (now - last) / 100, 0)
   call('HSET', 'askq:fleet', 'beat_at', now, 'clock', now, 'ahead', ahead)
-  if call('ZADD', 'askq:workers', now + lease_ms, worker) == 1 then
+  if call('ZADD', 'askq:workers', now + LEASE_MS, worker) == 1 then
     call('SET', 'askq:worker:' .. worker, about)
     tell_workers()
   end
@@ -27,7 +26,7 @@ function actions.sweep(worker, gone)
   -- A command evicts its own workers when they die, so one that lapses is only slow to wake.
   local OWN_WORKER_MS = 600000
   local fleet = read('askq:fleet', 'sweep_from', 'beat_at')
-  if now >= fleet.sweep_from and now - fleet.beat_at < 1000 then
+  if now >= fleet.sweep_from and now - fleet.beat_at < 2 * BEAT_MS then
     for _, lapsed in ipairs(call('ZRANGE', 'askq:workers', '-inf', now, 'BYSCORE')) do
       local about = cjson.decode(call('GET', 'askq:worker:' .. lapsed) or '{}')
       local lapsed_at = math.max(call('ZSCORE', 'askq:workers', lapsed), fleet.sweep_from)

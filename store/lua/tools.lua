@@ -8,7 +8,7 @@ function actions.failed(run_id, token, fault)
   local run, name, message = run_named(run_id), fault.tool, fault.message
   local signature, looks_like, enough_tries = fault.signature, fault.looks_like, fault.tries
   local RUNS_IN_AN_OUTAGE, LONGEST_BAD_STRETCH, UNREPEATABLE_RUNS = 3, 100, 10
-  local UNTRIED_MS, LEAST_MS, MOST_MS = 10000, 30000, 900000
+  local MOST_MS = 900000
   if call('HGET', run.key, 'token') ~= token then return 'hold' end
 
   local function of_tool(field) return 'tool:' .. name .. ':' .. field end
@@ -72,13 +72,13 @@ function actions.failed(run_id, token, fault)
 
   local lasted_ms = now - math.max(since, b.started_at)
   if not is_blamed and failing >= math.min(RUNS_IN_AN_OUTAGE, left + b.w) then
-    if is_few and is_resumed and lasted_ms >= UNTRIED_MS then
+    if is_few and is_resumed and lasted_ms >= UNTRIED_TOOL_MS then
       call('HDEL', run.batch, 'tool_message')
       return pass(looks_like == 'outage' and 'down')
     end
     -- A tool that has worked for an hour is worth a longer wait than one that never has.
     local worked_ms = is_few and 0 or math.min(ok_at - get('first_ok_at'), MOST_MS)
-    local patience_ms = ok_at > 0 and math.max(worked_ms, LEAST_MS) or UNTRIED_MS
+    local patience_ms = ok_at > 0 and math.max(worked_ms, TOOL_OUTAGE_MS) or UNTRIED_TOOL_MS
     call('HSET', run.batch, 'tool_message', 'Waiting for a tool. ' .. message)
     if lasted_ms >= patience_ms then pause_batch(in_a_row) end
   end

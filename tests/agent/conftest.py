@@ -1,14 +1,12 @@
 import pytest
 
-from askq.agent import gate
-
 
 @pytest.fixture(autouse=True)
-def _provider(model, monkeypatch):
+def _provider(model, monkeypatch, timing):
     """Every agent here talks to the test server, and tries again without a wait."""
     for name, value in model.env.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(gate, "BACKOFF_S", 0.001)
+    timing(backoff_s=0.001)
 
 
 @pytest.fixture(params=["chat", "responses"])

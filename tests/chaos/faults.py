@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from askq.store.membership import LEASE_S
+from askq.core.timing import TIMING
 from tests.model_server import error
 from tests.stack import is_gone, until
 
@@ -61,7 +61,7 @@ class Faults:
 
     def restart_redis(self):
         self._redis.kill_with_all_written()
-        self._linger(self._random.choice([0, 1, LEASE_S + 1]))
+        self._linger(self._random.choice([0, 1, TIMING.lease_s + 1]))
         self._redis.start()
 
     def suspend_everything(self):
@@ -72,16 +72,16 @@ class Faults:
         groups = [random.sample(ours, len(ours)), [redis]]
         for process in [*ours, redis]:
             process.suspend()
-        self._linger(random.choice([1, 2 * LEASE_S + 1, 35]))
+        self._linger(random.choice([1, 2 * TIMING.lease_s + 1, 35]))
         for group in random.sample(groups, 2):
-            self._linger(random.choice([0, LEASE_S + 1]))
+            self._linger(random.choice([0, TIMING.lease_s + 1]))
             for process in group:
                 process.resume()
                 self._linger(random.uniform(0, 0.5))
 
     def refuse_writes(self):
         self._redis.client.config_set("min-replicas-to-write", 1)
-        self._linger(self._random.choice([1, LEASE_S + 1]))
+        self._linger(self._random.choice([1, TIMING.lease_s + 1]))
         self._redis.client.config_set("min-replicas-to-write", 0)
 
     def drop_connections(self):

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from askq.store.membership import LEASE_S
+from askq.core.timing import TIMING
 from tests.model_server import say
 from tests.stack import until
 
@@ -20,12 +20,19 @@ def held_at_second_call(crew, model, **settings):
     return batch
 
 
+def doomed_worker(crew):
+    crew.askq.timing(lease_s=2)
+    command = crew.worker()
+    crew.askq.timing()
+    return command
+
+
 def calls_by_turn(model):
     return [count / RUNS for _, count in sorted(Counter(c.turn for c in model.ledger()).items())]
 
 
 def test_killed_workers_runs_go_on_elsewhere_from_their_last_step(crew, model):
-    doomed = crew.worker()
+    doomed = doomed_worker(crew)
     batch = held_at_second_call(crew, model, max_cost=10)
     crew.worker()
     doomed.kill()
@@ -38,7 +45,7 @@ def test_killed_workers_runs_go_on_elsewhere_from_their_last_step(crew, model):
 
 
 def test_worker_that_is_frozen_past_its_lease_writes_nothing_when_it_wakes(crew, model):
-    command = crew.worker()
+    command = doomed_worker(crew)
     batch = held_at_second_call(crew, model)
     other = crew.worker()
     (frozen,) = command.workers()
@@ -56,7 +63,7 @@ def test_worker_that_is_frozen_past_its_lease_writes_nothing_when_it_wakes(crew,
 
 def test_run_far_longer_than_a_lease_is_never_restarted(crew, model):
     crew.workers(2)
-    model.script("slow", say("Done.", delay_s=2.5 * LEASE_S))
+    model.script("slow", say("Done.", delay_s=2.5 * TIMING.lease_s))
     batch = crew.submit(["slow"])
     assert crew.wait(batch).counts["succeeded"] == 1
     assert (model.stats().calls, crew.interruptions(batch)) == (1, [])
@@ -80,7 +87,7 @@ def test_replies_that_arrive_while_redis_is_away_are_kept(crew, model, redis):
     batch = held_at_second_call(crew, model)
     redis.kill_with_all_written()
     model.configure(hold=False)
-    time.sleep(LEASE_S + 1)  # The outage outlasts every lease.
+    time.sleep(TIMING.lease_s + 1)  # The outage outlasts every lease.
     assert model.stats().in_flight == 0
     redis.start()
     crew.check_answered(batch)
@@ -137,6 +144,7 @@ def test_three_redis_restarts_and_dropped_connections_leave_full_concurrency(cre
 
 
 def test_messages_that_are_lost_doubled_or_purged_do_no_harm(crew, model, redis):
+    crew.askq.timing(delivery_s=0.5)
     crew.worker("--concurrency", 4)
     queue = f"askq:worker:{crew.do(crew.store.fleet.workers())[0].name}:queue"
     batch = crew.submit(100)

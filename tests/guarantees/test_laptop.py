@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import psutil
 
-from askq.store.membership import LEASE_S
+from askq.core.timing import TIMING
 from tests.model_server import standard_answer
 from tests.stack import ASKQ, is_gone, until
 
@@ -41,7 +41,7 @@ def test_suspended_run_pays_for_no_call_twice_though_one_worker_wakes_late(askq,
         time.sleep(1.5)
         for process in set(tree) - {late}:
             process.resume()
-        time.sleep(2 * LEASE_S + 0.5)  # Past its lease, its watchdog and its runs' time.
+        time.sleep(2 * TIMING.lease_s + 0.5)  # Past its lease, its watchdog and its runs' time.
     finally:
         late.resume()
     assert command.wait() == 0, command.output

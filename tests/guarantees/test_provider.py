@@ -32,6 +32,7 @@ def test_limit_holds_across_workers(crew, model, limit, options, headers, most_r
 
 @pytest.mark.parametrize("kind", ["errors", "refused connections"])
 def test_outage_fails_no_question_and_uses_none_of_its_time(crew, model, kind):
+    crew.askq.timing(long_wait_s=0.5, gate_patience_s=2)
     crew.worker()
     crew.check_answered(crew.submit(1))
     model.configure(fail=error(503)) if kind == "errors" else model.stop_listening()

@@ -30,13 +30,14 @@ def shipped(count):
 
 def test_an_outage_is_waited_out_and_one_that_lasts_pauses_the_batch(askq, model):
     askq.write("down", "")
+    askq.timing(untried_tool_s=1)
     command = askq.start(*orders(askq, 30))
-    until(lambda: "Waiting for a tool" in command.output)
     assert command.wait() == 3
     assert "paused (tool_failing)" in command.output
     assert "order raised ConnectionError: the database does not answer" in command.output
     assert {(row["status"], row["answer"]) for row in askq.rows()} == {("queued", "")}
 
+    askq.timing()
     command = askq.start(*re.search(r"askq (resume \S+)", command.output)[1].split())
     until(lambda: "Waiting for a tool" in command.output)
     (askq.folder / "down").unlink()

@@ -19,6 +19,7 @@ TOOLS = Path(__file__).with_name("unruly_tools.py")
     ],
 )
 def test_unruly_tool_becomes_an_error_in_its_own_run(crew, model, tool, said, deaths):
+    crew.askq.timing(stuck_s=6)  # Just after its lease has lapsed.
     crew.workers(2 if tool == "hold_the_gil" else 1, "--tools", TOOLS)
     model.configure(latency_s=0.2)
     neighbours, unruly = crew.submit(10), crew.submit([f"Call {tool} {{}}"], tool_timeout=2)

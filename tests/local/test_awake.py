@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from askq.agent.tools.lifeline import Child
-from askq.local import awake_loop, stay_with_batch, supervisor
+from askq.local import awake_loop, stay_with_batch
 from askq.local.stay_with_batch import kept_awake
 from askq.local.supervisor import Pulse
 
@@ -44,9 +44,8 @@ def test_reply_that_came_meanwhile_is_read_and_the_deadline_still_holds(new_loop
     assert heard == [b"reply"]
 
 
-async def test_silent_child_is_killed_but_not_while_it_loads_or_is_suspended(monkeypatch):
-    monkeypatch.setattr(supervisor, "STUCK_S", 0.1)
-    monkeypatch.setattr(supervisor, "PULSE_S", 0.01)
+async def test_silent_child_is_killed_but_not_while_it_loads_or_is_suspended(timing):
+    timing(stuck_s=0.1, beat_s=0.01)
     reading, writing = os.pipe()
     child = Child("base64", stdin=reading)  # It waits for input, and sends no pulse of its own.
     with closing(Pulse()) as its, os.fdopen(reading), os.fdopen(writing, "w"):

@@ -20,11 +20,12 @@ from askq.agent.models.failures import Failure
 from askq.agent.models.prices import Overcharge
 from askq.agent.steps import Reply, ToolCall
 from askq.core.settings import Settings
+from askq.core.timing import TIMING
 from askq.store.batches import Batches
 from askq.store.connection.link import pack
 from askq.store.connection.scripts import invocation, scripts
 from askq.store.fleet import Fleet as Members
-from askq.store.membership import BEAT_S, Membership
+from askq.store.membership import Membership
 from askq.store.questions import Question
 from askq.store.records import AgentInfo, Worker
 from askq.store.submitting import Submission, submit
@@ -273,7 +274,7 @@ class Fleet:
         async with asyncio.TaskGroup() as runs:
             while True:
                 if now() >= beat_at:
-                    beat_at = now() + 4 * BEAT_S
+                    beat_at = now() + 4 * TIMING.beat_s
                     await member.beat()
                     await member.refused_key.review()
                 woken.clear()

@@ -4,8 +4,9 @@ import hashlib
 
 import pytest
 
+from askq.core.timing import TIMING
 from askq.store.connection.scripts import scripts
-from askq.store.membership import LEASE_S, Membership
+from askq.store.membership import Membership
 
 HOUR_S = 3600
 SHIFTED = "(function(t) return {t[1] + (redis.call('GET', 'shift') or 0), t[2]} end)(call('TIME'))"
@@ -33,7 +34,7 @@ async def test_dead_workers_runs_come_back_though_the_clock_was_set_back(bench, 
     shift(-HOUR_S)
     await live_for(2, living, shift)
     assert bench.marks(batch) == "r"
-    await live_for(2 * LEASE_S, living, shift)
+    await live_for(2 * TIMING.lease_s, living, shift)
     assert bench.marks(batch) == "q"
     assert [worker.name for worker in await bench.store.fleet.workers()] == ["b"]
 

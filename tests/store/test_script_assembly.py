@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from askq.core.timing import TIMING
 from askq.store.connection.scripts import PRELUDE, lua_files, scripts
 
 
@@ -14,7 +15,7 @@ def declared(source):
 
 def test_no_script_uses_a_definition_that_it_lacks_or_has_only_further_down():
     """Lua would say so only on the path that needs it."""
-    prelude = "".join(lua_files()[f"prelude/{topic}"] for topic in PRELUDE)
+    prelude = TIMING.for_scripts() + "".join(lua_files()[f"prelude/{topic}"] for topic in PRELUDE)
     shared = declared("\n".join(re.findall("^local .*", prelude, re.M)))
     for name, (_, source) in scripts().items():
         known = set()

@@ -8,8 +8,8 @@ from askq.store.connection.link import FORMAT
 from askq.store.ids import run_id
 
 
-async def test_a_migration_is_refused_while_an_older_worker_lives(bench, monkeypatch):
-    monkeypatch.setattr(migrations, "LEASE_S", 0)
+async def test_a_migration_is_refused_while_an_older_worker_lives(bench, timing):
+    timing(lease_s=0)
     await bench.worker("new", format=FORMAT)
     await bench.worker("old", format=FORMAT - 1)
     bench.redis.set("askq:format", FORMAT - 1)

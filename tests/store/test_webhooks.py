@@ -22,9 +22,8 @@ SECRET = "whsec_c2VjcmV0LWZvci10aGUtdGVzdHMtb25seQ=="
 
 
 @pytest.fixture
-def receiver(monkeypatch):
-    monkeypatch.setattr(delivery, "POLL_S", 0.01)
-    monkeypatch.setattr(delivery, "FIRST_WAIT_S", 0.01)
+def receiver(timing):
+    timing(beat_s=0.01, webhook_retry_s=0.01)
     with Receiver() as receiver:
         receiver.hook, receiver.warnings = Webhook(f"{receiver.url}/T0/hush", SECRET), []
         yield receiver
@@ -75,8 +74,8 @@ async def test_an_event_is_signed_and_sent_again_under_one_id_until_it_is_taken(
     assert not bench.redis.keys("askq:outbox:*")
 
 
-async def test_what_a_command_could_not_deliver_the_next_one_does(bench, receiver, monkeypatch):
-    monkeypatch.setattr(delivery, "LEAVING_S", 0.2)
+async def test_what_a_command_could_not_deliver_the_next_one_does(bench, receiver, timing):
+    timing(webhook_leaving_s=0.2)
     receiver.replies += [(503, {})] * 1000
     batch = await bench.submit(1)
     async with sending(bench, receiver, batch):
@@ -84,7 +83,7 @@ async def test_what_a_command_could_not_deliver_the_next_one_does(bench, receive
     assert "has not taken" in receiver.warnings[-1]
     assert "hush" not in f"{receiver.warnings}{bench.contents()}"
     await bench.batches.cancel(batch)  # Nobody has asked for this one.
-    monkeypatch.setattr(delivery, "LEAVING_S", 30)
+    timing(webhook_leaving_s=30)
     receiver.replies.clear()
     async with sending(bench, receiver, batch):
         pass
@@ -100,8 +99,8 @@ async def test_what_a_command_could_not_deliver_the_next_one_does(bench, receive
         (504, {}),
     ],
 )
-async def test_a_receiver_that_asks_for_a_rest_gets_it(bench, receiver, reply, monkeypatch):
-    monkeypatch.setattr(delivery, "REST_S", 60)
+async def test_a_receiver_that_asks_for_a_rest_gets_it(bench, receiver, reply, timing):
+    timing(webhook_rest_s=60)
     receiver.replies.append(reply)
     outbox = await watched(bench, receiver.hook.digest)
     await bench.finished(1)

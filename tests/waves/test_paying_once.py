@@ -16,7 +16,6 @@ from askq.store.questions import Question
 from askq.store.submitting import Submission
 from askq.store.waves import tending
 from askq.store.waves.tending import Fenced, Tending
-from askq.workers.waves import following
 from askq.workers.waves.tender import Tender
 from tests.invariants import check_store
 from tests.model_server import drop, error, standard_question
@@ -88,10 +87,8 @@ async def test_a_death_at_any_moment_pays_nothing_twice(rig, model, monkeypatch,
 
 
 @pytest.mark.parametrize("reply", [drop(after=True), error(500, after=True)])
-async def test_a_job_whose_reply_was_lost_is_found_though_the_list_lags(
-    rig, model, monkeypatch, reply
-):
-    monkeypatch.setattr(following, "LIST_LAG_S", 60)
+async def test_a_job_whose_reply_was_lost_is_found_though_the_list_lags(rig, model, timing, reply):
+    timing(wave_list_lag_s=60)
     model.configure(batch_faults={"create": reply}, list_lag_s=60)
     id = await rig.submit(3)
 

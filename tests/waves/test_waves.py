@@ -8,7 +8,6 @@ from askq.core.settings import Settings
 from askq.jobs import estimate
 from askq.store.questions import Question
 from askq.store.submitting import Submission
-from askq.workers.waves import recording
 from tests.model_server import error, raw, say, standard_question
 
 
@@ -155,9 +154,9 @@ async def test_a_refused_wave_pauses_and_never_falls_back_to_the_full_price(
 
 
 async def test_replies_that_were_counted_but_not_given_are_not_asked_again_unasked(
-    rig, model, monkeypatch
+    rig, model, timing
 ):
-    monkeypatch.setattr(recording, "FILE_LAG_S", 0.05)
+    timing(wave_file_lag_s=0.05)
     model.configure(batch_faults={"content": raw("")})
     batch = await rig.stopped(await rig.submit(3, max_cost=1))
     assert "has not given all the replies" in batch.message

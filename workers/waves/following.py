@@ -4,14 +4,11 @@ from contextlib import suppress
 
 from ...agent.models.batch_api import Missing
 from ...agent.models.failures import Failure
+from ...core.timing import TIMING
 from ...store.waves.tending import Fenced
 from ...store.waves.wave import Look, WaveRecord
 from .recording import record
 from .work import Work
-
-LIST_LAG_S = 120.0
-"""How long a job may be missing from the provider's list."""
-QUICKEST_POLL_S, SLOWEST_POLL_S = 0.5, 60.0
 
 
 def is_due(wave: WaveRecord, look: Look) -> bool:
@@ -31,7 +28,7 @@ async def follow(work: Work, wave: WaveRecord) -> None:
         else:
             await _stop_for(work, wave, failure)
     age_s = now - (wave.unwanted_at or wave.sent_at.timestamp())
-    wave.poll_at = now + min(max(age_s / 10, QUICKEST_POLL_S), SLOWEST_POLL_S)
+    wave.poll_at = now + min(max(age_s / 10, TIMING.wave_poll_s), TIMING.slowest_wave_poll_s)
     return await work.tending.save(wave)
 
 
@@ -58,7 +55,7 @@ async def _find_job(work: Work, wave: WaveRecord) -> None:
     now, since = work.look.now, wave.sent_at.timestamp()
     wave.doubted_at = wave.doubted_at or now
     id = await work.api.find_job(wave.tag, wave.file_id, since)
-    if not id and now - wave.doubted_at >= LIST_LAG_S:
+    if not id and now - wave.doubted_at >= TIMING.wave_list_lag_s:
         # Without its file, a request that is still on its way can start nothing.
         await work.api.delete(wave.file_id)
         if not (id := await work.api.find_job(wave.tag, wave.file_id, since)):

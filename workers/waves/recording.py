@@ -5,6 +5,7 @@ from ...agent.models.failures import Failure
 from ...agent.models.output_limit import CAPPED_OUTPUT_TOKENS
 from ...agent.state import AgentState
 from ...agent.steps import CUT, Reply
+from ...core.timing import TIMING
 from ...store.waves.tending import Answered, Fate
 from ...store.waves.wave import WaveRecord
 from .work import Work
@@ -12,8 +13,6 @@ from .work import Work
 PAGE = 50
 FEW = 8
 """If no more calls than this all fail, the fault may be their own."""
-FILE_LAG_S = 600.0
-"""How long to wait for replies that the provider has counted but not given."""
 
 
 async def record(work: Work, wave: WaveRecord, job: Job) -> bool:
@@ -28,7 +27,7 @@ async def record(work: Work, wave: WaveRecord, job: Job) -> bool:
     is_short = recording.billed < job.answered
     if is_short or (job.status == "completed" and not job.result_files):
         wave.doubted_at, is_short = wave.doubted_at or now, True
-        if now - wave.doubted_at < FILE_LAG_S:
+        if now - wave.doubted_at < TIMING.wave_file_lag_s:
             return False
     notes = {f"note:{topic}": note for topic, note in work.plan.model.notes.items()}
     await tending.note(gather_at=0, **notes)

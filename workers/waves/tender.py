@@ -10,6 +10,7 @@ from ...agent.models.attachments import Filling
 from ...agent.models.failures import Failure
 from ...core.errors import Refusal
 from ...core.settings import Settings
+from ...core.timing import TIMING
 from ...store.connection.link import Link
 from ...store.errors import NotFound
 from ...store.fleet import Fleet
@@ -22,7 +23,6 @@ from .following import follow, is_due
 from .gathering import send_wave
 from .work import Work
 
-POLL_S = 0.5
 MOST_AT_ONCE = 16
 AFTER_A_FAULT_S = 30
 
@@ -45,7 +45,7 @@ class WaveDuty:
             for tending in await take_due(self._link, self._member.worker, room):
                 self._looks.add(task := asyncio.create_task(self._hold(tending)))
                 task.add_done_callback(self._looks.discard)
-            await asyncio.sleep(POLL_S)
+            await asyncio.sleep(TIMING.beat_s)
 
     async def drain(self, grace_s: float) -> None:
         """After `serve` has been cancelled: let the requests under way land."""

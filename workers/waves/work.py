@@ -8,12 +8,13 @@ from ...agent.models.failures import Failure
 from ...agent.models.request import Request
 from ...agent.plan import Plan
 from ...agent.state import AgentState
+from ...core.timing import TIMING
 from ...core.words import mention
 from ...store.waves.tending import Parked, Tending
 from ...store.waves.wave import Look
 from ..batch_plans import with_choices
 
-FIRST_SETBACK_S, LONGEST_SETBACK_S = 2.0, 900.0
+LONGEST_SETBACK_S = 900.0
 
 
 class Work(NamedTuple):
@@ -38,7 +39,7 @@ class Work(NamedTuple):
             advice = f" {standard} goes on without the Batch API, at the full price."
             await self.tending.pause(reason, failure.message + advice * (reason == "bad_request"))
             return
-        wait_s = min(FIRST_SETBACK_S * 2 ** min(self.look.setbacks, 20), LONGEST_SETBACK_S)
+        wait_s = min(TIMING.wave_setback_s * 2 ** min(self.look.setbacks, 20), LONGEST_SETBACK_S)
         await self.tending.note(
             setbacks=self.look.setbacks + 1,
             gather_at=self.look.now + max(wait_s, failure.retry_after_s or 0),

@@ -11,18 +11,16 @@ from typing import NamedTuple
 import aiohttp
 
 from ...agent.models.rate_headers import retry_after_s
+from ...core.timing import TIMING
 from ...store.errors import StoreError
 from ...store.outbox import TURN_S, Event, Outbox
 from ...store.store import Store
 from .messages import body_of
 from .webhook import Webhook
 
-POLL_S, REPLY_S, REST_S = 0.5, TURN_S - 2, 5
-FIRST_WAIT_S, LONGEST_WAIT_S = 1, 900
+REPLY_S, LONGEST_WAIT_S = TURN_S - 2, 900
 TRIES = 300
 """About three days' worth."""
-LEAVING_S = TURN_S + 2
-"""How long a command that has finished stays for its batch's last events."""
 _OVERLOADED = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
 
 Warn = Callable[[str], None]
@@ -75,12 +73,12 @@ class Sender:
                 pass
             except Exception as error:  # Or the webhook would fall silent, and nobody would know.
                 self._warn(f"The webhook's events could not be sent ({type(error).__name__}).")
-                await asyncio.sleep(REST_S)
-            await asyncio.sleep(POLL_S)
+                await asyncio.sleep(TIMING.webhook_rest_s)
+            await asyncio.sleep(TIMING.beat_s)
 
     async def send_the_last(self, batch_id: str) -> None:
         try:
-            async with asyncio.timeout(LEAVING_S):
+            async with asyncio.timeout(TIMING.webhook_leaving_s):
                 left = await self._outbox.unwatch(batch_id)
                 while await self._outbox.holds_any(left):
                     await asyncio.sleep(0.05)
@@ -102,7 +100,9 @@ class Sender:
         is_down = len(refusals) == len(events) > 1
         await self._outbox.report(
             {e.id: self._wait_s(e) if no else None for e, no in zip(events, outcomes, strict=True)},
-            rest_s=max([REST_S * is_down, *(each.retry_after_s for each in refusals)]),
+            rest_s=max(
+                [TIMING.webhook_rest_s * is_down, *(each.retry_after_s for each in refusals)]
+            ),
         )
         trouble = refusals[0].why if refusals else ""
         if trouble and trouble != self._trouble:
@@ -122,7 +122,8 @@ class Sender:
                     return None
                 if reply.status == HTTPStatus.GONE:
                     return self._give_up()
-                after_s = retry_after_s(reply.headers) or REST_S * (reply.status in _OVERLOADED)
+                rest_s = TIMING.webhook_rest_s if reply.status in _OVERLOADED else 0
+                after_s = retry_after_s(reply.headers) or rest_s
                 return Refused(f"HTTP {reply.status}", min(after_s, LONGEST_WAIT_S))
         except (aiohttp.ClientError, OSError, ValueError) as error:
             return Refused(type(error).__name__)  # Its text may hold the address.
@@ -135,4 +136,5 @@ class Sender:
     def _wait_s(self, event: Event) -> float | None:
         if event.tries >= TRIES:
             return self._warn(f"The webhook's event {event.id} is given up after {TRIES} tries.")
-        return min(FIRST_WAIT_S * 2 ** (event.tries - 1), LONGEST_WAIT_S) * random.uniform(0.9, 1.1)
+        wait_s = min(TIMING.webhook_retry_s * 2 ** (event.tries - 1), LONGEST_WAIT_S)
+        return wait_s * random.uniform(0.9, 1.1)

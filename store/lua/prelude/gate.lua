@@ -1,6 +1,6 @@
 -- What the gate's scripts share: see store/gate.
 
-local GATE_IDLE_MS, FAILURES_IN_AN_OUTAGE, LONG_WAIT_MS = 3600000, 4, 5000
+local GATE_IDLE_MS, FAILURES_IN_AN_OUTAGE = 3600000, 4
 local LEAST_SILENCE_MS = 1000
 
 local function keep_gate(key, held_ms)
