@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from .words import mention
+
 
 class Reason(NamedTuple):
     mark: str
@@ -17,7 +19,7 @@ class Reason(NamedTuple):
     def error(self) -> str:
         if not self.raise_setting:
             return self.words
-        return f"{self.words} Raise --{self.raise_setting.replace('_', '-')}."
+        return f"{self.words} Raise {mention(self.raise_setting)}."
 
 
 REASONS = {

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ..core.record import Record
+from ..core.record import Message, Record
 
 Bottleneck = Literal["concurrency", "rpm", "tpm"]
 
@@ -38,4 +38,4 @@ class Forecast(Record):
 class Pricing(Record):
     known: bool | None
     """Null if no living worker says."""
-    source: str = ""
+    source: Message = ""

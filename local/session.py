@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import Refusal
+from ..core.words import the
 from ..store.errors import Unavailable
 from ..store.store import Store
 from .embedded_redis import embedded_redis
@@ -44,7 +45,7 @@ async def open_session(
     if not (redis or starts_work or (home / "redis").exists()):
         raise Refusal(
             f"There are no batches in {home.resolve()}. Go to the folder where you ran askq,"
-            " or give --home or --redis."
+            f" or give {the.home} or {the.redis}."
         )
     async with AsyncExitStack() as stack:
         url = redis or await stack.enter_async_context(embedded_redis(home, tell))

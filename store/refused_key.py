@@ -6,6 +6,8 @@ The batch notes `refused_by:WORKER` with the time that it was started, so a resu
 import logging
 from collections.abc import Mapping
 
+from ..core.record import TO_STORE
+from ..core.words import worded
 from .connection.link import Link, pairs
 from .fleet import Fleet
 from .ids import batch_key
@@ -17,7 +19,7 @@ log = logging.getLogger("askq.worker")
 class RefusedKey:
     def __init__(self, link: Link, worker: Worker) -> None:
         self._link, self._worker = link, worker
-        self.about = worker.model_dump_json()
+        self.about = worker.model_dump_json(context=TO_STORE)
         """The worker's record, with its problem if it has one."""
         self.batches: dict[str, str] = {}
         """Those that it has stood down from, and what the provider said."""
@@ -32,7 +34,7 @@ class RefusedKey:
         )
         if batch_id not in self.batches:
             self.batches[batch_id] = message
-            log.error("This worker stands down. %s", message, extra={"batch": batch_id})
+            log.error("This worker stands down. %s", worded(message), extra={"batch": batch_id})
             self._show(message)
             await self.review()
 
@@ -55,7 +57,7 @@ class RefusedKey:
 
     def _show(self, problem: str | None) -> None:
         self._worker.problem = problem
-        self.about = self._worker.model_dump_json()
+        self.about = self._worker.model_dump_json(context=TO_STORE)
         self._link.call("SET", f"askq:worker:{self._worker.name}", self.about, "XX")
 
 

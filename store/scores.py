@@ -55,7 +55,7 @@ class Scores:
 
     async def refuse(self, batch_id: str, slow: SlowPattern) -> None:
         """Its runs go on, and are not scored."""
-        await self._do("steer.rescore", batch_id, fields={SLOW_PATTERN: str(slow)})
+        await self._do("steer.rescore", batch_id, fields={SLOW_PATTERN: slow.message})
 
     async def ready(self, batch_id: str) -> Details:
         """Its details, once the field to compare has been chosen."""
@@ -65,7 +65,7 @@ class Scores:
                 details = await self.with_field(batch_id, details, lambda question: question)
             except SlowPattern as slow:
                 await self.refuse(batch_id, slow)
-                return details._replace(slow_pattern=str(slow))
+                return details._replace(slow_pattern=slow.message)
             if field := details.rule.fitting_field:
                 await self._do("steer.annotate", batch_id, fields={"field": field})
         return details

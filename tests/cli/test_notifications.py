@@ -37,6 +37,13 @@ def test_run_posts_its_last_event_before_it_exits_and_keeps_the_address_to_itsel
         assert secret.encode() not in kept
 
 
+def test_a_webhook_is_told_in_words_why_a_batch_has_paused(askq, model):
+    model.script("Q", error(404, "No such model."))
+    with Receiver() as receiver:
+        askq("run", askq.questions(["Q"]), "--webhook", receiver.url, code=3)
+    assert b"No such model. Check --model and OPENAI_BASE_URL." in receiver.posts[-1].body
+
+
 def test_a_webhook_that_is_gone_is_tried_once_and_a_short_secret_is_refused(askq):
     with Receiver() as receiver:
         receiver.replies.append((410, {}))

@@ -6,6 +6,7 @@ from pydantic_core import to_json
 
 from ...agent.transcript import whole_spend
 from ...core.reasons import PAUSES, Pause
+from ...core.words import COMMAND, worded
 from ...store.outbox import Event
 from ...store.records import Approval, Batch, Page
 from ...store.store import Store
@@ -17,7 +18,8 @@ _PLAIN_FILE = re.compile(r"(?a)[\w -]{1,60}\.(csv|tsv|xlsx|jsonl?|txt)")
 
 async def body_of(store: Store, event: Event) -> bytes | None:
     """None if it has nothing left to say. The calls that it lists are those that wait now."""
-    data, text = event.batch, _text(event)
+    said, text = event.batch["message"], _text(event)
+    data = event.batch | {"message": said and worded(said, COMMAND)}
     if event.type == "approval.waiting" or data["reason"] == "approval":
         waiting = await store.approvals.page(data["batch_id"], limit=LISTED_RUNS)
         if not waiting.items and event.type == "approval.waiting":
