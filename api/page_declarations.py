@@ -1,14 +1,13 @@
 """The options and reasons as a JavaScript module, so that the page declares none of its own."""
 
 import json
-from dataclasses import fields
 from functools import cache
 from typing import Any, get_args, get_origin
 
-from ..core.file_options import FileOptions
 from ..core.reasons import PAUSES, REASONS, WAITS
 from ..core.setting_list import SETTINGS, Setting
 from ..core.settings import Settings
+from ..core.words import LABELS
 
 LONG_TEXT = 100_000
 
@@ -20,7 +19,7 @@ def declarations() -> str:
         "SETTINGS": {
             name: _box(each, schemas[name]["anyOf"][0]) for name, each in SETTINGS.items()
         },
-        "FILE_LABELS": {each.name: get_args(each.type)[-1].label for each in fields(FileOptions)},
+        "LABELS": LABELS,
         "REASONS": {name: reason._asdict() for name, reason in REASONS.items()},
         "WAITS": {name: f"Waits for {wait.awaited}" for name, wait in WAITS.items()},
         "PAUSES": {name: pause.words for name, pause in PAUSES.items()},

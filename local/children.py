@@ -21,9 +21,8 @@ from ..agent.models.provider import redact
 from ..agent.tools.lifeline import Child, hold_on
 from ..agent.tools.masking import mask
 from ..agent.transcript import printable
-from ..core.errors import Refusal
+from ..core.errors import Problem, Refusal
 from ..core.words import COMMAND, worded
-from ..store.errors import StoreError
 from ..workers.config import WorkerConfig
 from .awake_loop import awake_uvloop
 from .model import serve
@@ -113,7 +112,7 @@ def play(roles: Mapping[str, Callable[..., None]]) -> NoReturn:
     code = 0
     try:
         roles[sys.argv[1]](**json.loads(os.environ.pop(_ORDERS)))
-    except (Refusal, ImportError, StoreError) as error:
+    except (Problem, ImportError) as error:
         print(printable(f"askq: {error}"), file=sys.stderr)
         code = os.EX_CONFIG
     sys.stdout.flush()

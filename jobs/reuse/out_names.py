@@ -11,8 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ...core.errors import Refusal
 from ...core.record import Record
-from ...sheets import SheetError, read_sheet, replacing
+from ...sheets import read_sheet, replacing
 from ...store.errors import NotFound
 from ...store.ids import locate_run
 from ...store.store import Store
@@ -128,6 +129,6 @@ async def named_by_its_ids(store: Store, out: Path) -> Found | None:
 
 def _batch_in(out: Path) -> str | None:
     for column in ("askq_run_id", "run_id"):  # The questions may have come with the second.
-        with suppress(OSError, SheetError, NotFound, StopIteration), out.open("rb") as file:
+        with suppress(OSError, Refusal, NotFound, StopIteration), out.open("rb") as file:
             return locate_run(next(read_sheet(file, out.name, column=column).rows()).question)[0]
     return None

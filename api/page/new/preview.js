@@ -1,6 +1,6 @@
 // What was understood of a file: how many questions, what is left out, and the first as they are sent.
 
-import { FILE_LABELS } from "../declared.js";
+import { LABELS } from "../declared.js";
 import { h } from "../frame/dom.js";
 import { clip, count, number } from "../parts/format.js";
 import { notice } from "../parts/parts.js";
@@ -50,7 +50,7 @@ function understood(form, sheets, preview) {
     (kept > 0 || form.values.fresh) && form.box("fresh", FRESH),
     sheetNotices(form, sheets, preview),
     preview.warnings
-      .filter((warning) => !warning.endsWith(`“${FILE_LABELS.sheet}”.`)) // Those have a button above.
+      .filter((warning) => !warning.endsWith(`“${LABELS.sheet}”.`)) // Those have a button above.
       .map((warning) => notice(bare(name, warning))),
     fileNotes(name, preview.notes),
     found.map(filledIn),

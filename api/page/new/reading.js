@@ -1,6 +1,6 @@
 // The boxes for how a file is read: its sheets, its columns, and the cells to fill in.
 
-import { FILE_LABELS } from "../declared.js";
+import { LABELS } from "../declared.js";
 import { h } from "../frame/dom.js";
 import { options } from "../parts/boxes.js";
 import { clip } from "../parts/format.js";
@@ -25,7 +25,7 @@ const SPARE_COLUMNS = 3;
 const MOST_CHIPS = 30;
 
 export function readingBoxes(form, sheets, preview) {
-  const box = (name, spec) => form.box(name, { label: FILE_LABELS[name], ...spec });
+  const box = (name, spec) => form.box(name, { label: LABELS[name], ...spec });
   const read = sheetsRead(form, preview);
   const { columns = [], sheet } = sheets.find((each) => each.sheet === read[0]) ?? sheets[0] ?? {};
   // The option's value is the column's letter if that is what was chosen, as for several sheets.
@@ -107,7 +107,7 @@ function columnsBox(form, sheets) {
     if (!keys.every(Boolean)) throw new Error("Choose one on each sheet.");
     return keys;
   }
-  return form.box("column", { label: FILE_LABELS.column, read, parts: sheets.map(line) });
+  return form.box("column", { label: LABELS.column, read, parts: sheets.map(line) });
 }
 
 function select(label, choices, none, value, onpick) {
@@ -187,7 +187,7 @@ function targetsBox(form, sheets) {
   const add = () =>
     set([...targets, [targets.some(([name]) => name === "comment") ? "" : "comment", ""]]);
   return form.box("into", {
-    label: FILE_LABELS.into,
+    label: LABELS.into,
     hint: targets
       ? "The model answers each name. A cell’s dropdown or validation says what it takes. askq itself fills citations and needs_review."
       : "Otherwise the answers get new columns.",

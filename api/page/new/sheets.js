@@ -1,6 +1,6 @@
 // Which of a workbook's sheets are read, and whether one choice of columns serves them all.
 
-import { FILE_LABELS } from "../declared.js";
+import { LABELS } from "../declared.js";
 import { h } from "../frame/dom.js";
 import { button, notice } from "../parts/parts.js";
 
@@ -57,7 +57,7 @@ export function sheetBox(form, sheets, read) {
   const checked = isForEach(form.values.column);
   const onchange = () => form.set("column", checked ? commonColumn(chosen) : likelyOnEach(chosen));
   return form.box("sheet", {
-    label: FILE_LABELS.sheet,
+    label: LABELS.sheet,
     parts: [
       h("div.ticks", sheets.map(tick)),
       read.length > 1 &&
