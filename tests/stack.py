@@ -90,6 +90,16 @@ class RedisServer:
             return self.client.ping()
 
 
+def name_in_fleet(process):
+    """None if it is no worker. A fork's environment cannot be read, so it bears that name."""
+    with suppress(psutil.Error, KeyError):
+        if process.name().startswith("askq-"):
+            return f"{process.name()}@{socket.gethostname()}"
+        if process.cmdline()[-2:] == ["askq.local.children", "worker"]:
+            return json.loads(process.environ()["ASKQ_CHILD_ORDERS"])["name"]
+    return None
+
+
 def _is_askqs(process):
     with suppress(psutil.NoSuchProcess):
         return process.name() != SPARE
@@ -120,13 +130,7 @@ class Command:
 
     def workers(self):
         """The processes that hold runs."""
-        found = []
-        for child in self.descendants():
-            with suppress(psutil.Error):
-                is_forked = child.name() == "worker"
-                if is_forked or child.cmdline()[-2:] == ["askq.local.children", "worker"]:
-                    found.append(child)
-        return found
+        return [*filter(name_in_fleet, self.descendants())]
 
     def signal(self, number):
         self.process.send_signal(number)

@@ -21,7 +21,7 @@ from askq.core.timing import TIMING
 from askq.store.connection.scripts import scripts
 
 SPARE = "spare"
-"""The name of the process from which a command's children are forked. Theirs are their roles."""
+"""The name of the process from which a command's children are forked."""
 
 _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(["tests.preload"])
@@ -132,7 +132,8 @@ def _child(words, folder, env, numbers, received, told):
     """Does for itself what Popen would have done for it."""
     module, role = words
     os.setsid()
-    _prctl(_SET_NAME, role.encode())
+    name = json.loads(env["ASKQ_CHILD_ORDERS"]).get("name", role)
+    _prctl(_SET_NAME, name.partition("@")[0].encode())
     os.write(told, b"%d" % os.getpid())
     aside = [fcntl.fcntl(each, fcntl.F_DUPFD, 256) for each in received]
     os.closerange(3, 256)

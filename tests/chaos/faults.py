@@ -1,16 +1,14 @@
 """What can go wrong. Each fault is done to real processes, and returns when it is over."""
 
-import json
 import signal
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from askq.core.timing import TIMING
 from tests.model_server import error
-from tests.stack import is_gone, until
+from tests.stack import is_gone, name_in_fleet, until
 
 TOOLS = Path(__file__).with_name("tools.py")
 
@@ -116,10 +114,9 @@ class Faults:
 
     def _serving(self, command):
         for process in command.workers():
-            with suppress(psutil.Error, KeyError):
-                name = json.loads(process.environ()["ASKQ_CHILD_ORDERS"])["name"]
-                if self._redis.client.zscore("askq:workers", name) and self._is_busy(name):
-                    return process, name
+            name = name_in_fleet(process) or ""
+            if self._redis.client.zscore("askq:workers", name) and self._is_busy(name):
+                return process, name
         return None
 
     def _is_busy(self, name):
