@@ -37,7 +37,8 @@ class Journal:
         if isinstance(step, Limit) and step.reason == "timeout":
             step.elapsed_s = self.deadline_s
         if isinstance(step, End):
-            step.sources = state.sources
+            whole = state.documents if state.files_form == "text" else []
+            step.sources = [*dict.fromkeys([*(each.name for each in whole), *state.sources])]
             await self.outside.ending(state.tool_errors, state.saved_usd)
         step.elapsed_s = max(round(step.elapsed_s, 3), state.elapsed_s)
         state.apply(step)

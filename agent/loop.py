@@ -6,11 +6,13 @@ from any machine, carries on exactly where that one stopped.
 
 import asyncio
 import json
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 
 from ..core.reasons import REASONS
 from . import verdicts
-from .documents.results import SEARCH
+from .documents.own import form_of
+from .documents.results import READ, SEARCH
 from .gate import Gate
 from .journal import Journal
 from .models.failures import Failure
@@ -18,7 +20,7 @@ from .models.request import Said
 from .outside import Alone, Outside
 from .plan import Plan
 from .state import AgentState
-from .steps import End, Limit, Reopened, Search, StopReason, ToolCall
+from .steps import End, Files, Limit, Reopened, Search, StopReason, ToolCall
 from .tool_calls import DEATHS_BEFORE_GIVING_UP, ToolCaller, ask_approval
 
 QUERY_CHARS = 2000
@@ -43,18 +45,23 @@ class Run:
             try:
                 await self._advance()
             except Failure as failure:
-                await self.journal.record(_after(failure))
+                await self.journal.record(self._after(failure))
         return self.state
 
     async def _advance(self) -> None:
         state, record = self.state, self.journal.record
         if not state.question.strip():
             await record(_failed("empty_question", "The question is empty."))
+        elif problem := self._problem_with_files():
+            await record(_failed("unreadable_file", problem))
         elif state.attempt.limit:
             await self._summarize(state.attempt.limit.reason)
         elif state.pending:
-            await self._run_tools()
-        elif self.plan.settings.cite and not state.search:
+            async with self._documents_for(state.pending.values()):
+                await self._run_tools()
+        elif not state.files_form and (form := form_of(state, self.plan)):
+            await record(Files(form=form))
+        elif not state.search and self._has_to_search():
             await self._search_first()
         elif verdict := await verdicts.judge(self.journal, at_limit=bool(self._limit_reached())):
             await (self._end(verdict) if isinstance(verdict, End) else record(verdict))
@@ -62,6 +69,21 @@ class Run:
             await record(Limit(reason=reason))
         else:
             await self._ask_model()
+
+    def _problem_with_files(self) -> str:
+        state, plan = self.state, self.plan
+        if plan.settings.cite and not (state.attachments or plan.has_folder):
+            return "The row names no file, so there is nothing to quote."
+        unreadable = (each for each in state.readings if each.problem)
+        return " ".join(f"{each.name} cannot be read: {each.problem}." for each in unreadable)
+
+    def _has_to_search(self) -> bool:
+        plan = self.plan
+        return self.state.files_form == "searched" or (plan.settings.cite and plan.has_folder)
+
+    def _documents_for(self, calls: Iterable[ToolCall]) -> AbstractAsyncContextManager[None]:
+        own = self.plan.own
+        return own.opened() if own and {SEARCH, READ} & {c.name for c in calls} else nullcontext()
 
     async def _ask_model(self) -> None:
         journal = self.journal
@@ -73,7 +95,8 @@ class Run:
         """It saves a model call, and a small model would not think of it."""
         arguments = json.dumps({"query": self.state.question[:QUERY_CHARS]}, ensure_ascii=False)
         call = ToolCall(id="", name=SEARCH, arguments=arguments)
-        result = await ToolCaller(self.journal, -1).result_of(call)
+        async with self._documents_for([call]):
+            result = await ToolCaller(self.journal, -1).result_of(call)
         search = Search(arguments=arguments, result=result, elapsed_s=result.elapsed_s)
         await self.journal.record(search)
 
@@ -124,6 +147,8 @@ class Run:
             end.needs_review = ["unsupported"]
         if end.status == "succeeded" and typed and typed.is_unchecked(end.answer or "{}"):
             end.needs_review += ["unchecked"]
+        if end.answer and self.state.unseen_pages:
+            end.needs_review += ["unread_pages"]
         if cites or end.needs_review:
             end.needs_review += ["tool_errors"] * bool(self.state.tool_errors)
         await self.journal.record(end)
@@ -136,12 +161,14 @@ class Run:
             from_s=state.elapsed_s * (state.elapsed_s >= limits.timeout),
         )
 
-
-def _after(failure: Failure) -> End | Limit:
-    if failure.reason == "timeout":
-        return Limit(reason="timeout")
-    blamed = failure.action in ("end", "pause")
-    return _failed(failure.reason if blamed else "provider_error", failure.message)
+    def _after(self, failure: Failure) -> End | Files | Limit:
+        if failure.reason == "timeout":
+            return Limit(reason="timeout")
+        state = self.state
+        if failure.reason == "unreadable_file" and state.documents and not state.files_form:
+            return Files(form="text")  # The server may take a PDF's text, if not the PDF.
+        blamed = failure.action in ("end", "pause")
+        return _failed(failure.reason if blamed else "provider_error", failure.message)
 
 
 def _failed(reason: str, error: str) -> End:

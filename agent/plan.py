@@ -4,13 +4,16 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.answer_type import AnswerType
 from ..core.settings import Settings
 from .models.model import Model
 from .models.request import Entry, Request
 from .tools.tool import Tool
+
+if TYPE_CHECKING:
+    from .documents.own import OwnDocuments
 
 
 @dataclass
@@ -24,6 +27,8 @@ class Plan:
     """The system prompt, with what the tools and the answer's type add to it."""
     tools: Mapping[str, Tool]
     answer_type: AnswerType | None
+    own: "OwnDocuments | None" = None
+    """In one run's plan, what its row brings to the tools that search and read."""
     _told: dict[str, str] = field(default_factory=dict[str, str])
 
     def new_notes(self) -> dict[str, str]:
@@ -34,6 +39,11 @@ class Plan:
         new = dict((self.model.notes | warnings).items() - self._told.items())
         self._told |= new
         return new
+
+    @property
+    def has_folder(self) -> bool:
+        """Of documents, which all of its runs search."""
+        return any(tool.documents for tool in self.tools.values())
 
     @property
     def prompt_bytes(self) -> int:

@@ -12,6 +12,7 @@ from .thinking import without_thinking
 StopReason = Literal["max_iterations", "token_budget", "timeout", "repeating", "truncated"]
 Purpose = Literal["turn", "summary", "tool", "probe"]
 Finish = Literal["stop", "length", "refused"]
+FilesForm = Literal["text", "searched"]
 
 ITEMS = "output"
 """Where `Reply.extra` keeps a response's items."""
@@ -96,8 +97,15 @@ class ToolResult(BaseStep):
     sources: list[str] = Field(default_factory=list[str])
 
 
+class Files(BaseStep):
+    """The row's documents do not go as they are, but as their text, or are only searched."""
+
+    kind: Literal["files"] = "files"
+    form: FilesForm
+
+
 class Search(BaseStep):
-    """With `cite`, the search for the question that comes before the first model call."""
+    """With `cite` or a long document, the search that comes before the first model call."""
 
     kind: Literal["search"] = "search"
     arguments: str
@@ -190,13 +198,14 @@ class End(BaseStep):
     """A person gave the answer before the model had, so the run has it and the log does not."""
     citations: list[Citation] = Field(default_factory=list[Citation])
     needs_review: list[str] = Field(default_factory=list[str])
-    """With `cite`, why a person should look: `not_found`, `unsupported`, `tool_errors`."""
+    """Why a person should look, such as `not_found`, `unsupported` or `tool_errors`."""
 
 
 Step = Annotated[
     Reply
     | ToolStarted
     | ToolResult
+    | Files
     | Search
     | Critique
     | Note

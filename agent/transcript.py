@@ -9,6 +9,7 @@ from .steps import (
     Critique,
     Decision,
     End,
+    Files,
     Interruption,
     Limit,
     Note,
@@ -82,6 +83,10 @@ class Transcript:
                 return [f"  {step.name} started"]
             case ToolResult():
                 return [f"  {step.name} -> {self._clip(step.content)}"]
+            case Files(form="text"):
+                return ["The files are sent as their text"]
+            case Files():
+                return ["The files are too long to send whole"]
             case Search():
                 return [f"Searched for the question -> {self._clip(step.result.content)}"]
             case Critique():

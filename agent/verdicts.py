@@ -1,5 +1,6 @@
 """Whether the model's last reply ends the run, earns a note, or needs no comment."""
 
+import asyncio
 import re
 from typing import Literal
 
@@ -89,8 +90,7 @@ def is_tool_call(text: str, journal: Journal) -> bool:
 async def _judge_results(journal: Journal, exchange: Exchange, at_limit: bool) -> End | Note | None:
     answer_type, cites = journal.plan.answer_type, journal.plan.settings.cite
     if cites and any(r.name == NOT_FOUND and not r.failed for r in exchange.results.values()):
-        answer = citing.no_answer(answer_type)
-        return End(status="succeeded", answer=answer, needs_review=["not_found"])
+        return _not_found(journal)
     answers = [r for _, r in sorted(exchange.results.items()) if r.name == FINAL_ANSWER]
     if answers and (answer_type or cites):
         for result in answers:
@@ -110,12 +110,28 @@ async def _judge_results(journal: Journal, exchange: Exchange, at_limit: bool) -
     return None
 
 
+def _not_found(journal: Journal) -> End:
+    """Only of text can askq know that the model was shown it: a server may drop a picture."""
+    if unread := [*journal.state.pictures, *journal.state.unseen_pages]:
+        error = (
+            f"The model found no answer, but there may be one in {', '.join(unread)},"
+            " where there are pictures in place of text. A scan needs OCR first."
+        )
+        return End(status="failed", reason="unreadable_file", error=error)
+    answer = citing.no_answer(journal.plan.answer_type)
+    return End(status="succeeded", answer=answer, needs_review=["not_found"])
+
+
 async def _judge_quoted(journal: Journal, arguments: str, at_limit: bool) -> End | Note:
     state = journal.state
     answer, quotations = citing.answer_in(arguments, journal.plan.answer_type)
     # The model had not yet seen the results of the calls that it made along with its answer.
-    citations, faults = citing.weigh(quotations, state.results(state.entries[:-1]))
-    if faults and not at_limit and state.attempt.notes["quotations"] < citing.MAX_SENT_BACK:
+    results, own = state.results(state.entries[:-1]), journal.plan.own
+    whole = await own.whole() if own and state.files_form == "text" else []
+    citations, faults = await asyncio.to_thread(citing.weigh, quotations, results, whole)
+    # Words from a picture could never pass, however often they were asked for.
+    is_final = at_limit or state.pictures
+    if faults and not is_final and state.attempt.notes["quotations"] < citing.MAX_SENT_BACK:
         note = [citing.HOW_TO_ANSWER, *faults, citing.OR_NOT_FOUND]
         return Note(cause="quotations", content="\n".join(note))
     verdict = await _accept(journal, answer)

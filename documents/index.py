@@ -1,11 +1,13 @@
-"""The passages of a folder in SQLite, searched with FTS5."""
+"""Passages in SQLite, searched with FTS5: a folder's on disk, and a few files' in memory."""
 
 import fcntl
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing
+import threading
+import weakref
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -66,8 +68,7 @@ class Index:
         """One transaction a file: an update that is interrupted keeps what it has done."""
         with self.path.with_suffix(".lock").open("w") as lock, self._connect() as db:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            db.executescript(_TABLES)
-            db.create_function("searchable", 1, searchable)
+            _prepare(db)
             stamps = dict[str, str](db.execute("SELECT name, stamp FROM files"))
             with db:
                 for name in stamps.keys() - {document.name for document in documents}:
@@ -110,8 +111,31 @@ class Index:
             )
             return [Found(*row) for row in rows]
 
-    def _connect(self) -> closing[sqlite3.Connection]:
+    def _connect(self) -> AbstractContextManager[sqlite3.Connection]:
         return closing(sqlite3.connect(self.path, timeout=30))
+
+
+class MemoryIndex(Index):
+    """Of files that have been read already. Threads take turns at its one connection."""
+
+    def __init__(self, files: Mapping[str, Sequence[Passage]]) -> None:
+        super().__init__(Path(":memory:"))
+        self._db, self._turn = sqlite3.connect(self.path, check_same_thread=False), threading.Lock()
+        weakref.finalize(self, self._db.close)
+        with self._db as db:
+            _prepare(db)
+            for name, passages in files.items():
+                _add(db, name, passages)
+
+    def whole(self) -> list[Found]:
+        with self._connect() as db:
+            rows = db.execute("SELECT file, number, place, text FROM passages ORDER BY id")
+            return [Found(*row) for row in rows]
+
+    @contextmanager
+    def _connect(self) -> Generator[sqlite3.Connection]:
+        with self._turn:
+            yield self._db
 
 
 def readers_digest() -> str:
@@ -134,6 +158,11 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
+def _prepare(db: sqlite3.Connection) -> None:
+    db.executescript(_TABLES)
+    db.create_function("searchable", 1, searchable)
+
+
 def _remove(db: sqlite3.Connection, name: str) -> None:
     db.execute(
         f"INSERT INTO words (words, rowid, file, place, text) SELECT 'delete', {_WORDS_OF_A_FILE}",
@@ -149,6 +178,10 @@ def _replace(db: sqlite3.Connection, document: Document) -> None:
     db.execute(
         "INSERT INTO files VALUES (?, ?, ?, ?)", [name, document.stamp, problem, _digest(passages)]
     )
+    _add(db, name, passages)
+
+
+def _add(db: sqlite3.Connection, name: str, passages: Sequence[Passage]) -> None:
     db.executemany(
         "INSERT INTO passages (file, number, place, text) VALUES (?, ?, ?, ?)",
         [(name, number, *passage) for number, passage in enumerate(passages, 1)],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from .equations import apart_from
 from .passages import Block, Passage, Table, Unreadable, at_place
 from .pdf_forms import entries, fill_in
 from .pdf_looks import BLACKED_OUT, Looks, Stray
-from .pdf_page import Page, Piece, pdfium, whole_characters
+from .pdf_page import Edges, Page, Piece, pdfium, whole_characters
 from .pdf_tables import HYPHEN, NOTHING, Box, Columns, IsRuled, as_prose, lay_out, phrases_of
 from .sentences import unfinished
 
@@ -22,6 +23,8 @@ _LINE = re.compile(rf"\S(?:[^\r\n{HYPHEN}]*\S)?")
 _WORD = re.compile(rf"[^\s{HYPHEN}]+{HYPHEN}?")
 _GAP = re.compile(r" +(?=\S)")
 _LONGEST_FOOT_CHARS = 80
+_LONGEST_STAMP_CHARS = 200
+_MOST_RULES = 20
 _WIDEST_PROSE = 0.55
 """A line of prose takes up less than this for each character, as a share of its height."""
 
@@ -42,6 +45,29 @@ def read_pdf(path: Path) -> Iterator[Passage]:
                 yield from at_place(f"page {number}", [*_carried_over(before, blocks), *blocks])
         finally:
             pdfium.FPDFDOC_ExitFormFillEnvironment(form)
+
+
+def scanned_pages(path: Path) -> tuple[list[int], int]:
+    """The numbers of those that show what their text does not hold, and how many there are."""
+    document: Any = pypdfium2.PdfDocument(path)
+    with document:
+        return [number for number, page in enumerate(document, 1) if _is_scan(page)], len(document)
+
+
+def _is_scan(raw: Any) -> bool:
+    """A scan may bear a line of real text, such as a stamp, and letters may be drawn as shapes."""
+    with closing(raw):
+        if raw.get_textpage().count_chars() > _LONGEST_STAMP_CHARS:
+            return False
+        page = Page(raw)
+        covered = sum(_area(picture.edges) for picture in page.pictures)
+        if page.text.strip():
+            return covered > _area(page.edges) / 2
+        return bool(page.pictures) or len(page.paths) > _MOST_RULES
+
+
+def _area(edges: Edges) -> float:
+    return (edges.right - edges.left) * (edges.bottom - edges.top)
 
 
 class _Reader:

@@ -1,24 +1,35 @@
-"""The files that rows name: found below one folder, checked, and hashed by the submitter."""
+"""The files that rows name: found below one folder, and read once, by the submitter."""
 
 import csv
 import hashlib
 import os
 import re
+import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from io import StringIO
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import TemporaryFile
+from typing import BinaryIO, NamedTuple
 
-from ..agent.models.attachments import TEXT
-from ..agent.models.request import Attachment
+from ..agent.documents.results import show
+from ..agent.models.attachments import PDF, TEXT, as_text, text_size
+from ..agent.models.request import Attachment, Reading
 from ..core.errors import Refusal
-from ..core.words import the
-from ..sheets import Layout, Row
-from ..sheets.cells import text_of, value_of
+from ..core.words import CLIENT, LOCAL, count, only, the
+from ..documents.folder import MAX_FILE_BYTES
+from ..documents.formats import READERS, read_passages
+from ..documents.index import Found
+from ..documents.passages import Passage, Unreadable
+from ..sheets import Row, Sheet
+from ..sheets.found import RowRanges
 
 MOST_BYTES, MOST_TEXT_BYTES, MOST_ROW_BYTES = 20 * 10**6, 2 * 10**6, 35 * 10**6
-"""OpenAI takes 50 MB in a request, and base64 adds a third."""
+"""Of what is sent as it is. OpenAI takes 50 MB in a request, and base64 adds a third."""
+MOST_READ_BYTES = 20 * 10**6
+"""Of a document's text, which a worker indexes in memory."""
 IMAGE_TOKENS = 50_000
 """The most that an image has been known to count: 48,169, on gpt-4o-mini."""
 PAGE_TEXT_TOKENS = 5000
@@ -29,112 +40,210 @@ _STARTS = {
     b"\x89PNG\r\n\x1a\n": "image/png",
     b"\xff\xd8\xff": "image/jpeg",
     b"GIF8": "image/gif",
-    b"%PDF-": "application/pdf",
+    b"%PDF-": PDF,
 }
+_ONLY_READ = (".html", ".htm", ".docx", ".xlsx", ".xlsm", ".pptx", ".pdf")
+"""As they are, these would be markup or no text at all."""
+_ONE_READER = threading.Lock()
+"""PDFium may be used by one thread at a time, and the service reads each upload in its own."""
+
+
+class RowFiles(NamedTuple):
+    """As a Question has them."""
+
+    attachments: Sequence[Attachment] = ()
+    readings: Sequence[Reading] = ()
 
 
 class Attachments:
-    """Raises Refusal, naming all that cannot be sent."""
+    """A file that cannot be read fails its row. Raises Refusal if any may not be read."""
 
-    def __init__(
-        self, root: Path, layout: Layout, columns: Sequence[int], rows: Iterable[Row]
-    ) -> None:
-        self._root, self._layout, self._columns = root.expanduser().resolve(), layout, columns
-        self._found: dict[str, Attachment] = {}
+    def __init__(self, root: Path, sheet: Sheet) -> None:
+        self._root, self._sheet = root.expanduser().resolve(), sheet
         self.contents: dict[str, Callable[[], bytes]] = {}
-        self.rows_without = 0
-        problems: dict[str, str] = {}
-        for row in rows:
-            names = [*self._names(row)]
-            self.rows_without += bool(row.question and not names)
-            for name in names:
-                try:
-                    if name not in self._found and name not in problems:
-                        self._found[name] = self._examined(name)
-                except (OSError, ValueError, RuntimeError) as error:
-                    problems[name] = getattr(error, "strerror", None) or str(error)
-            if sum(self._found[n].size for n in names if n in self._found) > MOST_ROW_BYTES:
-                problems[", ".join(names)] = f"Together they are over {MOST_ROW_BYTES // 10**6} MB"
-        if problems:
-            raise Refusal(self._listed(problems))
+        self._texts = TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._texts.close)
+        paths = paths_of((name for row in sheet.rows() for name in sheet.files_of(row)), root)
+        self._found = {name: self._examined(path) for name, path in paths.items()}
 
-    def of(self, row: Row) -> list[Attachment]:
-        return [self._found[name] for name in self._names(row)]
+    def of(self, row: Row) -> RowFiles:
+        found = [self._found[name] for name in self._sheet.files_of(row)]
+        if sum(file.size for file, _ in found) > MOST_ROW_BYTES:
+            problem = f"its row's files have over {MOST_ROW_BYTES // 10**6} MB together"
+            found = [_unreadable(reading.name, problem) for _, reading in found]
+        return RowFiles([file for file, _ in found], [reading for _, reading in found])
 
-    def _names(self, row: Row) -> Iterator[str]:
-        cells = self._layout.unpack(row) if row.question else []
-        for index in self._columns if cells else ():
-            value = value_of(cells[index])
-            for each in value if isinstance(value, list) else [value]:
-                if name := text_of(each).strip():
-                    yield name
+    def notes(self, token_budget: int) -> Iterator[str]:
+        without = long = 0
+        for row in self._sheet.rows():
+            files = self.of(row)
+            without += bool(row.question and not files.attachments)
+            long += text_size(*files) > token_budget
+        if without:
+            yield f"No file is named in {without:,} of the rows, which are asked without one."
+        if long:
+            yield (
+                f"In {count(long, 'row')} the documents have over {token_budget:,} bytes of text,"
+                " so the model searches them and may not read all. To send them whole, raise"
+                f" {the.token_budget} to their size."
+            )
 
-    def _examined(self, name: str) -> Attachment:
-        path = (self._root / name).resolve()
-        if not path.exists():
-            path = (self._root / name.replace("\\", "/")).resolve()  # As Windows writes it.
-        if not path.is_relative_to(self._root):
-            raise Refusal(f"It lies outside that folder. {the.attach_root} names another")
-        if any(part.startswith(".") for part in path.relative_to(self._root).parts):
-            raise ValueError("It is a hidden file, as .env is, and those are never sent")
-        if path.exists() and not path.is_file():
-            raise ValueError("It is not an ordinary file")
-        if path.stat().st_size > MOST_BYTES:
-            raise ValueError(f"It is larger than {MOST_BYTES // 10**6} MB")
+    def warnings(self) -> Iterator[str]:
+        readings = dict.fromkeys(reading for _, reading in self._found.values())
+        if problems := [f"{each.name}: {each.problem}" for each in readings if each.problem]:
+            where = only(LOCAL, f" in {self._root}")
+            first = f"A row fails unasked if its file cannot be read{where}, as these cannot:"
+            yield _listed(first, problems)
+
+    def _examined(self, path: Path) -> tuple[Attachment, Reading]:
+        name = " ".join(_printable(path.relative_to(self._root).as_posix()).splitlines())
+        try:
+            if path.exists() and not path.is_file():
+                raise Unreadable("it is not an ordinary file")
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise Unreadable(f"it is larger than {MAX_FILE_BYTES // 2**20} MB")
+            with _ONE_READER:
+                return self._read(path, name)
+        except FileNotFoundError:
+            return _unreadable(name, "there is no such file")
+        except (OSError, Unreadable) as error:
+            return _unreadable(name, getattr(error, "strerror", None) or str(error))
+
+    def _read(self, path: Path, name: str) -> tuple[Attachment, Reading]:
+        """A file that a model can take as it is stands for itself, and any other for its text."""
         content = path.read_bytes()
-        media_type, digest = _media_type(content), hashlib.sha256(content).hexdigest()
-        self.contents[digest] = partial(_read_again, path, digest)
-        shown = path.name.encode(errors="replace").decode()
-        return Attachment(
-            digest, shown, media_type, len(content), _most_tokens(content, media_type)
-        )
+        media_type = _media_type(content, path.suffix.lower())
+        reading, most_tokens = Reading(name), IMAGE_TOKENS
+        if media_type == PDF:
+            reading, pages = self._of_pdf(path, name)
+            most_tokens = pages * (IMAGE_TOKENS + PAGE_TEXT_TOKENS)  # Its text and its image.
+        elif not media_type.startswith("image/"):
+            reading, most_tokens = self._kept(name, _passages(path, media_type)), len(content)
+            if not (reading.digest or (media_type and content.decode("utf-8-sig").strip())):
+                raise Unreadable("it holds no text")
+        most = MOST_TEXT_BYTES if media_type == TEXT else MOST_BYTES
+        if media_type and len(content) <= most:
+            digest = hashlib.sha256(content).hexdigest()
+            self.contents[digest] = partial(_read_again, path, digest)
+            shown = _printable(path.name)
+            return Attachment(digest, shown, media_type, len(content), most_tokens), reading
+        if not reading.digest:
+            raise Unreadable(f"it has no text to read, and is over {most // 10**6} MB")
+        return as_text(reading), reading
 
-    def _listed(self, problems: dict[str, str]) -> str:
-        lines = [f"  {name[:200]}: {why}." for name, why in [*problems.items()][:LISTED]]
-        lines += [f"  and {len(problems) - LISTED:,} more."] * (len(problems) > LISTED)
-        files = "1 attachment" if len(problems) == 1 else f"{len(problems):,} attachments"
-        return "\n".join(
-            [f"{files} cannot be sent from {self._root}, so nothing was asked:", *lines]
-        )
+    def _of_pdf(self, path: Path, name: str) -> tuple[Reading, int]:
+        """With the number of its pages."""
+        from ..documents.pdf import scanned_pages
+
+        passages = read_passages(path, ".pdf")
+        scanned, pages = scanned_pages(path)
+        if len(scanned) == pages or not passages:
+            return Reading(name), pages
+        unread = RowRanges.of(scanned).named("page") if scanned else ""
+        return self._kept(name, passages)._replace(unread=unread), pages
+
+    def _kept(self, name: str, passages: Sequence[Passage]) -> Reading:
+        """On disk until it is submitted, since all rows' texts may not fit in memory."""
+        found = (Found(name, number, *each) for number, each in enumerate(passages, 1))
+        if not (text := show(found).encode(errors="replace")):
+            return Reading(name)
+        if len(text) > MOST_READ_BYTES:
+            raise Unreadable(f"it holds over {MOST_READ_BYTES // 10**6} MB of text: split it")
+        digest, start = hashlib.sha256(text).hexdigest(), self._texts.tell()
+        self._texts.write(text)
+        self._texts.flush()
+        self.contents[digest] = partial(self._text_at, start, len(text))
+        return Reading(name, digest, len(text))
+
+    def _text_at(self, start: int, size: int) -> bytes:
+        return os.pread(self._texts.fileno(), size, start)
 
 
-def list_folder(folder: Path, file: BinaryIO) -> int:
-    """Write a CSV of the files below the folder, but for hidden ones. Returns how many they are."""
-    rows = [["file"]]
+def paths_of(names: Iterable[str], root: Path) -> dict[str, Path]:
+    """Raises Refusal, naming all that lie outside the root or are hidden."""
+    root, paths, problems = root.expanduser().resolve(), dict[str, Path](), list[str]()
+    for name in dict.fromkeys(names):
+        path = _followed(root / name)
+        if not (path.is_relative_to(root) and os.path.exists(path)):  # noqa: PTH110 (never raises)
+            path = _followed(root / name.replace("\\", "/"))  # As Windows writes it.
+        if not path.is_relative_to(root):
+            other = only(LOCAL | CLIENT, f". {the.attach_root} names another")
+            problems.append(f"{name[:200]}: It lies outside that folder{other}")
+        elif any(part.startswith(".") for part in path.relative_to(root).parts):
+            problems.append(f"{name[:200]}: It is hidden, as .env is, and so is never sent")
+        paths[name] = path
+    if problems:
+        source = only(LOCAL | CLIENT, str(root), "the upload's folder")
+        first = f"{count(len(problems), 'attachment')} cannot be sent from {source}"
+        raise Refusal(_listed(f"{first}, so nothing was asked:", problems))
+    return paths
+
+
+def files_below(folder: Path) -> list[str]:
+    """But for hidden ones."""
+    found: list[str] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         shown = sorted(name for name in names if not _HIDDEN.match(name))
-        rows += ([Path(parent, name).relative_to(folder).as_posix()] for name in shown)
-    csv.writer(text := StringIO(), quoting=csv.QUOTE_ALL).writerows(rows)
+        found += (Path(parent, name).relative_to(folder).as_posix() for name in shown)
+    return found
+
+
+def list_folder(folder: Path, file: BinaryIO) -> int:
+    """Write a CSV of the files below the folder. Returns how many they are."""
+    names = files_below(folder)
+    csv.writer(text := StringIO(), quoting=csv.QUOTE_ALL).writerows(zip(["file", *names]))
     file.write(text.getvalue().encode(errors="replace"))
     file.seek(0)
-    return len(rows) - 1
+    return len(names)
 
 
-def _media_type(content: bytes) -> str:
-    """By what the file holds, since a scan's name often says something else."""
+def _followed(path: Path) -> Path:
+    """No file's name holds a NUL, so such a cell names one that is missing."""
+    return Path(os.path.realpath(str(path).replace("\0", "\ufffd")))
+
+
+def _media_type(content: bytes, suffix: str) -> str:
+    """Empty unless a model takes it as it is. By content, since a scan's name is often wrong."""
     if content[:4] == b"RIFF" and content[8:12] == b"WEBP":
         return "image/webp"
     if found := [kind for start, kind in _STARTS.items() if content.startswith(start)]:
         return found[0]
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise ValueError("It is no PNG, JPEG, WebP, GIF or PDF file, and no UTF-8 text")
-    if not text.strip() or len(content) > MOST_TEXT_BYTES:
-        raise ValueError(f"It is empty, or over {MOST_TEXT_BYTES // 10**6} MB of text")
-    return TEXT
+    if suffix == ".pdf" and b"%PDF-" in content[:1024]:
+        return PDF
+    with suppress(UnicodeDecodeError):
+        if suffix not in _ONLY_READ and "\0" not in content.decode("utf-8-sig"):
+            return TEXT
+    return ""
 
 
-def _most_tokens(content: bytes, media_type: str) -> int:
-    if media_type != "application/pdf":
-        return len(content) if media_type == TEXT else IMAGE_TOKENS
-    import pypdfium2  # pyright: ignore[reportMissingTypeStubs]
+def _passages(path: Path, media_type: str) -> list[Passage]:
+    suffix = path.suffix.lower()
+    if media_type == TEXT:
+        with suppress(Unreadable):  # It is still text, if not what its name says.
+            if suffix in READERS:
+                return read_passages(path, suffix)
+        return read_passages(path, ".txt")
+    if suffix in _ONLY_READ:
+        return read_passages(path, suffix)
+    kinds = ", ".join(_ONLY_READ)
+    raise Unreadable(f"it is no UTF-8 text, no PNG, JPEG, WebP or GIF image, and none of {kinds}")
 
-    with pypdfium2.PdfDocument(content) as document:  # A page is billed as its text and its image.
-        return len(document) * (IMAGE_TOKENS + PAGE_TEXT_TOKENS)
+
+def _unreadable(name: str, problem: str) -> tuple[Attachment, Reading]:
+    """The problem stands for its content, so that its row is asked again once that is mended."""
+    digest = hashlib.sha256(problem.encode(errors="replace")).hexdigest()
+    return Attachment(digest, name, TEXT, 0, 0), Reading(name, problem=problem)
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()
+
+
+def _listed(first: str, problems: Sequence[str]) -> str:
+    lines = [f"  {each}." for each in problems[:LISTED]]
+    lines += [f"  and {len(problems) - LISTED:,} more."] * (len(problems) > LISTED)
+    return "\n".join([first, *lines])
 
 
 def _read_again(path: Path, digest: str) -> bytes:

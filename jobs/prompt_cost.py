@@ -4,13 +4,16 @@ import asyncio
 import random
 import statistics
 from collections.abc import Collection
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ..agent import Agent, calculate, get_current_date
+from ..agent.models.attachments import text_size
 from ..agent.models.prices import Price, price_in
 from ..agent.plan import Plan
 from ..core.settings import Settings
 from ..store.ids import run_id
+from ..store.questions import Question
 from ..store.records import Batch
 from ..store.store import Store
 
@@ -39,7 +42,7 @@ async def prompt_cost(
         run, question = await store.runs.with_question(run_id(batch.id, row))
         texts = [question.text, *(text for _, text in question.messages)]
         size = sum(len(text.encode(errors="replace")) for text in texts)
-        size += shared_bytes + sum(file.most_tokens for file in question.attachments)
+        size += shared_bytes + _least_bytes_of_files(question, settings)
         return 0 if run.tokens or run.answer else price.of(size // BYTES_PER_TOKEN, 0)
 
     read = random.Random(0).sample(rows, min(len(rows), MOST_ROWS_READ))
@@ -50,6 +53,15 @@ async def prompt_cost(
         return PromptCost(0, 0)
     asked = round(len(rows) * statistics.fmean(map(bool, costs)))
     return PromptCost(asked, len(rows) * statistics.fmean(costs))
+
+
+def _least_bytes_of_files(question: Question, settings: Settings) -> int:
+    """A document may go as its text, and a long one is only searched."""
+    files, readings = question.attachments, question.readings
+    text = text_size(files, readings)
+    pairs = zip_longest(files, readings)
+    others = sum(file.most_tokens for file, reading in pairs if not (reading and reading.digest))
+    return others + text * (text <= settings.token_budget)
 
 
 def _of(plan: Plan) -> tuple[Price | None, int]:

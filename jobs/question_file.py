@@ -20,7 +20,7 @@ from ..core.words import mention, the, worded
 from ..sheets import Place, Sheet, read_sheet
 from ..store.questions import Question
 from ..store.submitting import Submission
-from .attachments import Attachments, list_folder
+from .attachments import Attachments, RowFiles, list_folder
 from .export import OWN_COLUMNS, PLACES, REPORT_INSIDE, WITHOUT_REPORT, WORKBOOK
 from .preview import Preview, Shown
 
@@ -62,9 +62,11 @@ class QuestionFile(NamedTuple):
     def questions(self) -> Iterator[Question]:
         for row, place in zip(self.sheet.rows(), self.sheet.places(), strict=True):
             choices = _choices_at(place)
-            attached = self.attachments.of(row) if self.attachments else ()
+            files = self.attachments.of(row) if self.attachments else RowFiles()
             earlier = self.sheet.layout.earlier(row)
-            yield Question(row.question, row.cells, row.expected, (), choices, earlier, attached)
+            yield Question(
+                row.question, row.cells, row.expected, (), choices, earlier, **files._asdict()
+            )
 
     @property
     def remarks(self) -> list[str]:
@@ -186,11 +188,9 @@ def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
     submission = replace(submission, settings=_with_fields(sheet, submission))
     if not attach:
         return QuestionFile(job, sheet, submission)
-    found = Attachments(job.attach_root or Path(), sheet.layout, sheet.attached, sheet.rows())
-    if count := found.rows_without:
-        sheet.notes.append(
-            f"{name}: No file is named in {count:,} of the rows, which are asked without one."
-        )
+    found = Attachments(job.attach_root or Path(), sheet)
+    sheet.notes += (f"{name}: {note}" for note in found.notes(job.settings.token_budget))
+    sheet.warnings += found.warnings()
     return QuestionFile(job, sheet, replace(submission, attachments=found.contents), found)
 
 

@@ -31,6 +31,12 @@ def checked_out(source: Path | None, given: Path | None, layout: Layout, docs: P
     source = source.resolve() if source and source.is_dir() else source  # It may be ".".
     out = given or (source.with_suffix(f".{ending}") if source else Path(ending))
     check_output(out, source, layout)
+    if source and docs and source.is_dir() and _overlap(source, docs.expanduser().resolve()):
+        raise Refusal(
+            f"{the.docs} names files that are rows too, so each row could be answered from"
+            f" another's. Leave it out, and give {the.cite} alone:"
+            " a row then searches and quotes its own file."
+        )
     for path in (source, out):
         if path and docs and _is_document_of(docs, path):
             raise Refusal(
@@ -38,6 +44,10 @@ def checked_out(source: Path | None, given: Path | None, layout: Layout, docs: P
                 f" Keep the questions and the answers outside the folder that {the.docs} names."
             )
     return out
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def _is_document_of(folder: Path, path: Path) -> bool:

@@ -30,7 +30,13 @@ def check_worker(config: WorkerConfig, tell: Tell) -> WorkerConfig:
 
 
 def check_own_worker(
-    config: WorkerConfig, agent: str, settings: Settings, tell: Tell, objects: Agents = NO_AGENTS
+    config: WorkerConfig,
+    agent: str,
+    settings: Settings,
+    tell: Tell,
+    objects: Agents = NO_AGENTS,
+    *,
+    has_files: bool = True,
 ) -> tuple[WorkerConfig, Plan]:
     """For a command's own worker. Returns the config, completed, and the plan that it will run."""
     _warn_of_tracing(tell)
@@ -44,7 +50,8 @@ def check_own_worker(
         config, config.local or settings.given().get("model", agents[agent].model)
     )
     try:
-        plan = plan_for((_load(config, tell, objects) if config.local else agents)[agent], settings)
+        agents = _load(config, tell, objects) if config.local else agents
+        plan = plan_for(agents[agent], settings, has_files=has_files)
     except ValueError as error:
         raise Refusal(error) from None
     return config, plan

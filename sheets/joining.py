@@ -42,6 +42,13 @@ class Joined:
         cells[:2] = sheet, place if lists else row
         return cells
 
+    def attached(self) -> dict[str, list[int]]:
+        """For each sheet, where its columns that name files have gone."""
+        return {
+            scan.table.sheet: [self._moves[scan.table.sheet][at] for at in scan.picked.attached]
+            for scan in self._scans
+        }
+
     def layout(self) -> Layout:
         """Whole once every row has been through `cells`."""
         first = self._scans[0]

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias, TypeVar
 
 from ..core.errors import Refusal
 from ..core.words import the
-from .cells import letter_of
+from .cells import letter_of, text_of, value_of
 from .columns import Wanted, fold, parse_targets
 from .formats.csv_files import SEPARATORS, read_csv
 from .formats.json_files import read_json
@@ -206,8 +206,6 @@ class Sheet:
         first, at = scans[0], scans[0].picked.expected
         self.expected = "" if at is None else first.columns[at] or letter_of(at)
         """The name of the column of expected answers."""
-        self.attached = first.picked.attached
-        """The columns that name files."""
         self.is_locked = tables[0].is_locked
         self.left_out = tables[0].left_out
         """The sheets that hold something and are not read."""
@@ -228,14 +226,22 @@ class Sheet:
             return map(self.layout.place, self.rows())
         return (Place(sheet, row, {}) for *_, sheet, row in self._rows)
 
+    def files_of(self, row: Row) -> list[str]:
+        """What its cells name, in the columns to attach. A cell may hold a list."""
+        if not row.question:
+            return []
+        cells, columns = self.layout.unpack(row), self._attached
+        values = (value_of(cells[at]) for at in columns["" if "" in columns else text_of(cells[0])])
+        named = (each for value in values for each in (value if type(value) is list else [value]))
+        return [name for each in named if (name := text_of(each).strip())]
+
     def _checked(self, scans: Sequence[Scan]) -> Iterator[Kept]:
         first, joined = scans[0], None
         layout = replace(first.table.layout, columns=first.columns, question=first.picked.question)
         if len(scans) > 1 or first.picked.targets:
-            if first.picked.attached:
-                raise Refusal(f"{the.attach} reads one sheet, and cannot go with {the.into}.")
             joined = Joined(scans)
             layout = joined.layout()
+        self._attached = joined.attached() if joined else {"": first.picked.attached}
         count = total = widest = 0
         for scan in scans:
             for entry in scan.entries():

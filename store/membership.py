@@ -113,6 +113,9 @@ class Membership:
     async def details(self, batch_id: str) -> Details:
         return await Scores(self._link).ready(batch_id)
 
+    async def has_attachments(self, batch_id: str) -> bool:
+        return bool(await self._link.call("EXISTS", f"{batch_key(batch_id)}:attachments"))
+
     async def attachment(self, digest: str) -> bytes:
         return await read_attachment(self._link, digest)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from pydantic_core import from_json, to_json
 
 from ..agent.judge import Case, filled
-from ..agent.models.request import Attachment
+from ..agent.models.request import Attachment, Reading
 from ..agent.state import AgentState, Turn
 from ..agent.steps import Step
 from ..core.answer_type import Choices
@@ -41,6 +41,8 @@ class Question(NamedTuple):
     Its `text` is empty until those are known."""
     compared: Mapping[str, Any] = {}
     """For such a cell, the input's values that its condition names."""
+    readings: Sequence[Reading] = ()
+    """One for each attachment. They follow from those, so they are no part of what is asked."""
 
     def dumps(self) -> bytes:
         fields = [*self]
@@ -51,15 +53,18 @@ class Question(NamedTuple):
     @classmethod
     def loads(cls, stored: bytes) -> Self:
         question = cls(*from_json(unpack(stored)))
-        listed: Any = question.attachments
-        return (
-            question._replace(attachments=[*map(Attachment._make, listed)]) if listed else question
+        if not question.attachments:
+            return question
+        return question._replace(
+            attachments=[*map(Attachment._make, question.attachments)],
+            readings=[*map(Reading._make, question.readings)],
         )
 
     @property
     def digest(self) -> bytes:
         """The same for rows that ask the same."""
         asked = self._replace(cells="", expected=None, rubric_cells={}, parts=(), compared={})
+        asked = asked._replace(readings=()) if self.readings else asked
         return hashlib.blake2b(asked.dumps(), digest_size=16).digest()
 
     def misfit(self, answer: str, fields: Collection[str] | None = None) -> str:
@@ -77,4 +82,4 @@ class Question(NamedTuple):
 
     def state(self, system: str, steps: Iterable[Step]) -> AgentState:
         more: dict[str, Any] = {"messages": self.messages, "attachments": self.attachments}
-        return AgentState(system, self.text, self.history, steps, **more)
+        return AgentState(system, self.text, self.history, steps, readings=self.readings, **more)

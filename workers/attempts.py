@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable
 
+from ..agent.documents.own import with_documents
 from ..agent.gate import Suspended
 from ..agent.journal import Journal
 from ..agent.loop import Run
@@ -117,6 +118,7 @@ class Attempts:
             return end
         state = question.state(shared.plan.system, claim.steps)
         plan = with_choices(shared.plan, question.choices)
+        plan = with_documents(plan, state, self._plans.shelf)
         outside = FleetOutside(lease, plan, claim.settings_version)
         if self._tracing:
             await self._tracing.follow(lease, shared.plan, state)

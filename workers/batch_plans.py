@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..agent import Agent
 from ..agent.documents import citing
+from ..agent.documents.own import Shelf
 from ..agent.final_answer import FINAL_ANSWER, final_answer_tool
 from ..agent.models.attachments import Filling
 from ..agent.models.prices import unpriced_under_a_cap
@@ -16,7 +17,7 @@ from ..agent.plan import Plan
 from ..core.answer_type import Choices
 from ..core.errors import Refusal
 from ..core.settings import Settings
-from ..core.words import mention, the
+from ..core.words import LOCAL, PAGE, mention, only, the
 from ..store.gate.waiting_runs import WaitingRuns
 from ..store.membership import Membership
 from .grading import Grader
@@ -29,9 +30,15 @@ class BatchPlan(NamedTuple):
     grader: Grader
 
 
-def plan_for(agent: Agent, settings: Settings) -> Plan:
+def plan_for(agent: Agent, settings: Settings, *, has_files: bool = False) -> Plan:
     """Raises ValueError if no run could be answered with these settings."""
     plan = agent.plan(settings)
+    if plan.settings.cite and not (plan.has_folder or has_files):
+        raise Refusal(
+            f"{the.cite} needs documents to quote, and the agent has no search_documents tool."
+            f" Give its worker a folder {only(LOCAL, f'with {the.docs}', 'of documents')}"
+            f"{only(~PAGE, f', or each row a file with {the.attach}')}."
+        )
     if settings.max_cost is not None and not plan.model.price():
         raise Refusal(unpriced_under_a_cap(plan.settings.model))
     if settings.tier != "standard" and "service_tier" in (plan.settings.params or {}):
@@ -54,6 +61,7 @@ class BatchPlans:
         self._member, self._agents, self._keep_days = member, agents, keep_days
         self._plans: dict[tuple[str, int], asyncio.Task[BatchPlan | None]] = {}
         self._filling = Filling(member.attachment)
+        self.shelf = Shelf(member.attachment)
         self._users: Counter[tuple[str, int]] = Counter()
         self.lines: dict[tuple[str, int], WaitingRuns] = {}
         """By batch and the version of its settings."""
@@ -79,7 +87,8 @@ class BatchPlans:
             name, settings = await self._member.settings(batch_id)
             if name not in self._agents:
                 raise ValueError(f"The worker has no agent named {name!r}.")
-            plan = plan_for(self._agents[name], settings)
+            has_files = await self._member.has_attachments(batch_id)
+            plan = plan_for(self._agents[name], settings, has_files=has_files)
             await self._member.price_earlier_calls(batch_id, plan.settings)
             if settings.tier == "batch" and await plan.model.batch_api.is_missing():
                 raise Refusal(

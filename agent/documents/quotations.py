@@ -1,9 +1,10 @@
-"""Whether a quotation stands in a passage that a run was shown. It needs only the run's log."""
+"""Whether a quotation stands in a passage that a run was shown."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from ...documents.index import Found
@@ -46,16 +47,18 @@ class _Folded(NamedTuple):
     """For each character of `text`, the position that it came from."""
 
 
-def check_quotation(quotation: str, results: Iterable[ToolResult]) -> Citation:
+def check_quotation(
+    quotation: str, results: Iterable[ToolResult], whole: Iterable[Found] = ()
+) -> Citation:
     """The sentence where it first stands, whatever its spacing, case and typography.
 
-    Raises NotQuoted.
+    `whole` are the passages that came with the question. Raises NotQuoted.
     """
     if len(quotation) > MAX_QUOTATION_CHARS:
         raise NotQuoted("it is longer than any passage. Quote only the words that matter.")
     if len(telling(words_of(quotation))) < MIN_WORDS:
         raise NotQuoted("it is too short to be evidence. Quote the whole sentence or row.")
-    passages = dict.fromkeys(each for result in results for each in shown_passages(result))
+    passages = dict.fromkeys(chain(whole, *map(shown_passages, results)))
     # Whoever quotes adds quotation marks, and closes a part of a sentence with a full stop.
     bare = re.sub(r"\A(?:\.\.\.|…)", "", quotation.strip().strip(_QUOTES)).rstrip(".,;…。")
     problem = "no passage that you were shown holds it. Copy it word for word from one passage."

@@ -1,6 +1,6 @@
 """Whether a run would see the same passages in the documents as they are now."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 
 from ...documents.index import Found, Index
@@ -30,16 +30,18 @@ class Replay:
         self._tools = {tool.name: tool for tool in index_tools(index)}
         self._found_now = lru_cache(maxsize=1000)(self._find)
 
-    def sees_the_same(self, arguments_json: str, result: ToolResult) -> bool:
+    def sees_the_same(
+        self, arguments_json: str, result: ToolResult, own: Collection[str] = ()
+    ) -> bool:
         """For one recorded call. Documents do not bear on a call of any other tool.
 
-        Order and numbers are left out: both shift with text that the run never saw.
+        Order and numbers are left out: both shift with text that the run never saw. So are the
+        row's `own` files, which are part of its question.
         """
         if result.name not in (SEARCH, READ):
             return True
-        return _content(self._found_now(result.name, arguments_json)) == _content(
-            shown_passages(result)
-        )
+        now = self._found_now(result.name, arguments_json)
+        return _content(now, own) == _content(shown_passages(result), own)
 
     def _find(self, name: str, arguments_json: str) -> list[Found]:
         try:
@@ -51,5 +53,5 @@ class Replay:
         return self._index.read(arguments["file"], arguments["start"], READ_PASSAGES)
 
 
-def _content(passages: Iterable[Found]) -> set[tuple[str, str]]:
-    return {(each.source, as_shown(each.text)) for each in passages}
+def _content(passages: Iterable[Found], own: Collection[str]) -> set[tuple[str, str]]:
+    return {(each.source, as_shown(each.text)) for each in passages if each.file not in own}

@@ -5,17 +5,26 @@ from collections.abc import Iterable, Sequence
 
 from ...documents.formats import READERS
 from ...documents.index import Found
+from ...documents.passages import Passage
 from ..steps import ToolResult
 
 SEARCH, READ = "search_documents", "read_document"
 
 _LABEL = r"\[(.+)\] passage (\d{1,10})"
-_SOURCE = re.compile(rf"(?i)(.*?(?:{'|'.join(map(re.escape, READERS))}))(?:, (.*))?")
+# A row's own file may be plain text under any name, and then has no places.
+_SOURCE = re.compile(rf"(?i)(.*?(?:{'|'.join(map(re.escape, READERS))})|.*)(?:, (.*))?")
 _READ_ENDING = re.compile(r"\n\n\((?:Continues at start=\d+|The end)\.\)\Z")
 
 
 def show(found: Iterable[Found]) -> str:
     return "\n\n".join(f"[{f.source}] passage {f.number}\n{as_shown(f.text)}" for f in found)
+
+
+def passages_in(file: str, shown: str) -> list[Passage]:
+    """Undoes `show`, for one whole file."""
+    label = rf"(?:\A|\n\n)\[{re.escape(file)}(?:, (.+))?\] passage \d+\n"
+    _, *parts = re.split(label, shown)
+    return [Passage(place or "", text) for place, text in zip(parts[::2], parts[1::2], strict=True)]
 
 
 def show_reading(found: Sequence[Found], limit: int) -> str:

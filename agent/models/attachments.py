@@ -2,15 +2,43 @@
 
 import asyncio
 import base64
+import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from pydantic_core import to_json
 
-from .request import Attachment, Said
+from .failures import Failure
+from .request import Attachment, Reading, Said
 
-TEXT = "text/plain"
+TEXT, PDF = "text/plain", "application/pdf"
 MOST_BYTES_IN_FLIGHT = 200 * 2**20
+
+_PICTURES = r"\b(images?|image_url|vision|multi-?modal|pdfs?|files?|file_data)\b"
+_NOT_TAKEN = r"not (\w+ )?(support|allow|accept)|unsupported|only supported|invalid|unknown|no endp"
+
+
+def as_text(reading: Reading) -> Attachment:
+    return Attachment(reading.digest, reading.name, TEXT, reading.size, reading.size)
+
+
+def text_size(files: Sequence[Attachment], readings: Sequence[Reading]) -> int:
+    """The bytes of text that a row's documents come to, in whichever form they are sent."""
+    return sum(
+        max(reading.size, file.size * (file.media_type == TEXT))
+        for file, reading in zip(files, readings, strict=False)
+    )
+
+
+def blamed_on_pictures(failure: Failure, files: Sequence[Attachment]) -> Failure:
+    """A server that takes no image or no PDF says so under any status. It is that row's fault."""
+    names = [file.name for file in files if file.media_type != TEXT]
+    is_about_them = all(re.search(each, failure.message, re.I) for each in (_PICTURES, _NOT_TAKEN))
+    if not (names and is_about_them and failure.reason in ("bad_request", "provider_error")):
+        return failure
+    message = f"The model cannot take {', '.join(names)} as a picture. {failure.message}"
+    return replace(failure, action="end", reason="unreadable_file", message=message)
 
 
 def _marker(file: Attachment) -> str:
@@ -22,7 +50,10 @@ def _marker(file: Attachment) -> str:
 
 
 def text_and_files(said: Said) -> tuple[str, Sequence[Attachment]]:
-    """A text file is part of the message's own text, which every server takes."""
+    """A text file is part of the message's own text, which every server takes.
+
+    All files go before the question, so that the provider's cache serves the row's other columns.
+    """
     if not said.attachments:
         return said.content, ()
     texts = [
@@ -30,7 +61,7 @@ def text_and_files(said: Said) -> tuple[str, Sequence[Attachment]]:
         for f in said.attachments
         if f.media_type == TEXT
     ]
-    return "\n\n".join([said.content, *texts]), [
+    return "\n\n".join([*texts, said.content]), [
         f for f in said.attachments if f.media_type != TEXT
     ]
 

@@ -41,7 +41,7 @@ def _content(said: Said) -> str | list[dict[str, Any]]:
         return {"type": "file", "file": {"filename": file.name, "file_data": data_url(file)}}
 
     text, files = text_and_files(said)
-    return [{"type": "text", "text": text}, *map(part, files)] if files else text
+    return [*map(part, files), {"type": "text", "text": text}] if files else text
 
 
 def encode(request: Request, dialect: Dialect) -> dict[str, Any]:

@@ -131,7 +131,7 @@ async def _check_images(provider: Provider, request: Request, reply: Reply) -> N
         shown = await _ask(provider, _Shown, "post", "show", body={"model": request.model})
         if shown.capabilities and "vision" not in shown.capabilities:
             message = f"{request.model} cannot see images, so Ollama left them out."
-            raise _unusable(reply, "provider_error", f"{message} Change {the.model}.")
+            raise _unusable(reply, "unreadable_file", f"{message} Change {the.model}.")
 
 
 async def _ask(provider: Provider, kind: type[R], method: str, route: str, **parts: Any) -> R:

@@ -13,7 +13,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from ..steps import Reply
 from . import chat_api, responses_api
-from .attachments import Filling
+from .attachments import Filling, blamed_on_pictures
 from .batch_api import BatchApi, Result
 from .cut_prompts import check_count, check_ollama, is_ollama
 from .dialect import Api, Dialect, Form, with_calls_as_text
@@ -89,7 +89,8 @@ class Model:
             self._count(reply, payload, failure.written)
             self._meter.charge(asked, reply, None, is_ollama=False)
         except Failure as failure:
-            raise self._billed(failure, payload, failure.body) from None
+            blamed = blamed_on_pictures(failure, payload.files)
+            raise self._billed(blamed, payload, failure.body) from None
         else:
             reply, count = self.read(payload, body), partial(self._prompt_tokens, payload.dialect)
             await check_ollama(self.provider, payload, body, reply, count)

@@ -20,6 +20,19 @@ class Attachment(NamedTuple):
     most_tokens: int
 
 
+class Reading(NamedTuple):
+    """What was read of an attachment, when it was submitted. A picture has only a name."""
+
+    name: str
+    digest: str = ""
+    """Of its passages as a model is shown them, which are kept as an attachment's content is."""
+    size: int = 0
+    unread: str = ""
+    """Its pages that are only pictures, as in "pages 2-4"."""
+    problem: str = ""
+    """Why the model cannot be given it at all."""
+
+
 class Said(NamedTuple):
     role: Literal["system", "user", "assistant"]
     content: str
@@ -60,7 +73,9 @@ class Request(NamedTuple):
 
 
 def _checksum(said: Said | None) -> int:
-    return zlib.crc32(said.content.encode(errors="replace")) if said else 0
+    """Questions about the same files share those, so they must meet the same cache."""
+    text = said and ("".join(file.digest for file in said.attachments) or said.content)
+    return zlib.crc32(text.encode(errors="replace")) if text else 0
 
 
 def attachments_in(request: Request) -> list[Attachment]:

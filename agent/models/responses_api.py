@@ -44,7 +44,7 @@ def _content(said: Said) -> str | list[dict[str, Any]]:
         return {"type": "input_file", "filename": file.name, "file_data": data_url(file)}
 
     text, files = text_and_files(said)
-    return [{"type": "input_text", "text": text}, *map(part, files)] if files else text
+    return [*map(part, files), {"type": "input_text", "text": text}] if files else text
 
 
 def _params(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Replaying:
             steps = None if run.pruned else await self._steps(run.id)
             if steps and steps[-1].kind == "end" and steps[-1].same_as:
                 continue  # It has no searches of its own, and will take its twin's ending again.
-            is_same = None if steps is None else await asyncio.to_thread(self._sees_the_same, steps)
+            is_same = None if steps is None else await self._is_the_same(run, steps)
             kept |= {run.row} if is_same else set()
             if run.edited and run.edited_fields is None:
                 continue  # It is not asked again, since all of its answer is a person's.
@@ -47,8 +47,13 @@ class Replaying:
             cursor = page.next
         return steps
 
-    def _sees_the_same(self, steps: Sequence[Step]) -> bool | None:
+    async def _is_the_same(self, run: Run, steps: Sequence[Step]) -> bool | None:
+        _, question = await self._store.runs.with_question(run.id)
+        own = {each.name for each in question.readings}
+        return await asyncio.to_thread(self._sees_the_same, steps, own)
+
+    def _sees_the_same(self, steps: Sequence[Step], own: set[str]) -> bool | None:
         calls = [call for call in recorded_calls(steps) if call[1].name in (SEARCH, READ)]
         if not self._replay:
             return None if calls else True
-        return all(self._replay.sees_the_same(*call) for call in calls)
+        return all(self._replay.sees_the_same(*call, own) for call in calls)

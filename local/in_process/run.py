@@ -109,7 +109,7 @@ class _Call:
         out: str | os.PathLike[str] | None,
         retry: bool | Collection[str],
     ) -> None:
-        self._rows, self._given, self._job = rows, given, given.job
+        self._rows, self._given, self._job = rows, given, rows.file.job
         self._retry = [retry] if isinstance(retry, str) else retry
         layout, docs = rows.file.sheet.layout, given.worker.get("docs")
         wanted = None if out is None else Path(out)
@@ -127,7 +127,7 @@ class _Call:
                 f"With {the.redis} the fleet's workers answer, with tools and limits of their own."
             )
         own, recipe = new_own_worker(
-            given.home, given.worker, given.job, submission.settings, _tell, given.agents
+            given.home, given.worker, self._job, submission.settings, _tell, given.agents
         )
         return WorkerInProcess(worker=own.worker, folder=own.folder, agents=given.agents), recipe
 

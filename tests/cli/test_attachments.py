@@ -8,6 +8,7 @@ import pytest
 
 from askq.core.errors import Refusal
 from askq.core.job import Job
+from askq.core.words import worded
 from askq.jobs.question_file import read_path
 from askq.sheets import SheetError, read_sheet
 from tests.documents.pdf import write_pdf
@@ -36,7 +37,7 @@ def test_each_file_of_a_folder_is_a_row_and_only_a_changed_one_is_asked_again(fl
         "z.txt": 'Answer to: Total?\n\n<file name="z.txt">\nGröße "1"\n</file>',
         "old/a.png": f"Answer to: Total? [image/png, {len(PNG)} bytes]",
     }
-    assert len(crew.redis.client.keys("askq:attachment:*")) == 3
+    assert len(crew.redis.client.keys("askq:attachment:*")) == 5  # Two are their passages.
 
     (scans.parent / "a.jpg").write_bytes(PNG[:99])
     fleet(*run, "--api", "responses")
@@ -51,7 +52,7 @@ def read(path, attach=(), **options):
     return read_path(str(path), Job.of(options | {"attach": attach}))
 
 
-def test_every_file_that_cannot_be_sent_is_listed(tmp_path):
+def test_every_file_that_may_not_be_sent_is_listed(tmp_path):
     (folder := tmp_path / "in").mkdir()
     for name, content in {
         "../secret.txt": b"x",
@@ -71,7 +72,7 @@ def test_every_file_that_cannot_be_sent_is_listed(tmp_path):
         str(tmp_path / "secret.txt"),
     ]
     (folder / "q.csv").write_text("question,scan\n" + "".join(f"Why?,{name}\n" for name in names))
-    with pytest.raises(Refusal, match="7 attachments cannot be sent") as caught:
+    with pytest.raises(Refusal, match="4 attachments cannot be sent") as caught:
         read(folder / "q.csv", ["scan"])
     assert str(caught.value).count("outside that folder") == 3
 
@@ -117,7 +118,7 @@ def test_a_conversation_is_asked_as_one(tmp_path, row):
 )
 def test_a_row_with_a_prompt_and_other_messages_says_which_is_asked(messages, column, is_told):
     row = json.dumps({"prompt": "Why?", "messages": messages}).encode()
-    notes = " ".join(read_sheet(BytesIO(row), "q.jsonl", column=column).notes)
+    notes = worded(" ".join(read_sheet(BytesIO(row), "q.jsonl", column=column).notes))
     assert ("line 1" in notes and "--column messages" in notes) == is_told
 
 
@@ -135,6 +136,6 @@ def test_a_judge_sees_the_file_and_a_long_answer_can_be_judged_later_and_redone(
     model.script(re.compile("You are a grader"), '{"reason": "Seen.", "correct": true}')
     fleet("score", "b", "--judge", "It is faithful.")
     until(lambda: fleet.json("status", "b")["correct"] == 1)
-    assert model.requests()[-1]["messages"][-1]["content"].endswith("7731. \n</file>")
+    assert model.requests()[-1]["messages"][-1]["content"].count("7731. ") >= 1000
     fleet("redo", "b", "--rows", 1)
     until(lambda: model.stats().calls == 3 and fleet.json("status", "b")["correct"] == 1)

@@ -10,6 +10,7 @@ from askq.agent.documents.replay import Replay, recorded_calls
 from askq.agent.steps import Reopened
 from askq.agent.transcript import Transcript
 from askq.core.settings import Settings
+from askq.workers.batch_plans import plan_for
 from tests.agent.support import resume, steps_of, through
 from tests.model_server import call, calls
 
@@ -132,6 +133,6 @@ async def test_without_cite_a_run_with_documents_has_no_new_step(library):
 def test_it_is_refused_without_documents_or_with_a_field_of_its_name(library):
     library.index(FILES)
     with pytest.raises(ValueError, match="--docs"):
-        Agent().plan(Settings(cite=True))
+        plan_for(Agent(), Settings(cite=True))
     with pytest.raises(ValueError, match="another name"):
         Agent(tools=[library.searcher]).plan(Settings(cite=True, fields="quotations"))

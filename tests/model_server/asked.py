@@ -15,6 +15,7 @@ _REMARKS = (
     "Give your answer",
     "An answer needs",
 )
+_FILES = re.compile(r'(?s)(?:<file name=".*?\n</file>\n\n)+')
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
@@ -79,7 +80,12 @@ class Asked:
 
 
 def text_of(content):
-    return content if isinstance(content, str) else "".join(map(_part_as_text, content))
+    """Files read as if they came after the question, so that a question is known by its start."""
+    if not isinstance(content, str):
+        parts = sorted(content, key=lambda part: "text" not in part)
+        return "".join(map(_part_as_text, parts))
+    files = _FILES.match(content)
+    return f"{content[files.end() :]}\n\n{files[0].rstrip()}" if files else content
 
 
 def _part_as_text(part):
@@ -97,6 +103,6 @@ def _part_as_text(part):
         }:
             kinds = "application/pdf"
         case _:
-            return part["text"]
+            return text_of(part["text"])
     require(found := re.fullmatch(f"data:({kinds});base64,(.*)", url), "Invalid data URL.")
     return f" [{found[1]}, {len(base64.b64decode(found[2], validate=True))} bytes]"

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...agent.documents.own import with_documents
 from ...agent.models.attachments import Filling
 from ...agent.models.batch_api import BatchApi
 from ...agent.models.failures import Failure
@@ -29,7 +30,8 @@ class Work(NamedTuple):
 
     def request(self, run: Parked, state: AgentState) -> Request:
         """For the run's next turn."""
-        return with_choices(self.plan, run.question.choices).request(state.entries)
+        plan = with_choices(self.plan, run.question.choices)
+        return with_documents(plan, state).request(state.entries)
 
     async def set_back(self, failure: Failure) -> None:
         """Pause the batch if it needs a person, and otherwise let the next wave wait a while."""

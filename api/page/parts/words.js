@@ -13,6 +13,7 @@ const DEPARTURES = {
 const DOUBTS = {
   not_found: "the documents do not say",
   unsupported: "no checked quotation supports it",
+  unread_pages: "some pages are pictures, which the model was not shown",
   tool_errors: "a tool gave errors",
   outdated: "it dates from before a change",
   unchecked: "its cell has a validation that only a spreadsheet can check",

@@ -13,10 +13,15 @@ const PURPOSES = { summary: "Summary", tool: "A tool's own model call", probe: "
 const THINKING = /^(?:(?:<think>|(?=.*\n<\/think>))(.*?)<\/think>)?(.*)$/s;
 /** The model is told each critique, which has an entry of its own. */
 const VERDICT = / Score: \d+\/10\. Suggestions: .*/s;
+const FORMS = {
+  text: "The files are sent as their text",
+  searched: "The files are too long to send whole",
+};
 const WAITS = { queued: "Waiting for a worker…", running: "Working…" };
 
 const ENTRIES = {
   reply,
+  files: ({ form }) => entry("aside", FORMS[form]),
   search: ({ result }) =>
     entry("aside", "Searched for the question", null, folded("Result", result.content)),
   critique: ({ score, suggestions, draft, reply }) =>
