@@ -25,6 +25,7 @@ from ..documents.index import Found
 from ..documents.passages import Passage, Unreadable
 from ..sheets import Row, Sheet
 from ..sheets.found import RowRanges
+from .reuse.out_names import is_marked
 
 MOST_BYTES, MOST_TEXT_BYTES, MOST_ROW_BYTES = 20 * 10**6, 2 * 10**6, 35 * 10**6
 """Of what is sent as it is. OpenAI takes 50 MB in a request, and base64 adds a third."""
@@ -94,6 +95,9 @@ class Attachments:
             where = only(LOCAL, f" in {self._root}")
             first = f"A row fails unasked if its file cannot be read{where}, as these cannot:"
             yield _listed(first, problems)
+        if partly := [f"{each.name}: {each.unread}" for each in readings if each.unread]:
+            first = "These pages are pictures, which the model sees only if their PDF is short:"
+            yield _listed(first, partly)
 
     def _examined(self, path: Path) -> tuple[Attachment, Reading]:
         name = " ".join(_printable(path.relative_to(self._root).as_posix()).splitlines())
@@ -180,12 +184,13 @@ def paths_of(names: Iterable[str], root: Path) -> dict[str, Path]:
 
 
 def files_below(folder: Path) -> list[str]:
-    """But for hidden ones."""
+    """But for hidden ones, and answer files that askq has written there."""
     found: list[str] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        shown = sorted(name for name in names if not _HIDDEN.match(name))
-        found += (Path(parent, name).relative_to(folder).as_posix() for name in shown)
+        shown = (Path(parent, name) for name in sorted(names) if not _HIDDEN.match(name))
+        rows = (path for path in shown if not is_marked(_followed(path)))
+        found += (path.relative_to(folder).as_posix() for path in rows)
     return found
 
 

@@ -210,6 +210,13 @@ def test_a_server_that_takes_no_pdf_is_sent_its_text_and_a_scan_fails(askq, mode
     assert law("Ohio") in text["answer"]
 
 
+def test_an_answer_file_in_the_folder_does_not_become_a_row(askq, model, contracts):
+    write(contracts / "a.md", law("Ohio"))
+    for _ in range(2):
+        askq(*ASK[:-1], "contracts/review.xlsx")
+    assert model.stats().calls == 1
+
+
 def test_several_sheets_are_filled_in_from_their_rows_files(askq, model):
     book = openpyxl.Workbook()
     book.remove(book.active)
