@@ -125,7 +125,6 @@ def outcome(mutant=None, patience_s=0):
 
 def _run_tests(mutant):
     options = "-xq --assert=plain --tb=line --timeout=0 -p no:cacheprovider"
-    options += " --disable-plugin-autoload -p pytest_asyncio.plugin -p pytest_timeout"
     if mutant:
         mutant.install()
         for stream in (1, 2):
