@@ -292,3 +292,9 @@ async def test_an_heir_holds_back_for_removed_rows_until_its_last_wave_is_gone(w
     await purge(bench.store.link, f"askq:{heir}")
     await waves.answer(line, 0.25)
     assert not waves.redis.keys(f"askq:{heir}*")
+
+
+@pytest.mark.parametrize(("cap", "is_added"), [({}, True), ({"max_cost": 0}, False)])
+async def test_a_wave_tells_no_cap_from_a_cap_of_nothing(waves, cap, is_added):
+    line, _ = await waves.park(**cap)
+    assert await waves.add(line, usd=1) == [line] * is_added

@@ -116,3 +116,10 @@ async def test_budget_holds_a_calls_worst_case_and_then_its_cost(bench, calls):
     await calls.reply(a, 1)
     await b.release()
     assert budget() == Budget(cap_usd=10, spent_usd=4, lost_usd=3, reserved_usd=0)
+
+
+async def test_free_call_goes_though_a_bill_has_passed_the_cap(calls):
+    (a,) = await calls.start(1, max_cost=1)
+    await calls.admit(a, 1)
+    await calls.reply(a, 2)
+    assert await calls.admit(a, 0) == "go"
