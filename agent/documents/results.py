@@ -22,8 +22,9 @@ def show(found: Iterable[Found]) -> str:
 
 def passages_in(file: str, shown: str) -> list[Passage]:
     """Undoes `show`, for one whole file."""
-    label = rf"(?:\A|\n\n)\[{re.escape(file)}(?:, (.+))?\] passage \d+\n"
-    _, *parts = re.split(label, shown)
+    label = rf"\n\n\[{re.escape(file)}(?:, (.+))?\] passage \d+\n"
+    # Starting with plain text makes it quick enough not to hold up a worker's other threads.
+    _, *parts = re.split(label, f"\n\n{shown}")
     return [Passage(place or "", text) for place, text in zip(parts[::2], parts[1::2], strict=True)]
 
 
