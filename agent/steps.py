@@ -170,6 +170,8 @@ class Reopened(BaseStep):
     afresh: bool = False
     """The conversation starts again from the question, with `note` beside it."""
     note: str = ""
+    inputs_changed: bool = False
+    """A cell starts afresh because the cells that it needs have made its question another."""
 
 
 class Citation(Record):

@@ -12,6 +12,7 @@ from ..core.settings import Settings
 from ..jobs.reuse.recipe import Recipe
 from ..local.own_worker import OwnWorker, new_own_worker
 from ..local.session import Session
+from ..store.submitting import Submission
 from ..workers.webhooks.webhook import Webhook
 from .options import Notify, Place, Work
 from .terminal import tell
@@ -33,13 +34,13 @@ def _flat(groups: tuple[object, ...]) -> dict[str, Any]:
 
 
 def own_worker(
-    work: Work, place: Place, job: Job, settings: Settings
+    work: Work, place: Place, job: Job, submission: Submission
 ) -> tuple[OwnWorker, Recipe] | tuple[None, None]:
     """None if a fleet will answer. With it, what its answers will be worked out from."""
     if place.redis:
         refuse_worker_options(work)
         return None, None
-    return new_own_worker(place.home, worker_options(work), job, settings, tell)
+    return new_own_worker(place.home, worker_options(work), job, submission, tell)
 
 
 def worker_options(work: Work) -> dict[str, Any]:

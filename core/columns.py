@@ -4,14 +4,16 @@ A batch with three columns has the cells of its first row as runs 1 to 3, and so
 has no columns: its rows are its runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from graphlib import TopologicalSorter
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
+from .conditions import Condition
 from .record import Record
 from .settings import Settings
 
@@ -46,6 +48,32 @@ class Column(Record):
         with suppress(ValueError, TypeError):
             return {**from_json(answer or "")}
         return {}
+
+    def question(self, parts: Sequence[str], values: Mapping[str, Any]) -> str | None:
+        """`parts` are texts and names by turns. None if the condition is false, or if all the
+        values that it asks about are empty."""
+        if self.when and not _condition(self.when).holds(_OrNone(values)):
+            return None
+        texts = [_as_text(values.get(part)) if at % 2 else part for at, part in enumerate(parts)]
+        return None if texts[1::2] and not "".join(texts[1::2]).strip() else "".join(texts)
+
+
+_condition = lru_cache(maxsize=256)(Condition)
+
+
+class _OrNone(dict[str, Any]):
+    """A model may leave out a field that is optional."""
+
+    def __missing__(self, _: str) -> None:
+        return None
+
+
+def _as_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if type(value) is list and all(isinstance(each, str) for each in cast(list[Any], value)):
+        return ", ".join(cast(list[str], value))
+    return to_json(value).decode()
 
 
 def in_order(columns: Sequence[Column]) -> list[int]:

@@ -47,6 +47,12 @@ REASONS = {
     "invalid_answer": Reason("V", "failed", "Invalid answer"),
     "unparsed_tool_call": Reason("U", "failed", "Unreadable tool call"),
     "tool_down": Reason("D", "failed", "A tool was down"),
+    "input_missing": Reason(
+        "N",
+        "failed",
+        "An input is missing",
+        "A cell that it needs has no answer, so it was not asked.",
+    ),
 }
 
 RETRY_REASONS = (*REASONS, "cancelled", "tool_errors")
@@ -74,6 +80,7 @@ WAITS = {
     "provider_batch": Wait("w", "its wave", "outside", True, "{wave_message}"),
     "approval": Wait("a", "approval", "person"),
     "duplicate": Wait("d", "an equal question", "rows", True),
+    "inputs": Wait("i", "other cells of its row", "rows"),
     "too_dear": Wait(
         "u",
         "cheaper rows to go first",

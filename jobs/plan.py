@@ -5,23 +5,28 @@ docs/reuse.md has the rules, and submit.py carries a plan out.
 
 import asyncio
 import hashlib
+import operator
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 
 from pydantic_core import to_json
 
-from ..store import marks
-from ..store.inheriting import Source
+from ..store.cells import stored
+from ..store.inheriting import Pairing, Source
 from ..store.questions import Question
 from ..store.records import Batch
+from ..store.row_keys import RowKeys
 from ..store.store import Store
+from ..store.submitting import Submission
 from .preview import Preview
 from .question_file import QuestionFile, Questions
 from .reuse import notes, out_names
 from .reuse.index import Index, key_of
+from .reuse.notes import Outlook
 from .reuse.out_names import Found
 from .reuse.recipe import OTHER_PARAMS, Change, Recipe
 from .reuse.replaying import Replaying
@@ -37,23 +42,26 @@ async def plan(
 ) -> "Plan":
     """Without a `recipe`, the fleet answers. With an `out`, the job is known by that file."""
     recipe = recipe or await Recipe.of_fleet(store, asked.submission)
-    questions, cells = await asyncio.to_thread(_digests, asked, out)
+    questions, cells = await asyncio.to_thread(_digests, asked, recipe, out)
     if out:
         await out_names.recognise(store, out)
     name = out_names.out_name(out) if out else asked.job_name or f"list {questions}"
     return Plan(store, asked, recipe, out, name, former_name, recipe.names(questions, cells))
 
 
-def _digests(asked: Questions, out: Path | None) -> tuple[str, str]:
+def _digests(asked: Questions, recipe: Recipe, out: Path | None) -> tuple[str, str]:
     """Of what the rows ask, and of all else in them."""
     submission = asked.submission
     questions, cells = hashlib.sha256(), hashlib.sha256(submission.layout.encode())
     for each in asked.questions():
         questions.update(to_json(each.text))
         cells.update(to_json((each.cells, each.expected)))
-        for more in filter(None, (each.messages, each.attachments)):
+        for more in filter(None, (each.messages, each.attachments, each.is_skipped, each.parts)):
             questions.update(to_json(more))
     cells.update(b"again" * (submission.settings.repeat - 1))
+    if submission.columns:
+        questions.update(to_json(recipe.of_columns))
+        cells.update(repr(stored(submission.columns)).encode())
     if submission.metadata and not out:  # Its sender will look for it in what comes back.
         questions.update(to_json(submission.metadata))
     return questions.hexdigest(), cells.hexdigest()
@@ -101,11 +109,20 @@ class Plan:
         self._rubric = Rubric(self.asked.submission.settings.judge, self.asked.submission.layout)
 
     def questions(self) -> Iterator[Question]:
+        if recipes := self.recipe.of_columns:
+            cells = zip(self.asked.questions(), cycle(recipes))
+            return (cell._replace(recipe=recipe) for cell, recipe in cells)
         return map(self._rubric.given_to, self.asked.questions())
 
     @cached_property
+    def submission(self) -> Submission:
+        given = self.asked.submission
+        columns = zip(given.columns, self.recipe.of_columns, strict=True)
+        return replace(given, columns=[c.model_copy(update={"recipe": r}) for c, r in columns])
+
+    @cached_property
     def keys(self) -> set[str]:
-        return {*map(key_of, self.asked.questions())}
+        return {*map(key_of, self.questions())}
 
     @property
     def names(self) -> list[str]:
@@ -132,45 +149,66 @@ class Plan:
 
     async def has_most_of(self, id: str) -> bool:
         """Of that batch's questions. So an edited file is told from another of the same name."""
-        theirs = {key_of(row) async for page in self.store.runs.all(id) for _, row in page}
-        return 2 * len(theirs & self.keys) > len(theirs)
+        ours, key = self.keys, key_of
+        if self.submission.columns:  # Any of them may have changed, so it goes by the rows.
+            key = operator.attrgetter("cells")
+            ours = {*map(key, self.questions())} - {""}
+        theirs = {key(row) async for page in self.store.runs.all(id) for _, row in page} - {""}
+        return 2 * len(theirs & ours) > len(theirs)
 
     async def preview(self, file: QuestionFile) -> Preview:
         """What was understood of the job's file, what is kept, and why the rest is asked."""
         preview, earlier = await asyncio.to_thread(file.preview), await self.earlier()
-        preview.kept = await self._count_kept(earlier)
-        preview.left -= preview.kept
-        preview.reuse = await self.explain(earlier, preview.left)
+        outlooks = await self._foreseen(earlier)
+        preview.kept = sum(each.kept for each in outlooks)
+        preview.left = sum(each.asked + each.waiting for each in outlooks)
+        preview.reuse = await self.explain(earlier, outlooks)
         preview.reuse += notes.doubts(earlier.change, preview.kept)
         return preview
 
-    async def explain(self, earlier: Earlier, left: int) -> list[str]:
+    async def explain(self, earlier: Earlier, outlooks: list[Outlook]) -> list[str]:
         """Why so many runs are left to ask, and what is known against the answers that are kept."""
-        store, sources = self.store, [*earlier.sources]
+        store, sources, columns = self.store, [*earlier.sources], self.submission.columns
         said = [notes.of_documents(earlier.replaying)] if earlier.change.documents else []
         if self.out and earlier.replaced_id:
             said.append(notes.of_replacing(earlier.bar, earlier.is_resumed, self.out))
         elif earlier.bar and not sources:
             said.append(notes.of_starting_anew(earlier.bar))
-        elif sources and not (earlier.is_resumed or said):
+        elif sources and not (earlier.is_resumed or said or columns):
             settings = self.asked.submission.settings
-            said.append(await notes.of_sources(store, sources, settings, left))
-        return said + await notes.of_tools(store, [source.id for source in sources])
+            said.append(await notes.of_sources(store, sources, settings, outlooks[0].asked))
+        said += await notes.of_tools(store, [source.id for source in sources])
+        before = (await store.batches.details(sources[0].id)).columns if sources else None
+        return said + [
+            notes.of_column(column, outlook, before, columns)
+            for column, outlook in zip(columns, outlooks, strict=False)
+        ]
 
-    async def _count_kept(self, earlier: Earlier) -> int:
-        """Edits that are still to be carried over may end a row, or start one again."""
+    async def outlooks_of(self, id: str) -> list[Outlook]:
+        """One for each column of a stored batch."""
+        width = len(self.submission.columns) or 1
+        return [*map(Outlook.of, await self.store.cells.marks_by_column(id, width))]
+
+    async def _foreseen(self, earlier: Earlier) -> list[Outlook]:
+        """Edits that are still to be carried over may end a run, or start one again."""
         if earlier.is_resumed:
-            return sum([(await self.store.batches.get(each.id)).done for each in earlier.sources])
-        if not earlier.sources:
-            return 0
-        repeat, kept = self.asked.submission.settings.repeat, 0
-        wanted = Counter(each.digest for each in self.asked.questions() for _ in range(repeat))
-        for source in earlier.sources:
-            for bequest in await self.store.inheriting.bequests(source, repeat):
-                if wanted[bequest.question]:
-                    wanted[bequest.question] -= 1
-                    kept += bequest.mark != marks.QUEUED
-        return kept
+            return await self.outlooks_of(next(iter(earlier.sources)).id)
+        columns, repeat = self.submission.columns, self.submission.settings.repeat
+
+        def runs() -> Iterator[Question]:
+            return (each for each in self.questions() for _ in range(repeat))
+
+        def row_keys() -> Awaitable[RowKeys]:
+            return asyncio.to_thread(RowKeys(repeat, columns).add, runs())
+
+        def counted(pairing: Pairing) -> list[Outlook]:
+            found = [Counter[str]() for _ in columns or [None]]
+            for paired, marks in zip(pairing.of(runs()), cycle(found)):
+                marks[paired.last_mark] += 1
+            return [*map(Outlook.of, found)]
+
+        pairing = await self.store.inheriting.pairing(earlier.sources, columns, repeat, row_keys)
+        return await asyncio.to_thread(counted, pairing)
 
 
 class _Search:

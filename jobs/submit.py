@@ -52,7 +52,7 @@ async def submit(
     take_over: TakeOver = _unattended,
 ) -> Submitted:
     """Without `start`, the batch does not run unless it already did. `owner` is a new batch's."""
-    store, submission = plan.store, plan.asked.submission
+    store, submission = plan.store, plan.submission
     async with store.turn(plan.job_name), store.turn(plan.row_names[0]):
         # A request that is sent again must not hold back a batch that has since been let go.
         if first := await store.first_sent(plan.questions(), submission):
@@ -83,7 +83,7 @@ async def _carry_out(
     if earlier.index and earlier.index.last_id != id:
         await earlier.index.hand_on(store, id, plan.keys)
     carried = await _carry_decisions(plan, last.id, id) if last and last.id != id else Carried()
-    if label := plan.asked.submission.label:
+    if label := plan.submission.label:
         await store.batches.label(id, label)
     await plan.recipe.keep_with(store, id)
     await store.batches.name(id, *plan.names)
@@ -92,7 +92,7 @@ async def _carry_out(
     done.replaced_id = earlier.replaced_id if out else None
     if done.replaced_id and last and not last.is_the_originals:
         done.is_replaced_stopped = await _stop(store, done.replaced_id, id, take_over)
-    done.notes = await plan.explain(earlier, done.batch.counts["queued"])
+    done.notes = await plan.explain(earlier, await plan.outlooks_of(id))
     done.notes += notes.of_edits(carried)
     await _note_doubts(store, done, earlier)
     return done
@@ -109,7 +109,7 @@ async def _resume(plan: Plan, earlier: Earlier) -> str:
     store, [source] = plan.store, earlier.sources
     await store.batches.reinstate(id := source.id)
     await store.batches.configure(id, _settings(plan, earlier).changeable())
-    for name, content in plan.asked.submission.files.items():  # Its other sheets may have changed.
+    for name, content in plan.submission.files.items():  # Its other sheets may have changed.
         if content != await store.files.get(id, name):
             await store.files.put(id, name, BytesIO(content))
     return id
@@ -125,7 +125,7 @@ async def _make(plan: Plan, earlier: Earlier, owner: str | None) -> str:
         before = Settings.model_validate((await store.batches.get(id)).settings)
         settings = before.changeable().overlaid(settings)
     submission = replace(
-        plan.asked.submission, settings=settings, owner=owner, paused=True, idempotency_key=None
+        plan.submission, settings=settings, owner=owner, paused=True, idempotency_key=None
     )
     new = (await store.submit(plan.questions(), submission)).id
     await plan.recipe.keep_with(store, new)
@@ -143,7 +143,7 @@ async def _make(plan: Plan, earlier: Earlier, owner: str | None) -> str:
 
 def _settings(plan: Plan, earlier: Earlier) -> Settings:
     """Leaving a parameter out is a change too, so the batch must lose it."""
-    settings = plan.asked.submission.settings
+    settings = plan.submission.settings
     return Settings(params={}).overlaid(settings) if earlier.change.params else settings
 
 

@@ -22,6 +22,7 @@ from ..jobs.reuse.out_names import is_marked, last_written_to
 from ..jobs.reuse.recipe import LOCAL, Recipe, go_on_with
 from ..store.records import Batch
 from ..store.store import Store
+from ..store.submitting import Submission
 from ..workers.config import WorkerConfig
 from ..workers.served_agents import NO_AGENTS, Agents
 from .locks import locked
@@ -57,20 +58,22 @@ def new_own_worker(
     home: Path,
     options: Mapping[str, Any],
     job: Job,
-    settings: Settings,
+    submission: Submission,
     tell: Tell,
     objects: Agents = NO_AGENTS,
 ) -> tuple[OwnWorker, Recipe]:
     """With it, what its answers will be worked out from. `options` are a WorkerConfig's."""
     base = WorkerConfig(owner=secrets.token_hex(6), home=home.resolve(), grace=TIMING.landing_s)
     config = base.model_copy(update=options)
-    config, plan = check_own_worker(config, job.agent, settings, tell, objects)
+    config, plan, columns = check_own_worker(
+        config, job.agent, submission.settings, submission.columns, tell, objects
+    )
     if not job.file.dry_run:
         check_model(config, plan)
-    return OwnWorker(worker=config, folder=Path.cwd()), _recipe(config, job.agent, plan)
+    return OwnWorker(worker=config, folder=Path.cwd()), _recipe(config, job.agent, plan, columns)
 
 
-def _recipe(config: WorkerConfig, agent: str, plan: Plan) -> Recipe:
+def _recipe(config: WorkerConfig, agent: str, plan: Plan, columns: list[Plan]) -> Recipe:
     """A file is named from the home, so that a project's folder can be moved."""
     files = [path.expanduser().resolve() for path in (config.tools, config.mcp) if path]
     sources: list[object] = [config.tools and os.path.relpath(files[0], config.home)]
@@ -84,7 +87,9 @@ def _recipe(config: WorkerConfig, agent: str, plan: Plan) -> Recipe:
         sources.append({name: [s.command, s.args, s.cwd, s.url] for name, s in servers})
         files += sorted({script for _, s in servers for script in s.scripts}, key=Path.read_bytes)
     provider = LOCAL if config.local else plan.model.provider.name
-    return Recipe.of_plan(agent, plan, sources, [path.read_bytes() for path in files], provider)
+    return Recipe.of_plan(
+        agent, plan, columns, sources, [path.read_bytes() for path in files], provider
+    )
 
 
 async def _own_worker_of(here: Session, batch_id: str) -> OwnWorker | None:
@@ -133,9 +138,13 @@ async def revived(
             settings = Settings.model_validate(batch.settings).overlaid(changes)
             config = own.worker.model_copy(update=options)
             await refuse_to_drop_approvals(here.store, batch.id, config)
-            own.worker, plan = check_own_worker(config, batch.agent, settings, here.tell)
+            own.worker, plan, columns = check_own_worker(
+                config, batch.agent, settings, details.columns, here.tell
+            )
             check_model(own.worker, plan)
-            for note in await go_on_with(here.store, batch, _recipe(own.worker, batch.agent, plan)):
+            for note in await go_on_with(
+                here.store, batch, _recipe(own.worker, batch.agent, plan, columns)
+            ):
                 here.tell(note)
             await keep_approvals(here.store, batch.id, config)
             await own.keep_with(here, batch.id)

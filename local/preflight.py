@@ -1,9 +1,11 @@
 """Finds what is wrong with a worker's files and settings before anything starts or is paid for."""
 
 import time
+from collections.abc import Sequence
 
 from ..agent import Agent, mcp_tools
 from ..agent.plan import Plan
+from ..core.columns import Column
 from ..core.errors import Refusal
 from ..core.settings import Settings
 from ..core.words import the
@@ -33,12 +35,16 @@ def check_own_worker(
     config: WorkerConfig,
     agent: str,
     settings: Settings,
+    columns: Sequence[Column],
     tell: Tell,
     objects: Agents = NO_AGENTS,
     *,
     has_files: bool = True,
-) -> tuple[WorkerConfig, Plan]:
-    """For a command's own worker. Returns the config, completed, and the plan that it will run."""
+) -> tuple[WorkerConfig, Plan, list[Plan]]:
+    """For a command's own worker. Returns the config, completed, and the plan that it will run.
+
+    For a grid that is only the agent's own, and each column's plan follows.
+    """
     _warn_of_tracing(tell)
     agents = _load(config, tell, objects)
     if agent not in agents:
@@ -46,15 +52,21 @@ def check_own_worker(
             f"There is no agent named {agent!r}. The agents are: {', '.join(agents)}."
             f" Define others in a file, and give it with {the.agents}."
         )
-    config = _with_local_model(
-        config, config.local or settings.given().get("model", agents[agent].model)
-    )
-    try:
-        agents = _load(config, tell, objects) if config.local else agents
-        plan = plan_for(agents[agent], settings, has_files=has_files)
-    except ValueError as error:
-        raise Refusal(error) from None
-    return config, plan
+    own = [settings.overlaid(column.settings) for column in columns]
+    models = {each.given().get("model", agents[agent].model) for each in own or [settings]}
+    if len(models) > 1 and any(map(is_local, models)):
+        raise Refusal("A local model must be that of every column, or of none.")
+    config = _with_local_model(config, config.local or min(models))
+    chosen = (_load(config, tell, objects) if config.local else agents)[agent]
+
+    def checked(settings: Settings, where: str = "") -> Plan:
+        try:
+            return plan_for(chosen, settings, has_files=has_files)
+        except ValueError as error:
+            raise Refusal(where + Refusal(error).message) from None
+
+    plans = [checked(s, f'In the column "{c.name}": ') for s, c in zip(own, columns, strict=True)]
+    return config, chosen.plan() if columns else checked(settings), plans
 
 
 def check_model(config: WorkerConfig, plan: Plan) -> None:

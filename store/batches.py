@@ -10,11 +10,13 @@ from typing import get_args
 from pydantic_core import from_json, to_json
 
 from ..agent.models.meter import STATED
+from ..core.columns import OF_THE_BATCH
 from ..core.reasons import RETRY_REASONS, WAITS
-from ..core.setting_list import SETTINGS
+from ..core.setting_list import LIMITS, SETTINGS
 from ..core.settings import Settings
-from ..core.words import COMMAND, count, only
+from ..core.words import COMMAND, count, mention, only
 from . import marks, unpriced
+from .cells import Cells
 from .connection.link import Argument, Link, pairs
 from .connection.notifications import Notifications
 from .connection.scripts import Value
@@ -97,6 +99,7 @@ class Batches:
         await self._steer(id, "pause", reason="user", message="", insist=insist)
 
     async def resume(self, id: str) -> None:
+        await Cells(self._link).refresh(locate(id)[0])
         await self._steer(id, "resume", row=locate(id)[1])
 
     async def sample(self, id: str, rows: Sequence[int]) -> None:
@@ -163,6 +166,11 @@ class Batches:
             changed = {name for name, value in changes.given().items() if value != old.get(name)}
             if not changed:
                 break
+            if batch.columns and (own := sorted(changed - {*LIMITS, *OF_THE_BATCH})):
+                raise Conflict(
+                    f"Each column of {batch_id} has its own {mention(own[0])}. Change it in the"
+                    " job, and run that again: only what it changes is paid for."
+                )
             if fixed := sorted(name for name in changed if SETTINGS[name].about.fixed):
                 raise Conflict(f"A batch cannot change its {fixed[0]}. Submit a new batch.")
             if "model" in changed and (batch.tokens or batch.counts["running"]):
@@ -282,7 +290,7 @@ def _batch(
     parked: dict[str, int] = {}
     for mark, (status, reason) in marks.MARKS.items():
         counts[status] += number(mark)
-        if reason and number(mark):
+        if reason and number(mark) and mark != marks.SKIPPED:
             (parked if status == "queued" else reasons)[reason] = number(mark)
     settings = from_json(fields["settings"])
     running = text("state") == "running"
@@ -313,6 +321,8 @@ def _batch(
             "is_waiting": is_waiting,
             "sample": number("sample"),
             "held": number("h"),
+            "columns": from_json(text("column_names") or "[]"),
+            "skipped": number(marks.SKIPPED),
             "file_notes": from_json(text("file_notes") or "[]"),
             "total": number("total"),
             "counts": counts,

@@ -1,9 +1,11 @@
 """What a batch holds for askq's own use."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from ..core.columns import Column
 from ..core.field_list import parse_fields
 from ..core.settings import Settings
 from ..scoring.rule import Rule
@@ -44,6 +46,31 @@ class Details(NamedTuple):
     """Of a typed answer, whoever gave it. Empty if there is none."""
     slow_pattern: str
     """Why nothing is scored until it is given another pattern, if that is so."""
+    columns: Sequence[Column] = ()
+    """Those of a grid, whose types and ways of scoring are theirs: see `of_column`."""
+
+    @property
+    def width(self) -> int:
+        """How many runs each row has."""
+        return len(self.columns) or self.repeat
+
+    def of_run(self, number: int) -> "Details":
+        return self.of_column((number - 1) % self.width)
+
+    def of_column(self, place: int) -> "Details":
+        """As if the batch had only that one."""
+        if not self.columns:
+            return self
+        column = self.columns[place]
+        settings, typed = column.settings, column.settings.answer_type()
+        patterns = settings.expected_pattern, settings.answer_pattern
+        return self._replace(
+            graded=bool(column.expected or settings.judge),
+            rule=Rule(typed.fields if typed else [], column.expected or "", *patterns),
+            judge=settings.judge or "",
+            checks_quotations=settings.cite,
+            schema=typed.schema if typed else {},
+        )
 
     @property
     def fields(self) -> list[str]:
@@ -97,4 +124,5 @@ async def read_details(link: Link, id: str) -> Details:
         own_schema=text("own_schema"),
         schema=schema or from_json(text("own_schema") or "{}"),
         slow_pattern=text(SLOW_PATTERN),
+        columns=[*map(Column.model_validate, from_json(text("columns") or "[]"))],
     )

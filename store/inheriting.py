@@ -1,16 +1,22 @@
 """Carries the runs of an earlier batch over to the rows of a new one that ask the same."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..core.columns import Column, in_order
 from . import marks, unpriced
 from .batches import Batches
+from .cells import Cells, Prepared, first_mark
 from .connection.link import Link
 from .ids import batch_key
+from .questions import Question
 from .records import Run
 from .row_keys import RowKeys
 from .runs import Runs
+
+_NOT_ASKED = ("skipped", "input_missing")
+"""Such a cell's log may still hold an answer to what it was asked before."""
 
 Vouch = Callable[[Sequence[Run]], Awaitable[Collection[int]]]
 """Gives the rows of those runs that may be kept."""
@@ -36,14 +42,100 @@ class Bequest(NamedTuple):
     """Otherwise only the mark is handed on."""
     is_personal: bool
     """A person has had a say in it, so it goes to that very row, or to none."""
+    answer: str | None
+    """Of a cell, since others may need it."""
+    needs_others: bool
+
+
+class _Offers:
+    """What one source has left."""
+
+    def __init__(self, source: Source, bequests: list[Bequest], placed: dict[int, Bequest]) -> None:
+        self.source, self._placed = source, placed
+        self.spare = {x.question: x.row for x in bequests if x.needs_others and x.has_run}
+        """The cells whose questions have not come up, but may once the inputs change."""
+        self._anyones = defaultdict[bytes, list[Bequest]](list)
+        for bequest in reversed(bequests):
+            if not bequest.is_personal:
+                self._anyones[bequest.question].append(bequest)
+
+    def take(self, number: int, question: bytes) -> Bequest | None:
+        own = self._placed.get(number)
+        if not (
+            offered := [own] if own and own.question == question else self._anyones.get(question)
+        ):
+            return None
+        self.spare.pop(question, None)
+        return offered.pop()
+
+
+class Paired(NamedTuple):
+    """A run of the new batch."""
+
+    number: int
+    question: Question
+    mark: str
+    """Before it takes anything."""
+    bequests: dict[Source, Bequest]
+    """The first that has anything to give is taken."""
+
+    @property
+    def first(self) -> Bequest | None:
+        return next(iter(self.bequests.values()), None)
+
+    @property
+    def last_mark(self) -> str:
+        return self.first.mark if self.first else self.mark
+
+
+class Pairing:
+    """Gives each run of a new batch, in their order, what earlier batches have for its question."""
+
+    def __init__(self, columns: Sequence[Column], offers: list[_Offers]) -> None:
+        self._columns, self.offers, self._order = columns, offers, in_order(columns) or [0]
+        self._row: list[Question] = []
+        self._before = 0
+
+    def of(self, questions: Iterable[Question]) -> Iterator[Paired]:
+        """A row's cells come once they have all been given."""
+        for question in questions:
+            self._row.append(question)
+            if len(self._row) == len(self._order):
+                row: dict[int, Paired] = {}
+                for place in self._order:
+                    row[place] = self._paired(place, row)
+                yield from (row[place] for place in sorted(row))
+                self._before, self._row = self._before + len(row), []
+
+    def _paired(self, place: int, row: dict[int, Paired]) -> Paired:
+        number, question = self._before + place + 1, self._row[place]
+        if (mark := first_mark(question)) == marks.INPUTS:
+            mark, question = self._by_its_inputs(place, row)
+        if mark != marks.QUEUED or not self.offers:
+            return Paired(number, question, mark, {})
+        digest = question.digest
+        taken = ((offers.source, offers.take(number, digest)) for offers in self.offers)
+        return Paired(number, question, mark, {source: each for source, each in taken if each})
+
+    def _by_its_inputs(self, place: int, row: dict[int, Paired]) -> tuple[str, Question]:
+        """As `mark_by_inputs` in the scripts, and then as a worker."""
+        column, question = self._columns[place], self._row[place]
+        ended = {row[needed].last_mark for needed in column.needs}
+        if ended & {marks.QUEUED, marks.INPUTS}:
+            return marks.INPUTS, question
+        if ended != {marks.UNGRADED}:
+            return marks.SKIPPED if marks.SKIPPED in ended else marks.NO_INPUT, question
+        answers = [first and first.answer for first in (row[at].first for at in column.needs)]
+        made = question.made_from(self._columns, place, answers)
+        return (marks.QUEUED, made) if made else (marks.SKIPPED, question)
 
 
 class Inheriting:
     def __init__(self, link: Link, batches: Batches, runs: Runs) -> None:
         self._link, self._batches, self._runs = link, batches, runs
 
-    async def bequests(self, source: Source, repeat: int) -> list[Bequest]:
-        """What it has for a batch that asks each row so often. This changes nothing."""
+    async def _bequests(self, source: Source, repeat: int) -> list[Bequest]:
+        """What it has for a batch that asks each row so often."""
         id, vouch = source.id, source.vouch
         called_off, waves_sent = await self._link.call(
             "HMGET", batch_key(id), "called_off", "waves_sent"
@@ -59,6 +151,8 @@ class Inheriting:
             return source.is_latest or was_called_off or run.row in cancelled
 
         def is_of_use(run: Run) -> bool:
+            if run.reason in _NOT_ASKED:
+                return run.iterations > 0 and not source.only_lends
             if source.only_lends and run.status != "succeeded":
                 return False
             if vouch and run.edited and not run.model_status:
@@ -74,8 +168,17 @@ class Inheriting:
             for run, question in page:
                 if run.row in kept or stays_cancelled(run):
                     mark = marks.CANCELLED if stays_cancelled(run) else _mark(run) or marks.QUEUED
-                    is_personal = run.edited or run.row in cancelled
-                    found += [Bequest(question.digest, run.row, mark, run.row in kept, is_personal)]
+                    found.append(
+                        Bequest(
+                            question=question.digest,
+                            row=run.row,
+                            mark=mark,
+                            has_run=run.row in kept,
+                            is_personal=run.edited or run.row in cancelled,
+                            answer=run.answer if question.recipe else None,
+                            needs_others=bool(question.parts),
+                        )
+                    )
         return found
 
     async def inherit(self, id: str, *sources: Source) -> None:
@@ -90,41 +193,54 @@ class Inheriting:
                 await self._link.script(
                     "replace", batch=batch_key(id), earlier=batch_key(source.id)
                 )
-        for source in sources:
-            await self._copy_runs(id, source)
-
-    async def _copy_runs(self, id: str, source: Source) -> None:
-        key, earlier = batch_key(id), batch_key(source.id)
-        bequests = await self.bequests(source, (await self._batches.details(id)).repeat)
-        anyones = defaultdict[bytes, list[Bequest]](list)
-        for bequest in reversed(bequests):
-            if not bequest.is_personal:
-                anyones[bequest.question].append(bequest)
-        personal = await self._placed([b for b in bequests if b.is_personal], source.id, id)
+        if not sources:
+            return
+        details, cells = await self._batches.details(id), Cells(self._link)
+        pairing = await self.pairing(
+            sources, details.columns, details.repeat, lambda: RowKeys.of(self._runs, id, details)
+        )
         async for page in self._runs.all(id):
-            copies: list[tuple[int, int, str]] = []
-            for run, question in page:
-                own, digest = personal.get(run.row), question.digest
-                if offered := [own] if own and own.question == digest else anyones.get(digest):
-                    bequest = offered.pop()
-                    copies += [(run.row, bequest.row if bequest.has_run else 0, bequest.mark)]
-            heirs = await self._link.script("inherit", batch=key, earlier=earlier, copies=copies)
-            if not source.only_lends:
-                await self._link.script("shrink.hand_on", batch=earlier, heirs=heirs)
+            paired = [*pairing.of(question for _, question in page)]
+            decided = (x for x in paired if x.question.parts and x.mark != marks.INPUTS)
+            await cells.prepare(id, [Prepared(x.number, x.mark, x.question) for x in decided])
+            for source in sources:
+                await self._copy_runs(id, source, paired)
+        for source in (each for each in sources if not each.vouch):
+            await cells.take_known(id, source.id, is_moved=not source.only_lends)
+        for offers in reversed(pairing.offers):
+            await cells.remember(id, offers.source.id, offers.spare if details.columns else {})
 
-    async def _placed(self, bequests: list[Bequest], old_id: str, id: str) -> dict[int, Bequest]:
-        """By the row of the new batch that each belongs to."""
-        if not bequests:
-            return {}
-        old, new = [
-            await RowKeys.of(self._runs, each, (await self._batches.details(each)).repeat)
-            for each in (old_id, id)
-        ]
-        return {new.find(old.key(bequest.row)) or 0: bequest for bequest in bequests}
+    async def pairing(
+        self,
+        sources: Iterable[Source],
+        columns: Sequence[Column],
+        repeat: int,
+        row_keys: Callable[[], Awaitable[RowKeys]],
+    ) -> Pairing:
+        """For a new batch, which need not be stored. This changes nothing."""
+        offers, keys = list[_Offers](), None
+        for source in sources:
+            bequests, placed = await self._bequests(source, repeat), dict[int, Bequest]()
+            if personal := [each for each in bequests if each.is_personal]:
+                keys = keys or await row_keys()
+                old = await RowKeys.of(
+                    self._runs, source.id, await self._batches.details(source.id)
+                )
+                placed = {keys.find(old.key(each.row)) or 0: each for each in personal}
+            offers.append(_Offers(source, bequests, placed))
+        return Pairing(columns, offers)
+
+    async def _copy_runs(self, id: str, source: Source, paired: list[Paired]) -> None:
+        key, earlier = batch_key(id), batch_key(source.id)
+        taken = ((run.number, run.bequests.get(source)) for run in paired)
+        copies = [(number, x.row if x.has_run else 0, x.mark) for number, x in taken if x]
+        heirs = await self._link.script("inherit", batch=key, earlier=earlier, copies=copies)
+        if not source.only_lends:
+            await self._link.script("shrink.hand_on", batch=earlier, heirs=heirs)
 
 
 def _mark(run: Run) -> str:
     """Before it is scored. Empty if there is nothing to keep."""
-    if run.ended and run.status != "cancelled":
+    if run.ended and run.status != "cancelled" and run.reason not in _NOT_ASKED:
         return marks.ending(run.reason, None)
     return marks.QUEUED if run.iterations else ""

@@ -1,6 +1,7 @@
 """One worker's hold on one run. Every write carries its token, and Redis checks it."""
 
 import asyncio
+import hashlib
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,12 +20,19 @@ from .errors import UNREADABLE
 from .gate.arguments import Ending, Settlement
 from .ids import batch_key, locate_run
 from .questions import Question
+from .runs import answer_of
 
 
 class Claim(NamedTuple):
     settings_version: int
     question: Question
     steps: list[Step]
+    place: int = 0
+    """Of its column."""
+    inputs: Sequence[str | None] = ()
+    """The answers of the cells that it needs."""
+    known: End | None = None
+    """An ending that the job has had for its question."""
 
 
 class Lease:
@@ -52,7 +60,7 @@ class Lease:
         """
         if not (found := await self.script("claim", worker=worker)):
             return None
-        version, question, steps, first_id = found
+        version, question, steps, first_id, place, inputs = found
         self.first_id = first_id.decode()
         self._length = len(steps)
         self._has_packed = any(map(packing.is_packed, steps))
@@ -65,7 +73,8 @@ class Lease:
                 await self.append(end, marks.ending(end.reason, None))
             await self.release()
             return None
-        return Claim(version, Question.loads(question), steps)
+        answers = [answer_of(*each) for each in inputs]
+        return Claim(version, Question.loads(question), steps, place, answers)
 
     async def append(self, step: Step, mark: str = "", settled: Settlement | None = None) -> None:
         index, self._length = self._length, self._length + 1
@@ -73,7 +82,8 @@ class Lease:
         self._has_packed |= packing.is_packed(text)
         ending = None
         if mark and isinstance(step, End):
-            ending = Ending(mark, step.reason, any(step.needs_review) and not step.reason)
+            value = mark if step.reason else hashlib.sha1((step.answer or "").encode()).hexdigest()
+            ending = Ending(mark, step.reason, any(step.needs_review) and not step.reason, value)
         halt: bytes = await self.script(
             "append",
             index=index,

@@ -10,6 +10,7 @@ from ..core.reasons import REASONS, WAITS
 from .records import RunStatus
 
 QUEUED, HELD, CANCELLED, CORRECT, INCORRECT, UNGRADED = "q", "h", "c", "y", "n", "s"
+SKIPPED, INPUTS, NO_INPUT = "k", WAITS["inputs"].mark, REASONS["input_missing"].mark
 
 MARKS: dict[str, tuple[RunStatus, str | None]] = {
     QUEUED: ("queued", None),
@@ -20,6 +21,7 @@ MARKS: dict[str, tuple[RunStatus, str | None]] = {
     UNGRADED: ("succeeded", None),
     CORRECT: ("succeeded", None),
     INCORRECT: ("succeeded", None),
+    SKIPPED: ("succeeded", "skipped"),
     **{reason.mark: (reason.status, name) for name, reason in REASONS.items()},
 }
 RETRYABLE: tuple[RunStatus, ...] = ("stopped", "failed", "cancelled")

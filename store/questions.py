@@ -13,6 +13,7 @@ from ..agent.state import AgentState, Turn
 from ..agent.steps import Step
 from ..core.answer_type import Choices
 from ..core.cell_rules import CellRule, misfit
+from ..core.columns import Column
 from .packing import unpack
 
 _FIRST_FIELDS = 4
@@ -66,6 +67,16 @@ class Question(NamedTuple):
         asked = self._replace(cells="", expected=None, rubric_cells={}, parts=(), compared={})
         asked = asked._replace(readings=()) if self.readings else asked
         return hashlib.blake2b(asked.dumps(), digest_size=16).digest()
+
+    def made_from(
+        self, columns: Sequence[Column], place: int, answers: Sequence[str | None]
+    ) -> Self | None:
+        """For a cell, given the answers of those that it needs. None if it is not to be asked."""
+        values = {**self.compared}
+        for needed, answer in zip(columns[place].needs, answers, strict=True):
+            values |= columns[needed].values_in(answer)
+        text = columns[place].question(self.parts, values)
+        return None if text is None else self._replace(text=text)
 
     def misfit(self, answer: str, fields: Collection[str] | None = None) -> str:
         """Why the row's cells would refuse a typed answer, or these of its fields."""

@@ -43,6 +43,8 @@ class Run(Record):
     batch_id: str
     row: int
     """Its place in the batch, from 1."""
+    column: str | None = None
+    """For a cell of a grid. Each row of the file then has a run for each column."""
     status: RunStatus
     reason: str | None
     question: str
@@ -159,6 +161,10 @@ class Batch(Record):
     """It is running, but replies are not coming, so it has no rate and no estimate."""
     sample: int = 0
     """How many of its runs were last chosen to be tried first."""
+    columns: list[str] = []  # noqa: RUF012
+    """Those of a grid. Its runs are cells, and all its counts are of those."""
+    skipped: int = 0
+    """How many of the succeeded runs were not asked, since their condition was false."""
     held: int = 0
     """How many of the queued runs are held back until it is resumed."""
     file_notes: list[Message] = []  # noqa: RUF012

@@ -3,10 +3,14 @@
 import hashlib
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 from pydantic_core import to_json
 
+from ..core.columns import Column
+from .details import Details
+from .questions import Question
 from .runs import Runs
 
 
@@ -22,22 +26,43 @@ class RowKey(NamedTuple):
 
 
 class RowKeys:
-    """Of one batch. A row is given by the number of any of its runs, and found as its first."""
+    """Of one batch. A row is given by the number of any of its runs, and found as its first.
 
-    def __init__(self, repeat: int) -> None:
-        self._repeat = repeat
+    In a grid each cell counts as a row, and is told from its neighbours by its column's name.
+    """
+
+    def __init__(self, repeat: int, columns: Sequence[Column]) -> None:
+        self._repeat, self._names = repeat, [column.name for column in columns]
         self._digests: list[tuple[int, int]] = []
         self._rows = defaultdict[int, list[int]](list)
+        self._row: list[Question] = []
 
     @classmethod
-    async def of(cls, runs: Runs, batch_id: str, repeat: int) -> Self:
-        keys = cls(repeat)
+    async def of(cls, runs: Runs, batch_id: str, details: Details) -> Self:
+        keys = cls(details.repeat, details.columns)
         async for page in runs.all(batch_id):
-            for run, question in page:
-                if (run.row - 1) % repeat == 0:
-                    asked = [question.text, question.messages, question.attachments]
-                    keys._add(_digest(asked), _digest([question.cells, *asked]))
+            keys.add(question for _, question in page)
         return keys
+
+    def add(self, questions: Iterable[Question]) -> Self:
+        """One for each run."""
+        for question in questions:
+            self._row.append(question)
+            if len(self._row) == (len(self._names) or self._repeat):
+                self._add_row()
+                self._row = []
+        return self
+
+    def _add_row(self) -> None:
+        first = self._row[0]
+        if not self._names:
+            asked = [first.text, first.messages, first.attachments]
+            return self._add(_digest(asked), _digest([first.cells, *asked]))
+        asked = _digest([[cell.parts or cell.text for cell in self._row], first.attachments])
+        whole = _digest([first.cells, first.attachments, "whole"])
+        for name in self._names:
+            self._add(_digest([name, asked]), _digest([name, whole]))
+        return None
 
     def key(self, run_number: int) -> RowKey:
         asked, whole = self._digests[row := (run_number - 1) // self._repeat]

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from ..agent.steps import End, Step, load_step
+from ..core.reasons import REASONS
 from . import marks
 from .connection.link import Link, pairs
 from .connection.notifications import Notifications
@@ -164,7 +165,9 @@ class Runs:
         )
         if not found:
             raise NotFound(batch_id)
-        return found[0], [_run(batch_id, each, found[2]) for each in found[1]]
+        next_row, runs, metadata, names = found
+        names = from_json(names or "[]")
+        return next_row, [_run(batch_id, each, metadata, names) for each in runs]
 
 
 async def unbundle(link: Link, id: str) -> None:
@@ -176,12 +179,19 @@ async def unbundle(link: Link, id: str) -> None:
         await link.script("shrink.unbundle", batch=batch_key(batch_id), row=row, steps=steps)
 
 
-def _run(batch_id: str, found: list[Any], metadata: bytes | None) -> tuple[Run, Question]:
+def answer_of(row: int, mark: bytes, ending: bytes, fields: list[bytes]) -> str | None:
+    """A run's, as a person may have left it."""
+    return _run("batch_", [row, mark, b'[""]', ending, fields], None, ())[0].answer
+
+
+def _run(
+    batch_id: str, found: list[Any], metadata: bytes | None, columns: Sequence[str]
+) -> tuple[Run, Question]:
     row, mark, fields = found[0], found[1].decode(), pairs(found[4])
     question = Question.loads(found[2])
     end = End.model_validate_json(unpack(found[3])) if found[3] else _NO_END
     status, reason = marks.MARKS[mark]
-    error = end.error
+    error = REASONS[reason].words if reason == "input_missing" else end.error
     if status != "succeeded" and fields.get("stand_in"):
         end = End.model_validate_json(unpack(fields["stand_in"]))
     tool_errors = int(fields.get("tool_errors", 0))
@@ -189,6 +199,7 @@ def _run(batch_id: str, found: list[Any], metadata: bytes | None) -> tuple[Run, 
         id=run_id(batch_id, row),
         batch_id=batch_id,
         row=row,
+        column=columns[(row - 1) % len(columns)] if columns else None,
         status=status,
         reason=reason,
         question=question.text,
@@ -210,6 +221,8 @@ def _run(batch_id: str, found: list[Any], metadata: bytes | None) -> tuple[Run, 
         judge_reason=fields.get("judge_reason", b"").decode() or None,
         metadata=from_json(metadata) if metadata else {},
     )
+    if "stale" in fields and status == "succeeded":
+        run.needs_review = [*run.needs_review, "outdated"]
     if "edit" in fields:
         run = _edited(run, end, fields)
         # The workbook may have gained its validation since.

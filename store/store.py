@@ -9,6 +9,7 @@ from typing import Self
 
 from . import migrations
 from .batches import Batches
+from .cells import Cells
 from .connection import health
 from .connection.disk import on_disk
 from .connection.link import Link
@@ -38,6 +39,7 @@ class Store:
         self.batches = Batches(self.link, self.notifications)
         self.runs = Runs(self.link, self.notifications)
         self.approvals = Approvals(self.link)
+        self.cells = Cells(self.link)
         self.fleet = Fleet(self.link)
         self.scores = Scores(self.link)
         self.space = Space(self.link, url)

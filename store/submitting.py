@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,8 +12,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from ..core.columns import Column
 from ..core.settings import Settings
-from . import packing
+from . import cells, packing
 from .batches import name_key, purge, stored
 from .connection import health
 from .connection.link import Argument, Link
@@ -34,6 +36,7 @@ _LABEL = re.compile(r"\w[\w .+=@-]{0,99}")
 class Submission:
     agent: str = "default"
     settings: Settings = field(default_factory=Settings)
+    columns: Sequence[Column] = ()
     name: str = ""
     layout: str = ""
     graded: bool = False
@@ -72,27 +75,36 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
         return first
     id, s = new_batch_id(), submission
     key, fingerprint = batch_key(id), _fingerprint_so_far(s)
-    sealed, total, duplicates = b"", 0, Duplicates(s.settings.repeat)
+    sealed, total, duplicates, marks = b"", 0, Duplicates(s.settings.repeat), list[str]()
+
+    def marked(questions: Iterable[Question]) -> Iterator[Question]:
+        for question in questions:
+            marks.append(cells.first_mark(question))
+            yield question
+
     try:
         await link.script("submit.draft", batch=key, fields=_what_is_asked(s) + _how_it_is_kept(s))
         for file_name, content in s.files.items():
             await health.check_room(link, len(content))
             await Files(link).put(id, file_name, BytesIO(content))
         await attach(link, key, s.attachments)
-        for chunk in _chunks(duplicates.among(questions)):
+        for chunk in _chunks(marked(duplicates.among(questions))):
             fingerprint.update(b"".join(chunk))
             await health.check_room(link, (total + len(chunk)) * RUN_BYTES)
             await _write_rows(link, key, total + 1, chunk)
             await duplicates.write(link, key)
             if (total := total + len(chunk)) > MOST_RUNS:
-                raise Conflict(f"With its repeats, a batch may hold {MOST_RUNS:,} runs. Split it.")
+                raise Conflict(
+                    f"With its repeats or columns, a batch may hold {MOST_RUNS:,} runs. Split it."
+                )
         if not total:
             raise Conflict("There are no questions to answer.")
         state, name = "paused" if s.paused else "running", _key_name(s)
         sealed = await link.script(
             "submit.seal",
             batch=key,
-            total=total,
+            marks="".join(cells.with_skips_passed_on(marks, s.columns)),
+            counts=Counter(marks),
             state=state,
             fingerprint=fingerprint.digest(),
             name=name,
@@ -153,6 +165,7 @@ def _fingerprint_so_far(s: Submission) -> "hashlib._Hash":  # pyright: ignore[re
 
 def _what_is_asked(s: Submission) -> list[Argument]:
     fields = ["agent", s.agent, "layout", s.layout, "graded", int(s.graded), *stored(s.settings)]
+    fields += cells.stored(s.columns)
     return [*fields, "metadata", to_json(s.metadata)] if s.metadata else fields
 
 

@@ -73,14 +73,14 @@ def _check_run(id, mark, run, steps):
     cost = sum(round(r.get("cost_usd", 0) * 1e9) for r in replies)
     if run["pruned"]:
         assert steps[0].get("status") == "succeeded", id
-        assert len(steps) == 1 or steps[1].get("afresh"), id
+        assert len(steps) == 1 or steps[1]["kind"] == "reopened", id
     else:
         assert (run["tokens"], run["cost"] - run["lost"] - run["unlogged"]) == (tokens, cost), id
     assert run["bundled"] in (0, len(steps) - 1), id
     kinds = [step["kind"] for step in steps if step["kind"] in ("end", "reopened")]
     assert "end end" not in " ".join(kinds), f"{id} has ended twice"
     status, reason = MARKS[mark]
-    if status in ("succeeded", "stopped", "failed"):
+    if status in ("succeeded", "stopped", "failed") and mark not in "kN":
         assert (steps[-1].get("status"), steps[-1].get("reason")) == (status, reason), id
         assert not run["worker"], id
     assert run["worker"] or mark != "r", f"{id} is running nowhere"

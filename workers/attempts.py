@@ -17,6 +17,7 @@ from ..store.membership import Membership
 from ..store.parking.duplicates import borrowed_ending
 from ..store.parking.outside import FleetOutside
 from .batch_plans import BatchPlan, BatchPlans, with_choices
+from .cells import with_question
 from .grading import Grading
 from .outcomes import Outcome
 from .traces import tracing_if_asked
@@ -80,11 +81,16 @@ class Attempts:
         if self._closed:
             lease.leave("shutdown")
         try:
-            async with self._plans.using(lease.batch_id, claim.settings_version) as shared:
+            async with self._plans.using(
+                lease.batch_id, claim.settings_version, claim.place
+            ) as shared:
                 if not shared:
                     raise lease.leave("paused")
-                end = await self._work(lease, claim, shared)
-            return Outcome.of(end)
+                if asked := await _if_to_be_asked(lease, claim, shared):
+                    return Outcome.of(await self._work(lease, asked, shared))
+                await lease.script("attempt.skip")
+                await lease.release()  # In case it was cancelled meanwhile.
+                return Outcome("succeeded", "skipped", "Its condition is false.")
         except (Suspended, asyncio.CancelledError):
             pass
         except NotFound:  # Its batch has been deleted since the claim.
@@ -108,7 +114,7 @@ class Attempts:
             not claim.steps,
             grading.grade,
         )
-        if end := grading.ending:
+        if end := grading.ending or claim.known:
             await gate.record(end)
             return end
         if shared.plan.settings.dedupe and (end := await borrowed_ending(lease, claim.steps)):
@@ -132,5 +138,15 @@ class Attempts:
             log.exception("The run crashed", extra={"run": lease.run_id, "batch": lease.batch_id})
         assert state.attempt.end
         if state.status == "succeeded":
-            await lease.put_away(state.steps, keep=shared.plan.settings.keep_logs == "all")
+            keep = shared.plan.settings.keep_logs == "all"
+            if not (keep and question.parts):  # A script may queue it again, and cannot unbundle.
+                await lease.put_away(state.steps, keep=keep)
         return state.attempt.end
+
+
+async def _if_to_be_asked(lease: Lease, claim: Claim, shared: BatchPlan) -> Claim | None:
+    if claim.question.is_skipped:
+        return None
+    if not claim.question.parts:
+        return claim
+    return await with_question(lease, claim, shared.grader.details.columns)

@@ -59,20 +59,22 @@ class BatchPlans:
         self, member: Membership, agents: Mapping[str, Agent], keep_days: float | None
     ) -> None:
         self._member, self._agents, self._keep_days = member, agents, keep_days
-        self._plans: dict[tuple[str, int], asyncio.Task[BatchPlan | None]] = {}
+        self._plans: dict[tuple[str, int, int], asyncio.Task[BatchPlan | None]] = {}
         self._filling = Filling(member.attachment)
         self.shelf = Shelf(member.attachment)
-        self._users: Counter[tuple[str, int]] = Counter()
-        self.lines: dict[tuple[str, int], WaitingRuns] = {}
-        """By batch and the version of its settings."""
+        self._users: Counter[tuple[str, int, int]] = Counter()
+        self.lines: dict[tuple[str, int, int], WaitingRuns] = {}
+        """By batch, the version of its settings, and column."""
 
     @asynccontextmanager
-    async def using(self, batch_id: str, version: int) -> AsyncGenerator[BatchPlan | None]:
+    async def using(
+        self, batch_id: str, version: int, place: int = 0
+    ) -> AsyncGenerator[BatchPlan | None]:
         """None if the batch's settings cannot work. It is then paused."""
-        key = (batch_id, version)
+        key = (batch_id, version, place)
         if key not in self._plans:
             self.lines[key] = WaitingRuns()
-            self._plans[key] = asyncio.create_task(self._prepare(batch_id, self.lines[key]))
+            self._plans[key] = asyncio.create_task(self._prepare(batch_id, place, self.lines[key]))
         self._users[key] += 1
         try:
             task = self._plans[key]
@@ -82,14 +84,19 @@ class BatchPlans:
             if not self._users[key]:
                 del self._users[key], self._plans[key], self.lines[key]
 
-    async def _prepare(self, batch_id: str, line: WaitingRuns) -> BatchPlan | None:
+    async def _prepare(self, batch_id: str, place: int, line: WaitingRuns) -> BatchPlan | None:
         try:
             name, settings = await self._member.settings(batch_id)
+            details = await self._member.details(batch_id)
+            if columns := details.columns:
+                settings = settings.overlaid(columns[place].settings)
             if name not in self._agents:
                 raise ValueError(f"The worker has no agent named {name!r}.")
             has_files = await self._member.has_attachments(batch_id)
             plan = plan_for(self._agents[name], settings, has_files=has_files)
-            await self._member.price_earlier_calls(batch_id, plan.settings)
+            is_one_price = len({(each.settings.model, each.settings.price) for each in columns}) < 2
+            priced = plan.settings if is_one_price else settings.model_copy(update={"price": None})
+            await self._member.price_earlier_calls(batch_id, priced)
             if settings.tier == "batch" and await plan.model.batch_api.is_missing():
                 raise Refusal(
                     f"The server at {plan.model.provider.url_name} has no Batch API"
@@ -101,9 +108,10 @@ class BatchPlans:
             return None
         plan.model.filling = self._filling
         cites = any(tool.cites for tool in plan.tools.values())
-        fields = plan.answer_type.fields if plan.answer_type else []
+        typed = None if columns else plan.answer_type
+        fields = typed.fields if typed else []
         is_own = settings.fields is None and settings.answer_schema is None
-        own = plan.answer_type.schema if plan.answer_type and is_own else None
+        own = typed.schema if typed and is_own else None
         await self._member.describe(batch_id, fields, cites, plan.model.gate, self._keep_days, own)
-        grader = Grader(await self._member.details(batch_id))
+        grader = Grader((await self._member.details(batch_id)).of_column(place))
         return BatchPlan(plan, settings.max_cost is not None, line, grader)

@@ -34,7 +34,7 @@ async def converse(question: str | None, job: Job, work: Work, place: Place) -> 
     """Without a question, a conversation."""
     if question is not None and not question.strip():
         raise Refusal("The question is empty.")
-    own, _ = option_values.own_worker(work, place, job, job.settings)
+    own, _ = option_values.own_worker(work, place, job, submission_of(job))
     owner = own and own.worker.owner
     async with session(place, starts_work=True) as here, owning(here, owner, 0):
         asker = _Asker(here, own, replace(submission_of(job), owner=owner))

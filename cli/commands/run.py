@@ -33,7 +33,7 @@ async def run(
     out = checked_out(None if name == "-" else Path(name), given_out, file.sheet.layout, work.docs)
     if job.file.dry_run and not has_store(place.redis, place.home):
         return show(dry_run_text(file.preview()))
-    own, recipe = option_values.own_worker(work, place, file.job, file.submission.settings)
+    own, recipe = option_values.own_worker(work, place, file.job, file.submission)
     async with session(place, starts_work=not job.file.dry_run) as here:
         plan = await planned(here, file, recipe, out)
         if job.file.dry_run:

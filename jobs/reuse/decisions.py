@@ -60,7 +60,7 @@ async def decisions_in(
     if not (cancelled or await store.edits.exist(batch_id)):
         return found
     details, batch = await store.batches.details(batch_id), await store.batches.get(batch_id)
-    keys = await RowKeys.of(store.runs, batch_id, details.repeat)
+    keys = await RowKeys.of(store.runs, batch_id, details)
     is_agents_type = not Settings.model_validate(batch.settings).answer_type()
     async for page in store.runs.all(batch_id):
         rows = [(run, question) for run, question in page if only is None or run.id in only]
@@ -90,7 +90,7 @@ async def carry(
     if not decisions:
         return Carried()
     details, batch = await store.batches.details(batch_id), await store.batches.get(batch_id)
-    keys = await RowKeys.of(store.runs, batch_id, details.repeat)
+    keys = await RowKeys.of(store.runs, batch_id, details)
     is_untold = not (details.fields or details.gate or {"fields", "schema"} & {*batch.settings})
     edits, outdated, unplaced = 0, 0, list[Decision]()
     for decision in decisions:

@@ -12,8 +12,9 @@ _FILE = "left behind"
 
 
 def key_of(question: Question) -> str:
-    """It only says where to look, so it may be short."""
-    return question.digest[:6].hex()
+    """It only says where to look, so it may be short, and need not wait for a cell's inputs."""
+    known = question._replace(text="".join(question.parts)) if question.parts else question
+    return known.digest[:6].hex()
 
 
 class Index(NamedTuple):
@@ -28,7 +29,8 @@ class Index(NamedTuple):
         async for page in store.runs.all(last_id):
             for run, question in page:
                 key = key_of(question)
-                if run.iterations or run.status == "succeeded" or key not in holders:
+                is_answered = run.status == "succeeded" and not run.reason
+                if run.iterations or is_answered or key not in holders:
                     holders[key] = last_id
         return cls(last_id, holders)
 

@@ -1,14 +1,19 @@
 """What is kept in spite of a change, and what will be paid for again, in words."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from ...agent.documents.results import READ, SEARCH
 from ...agent.final_answer import NOT_FOUND
 from ...agent.tools.critique import self_critique
+from ...core.columns import Column
 from ...core.settings import Settings
 from ...core.words import count, the
+from ...store import marks
 from ...store.inheriting import Source
 from ...store.store import Store
 from .decisions import Carried
@@ -17,6 +22,48 @@ from .replaying import Replaying
 
 FRESH = f"{the.fresh} was given"
 _CHECKED_TOOLS = (SEARCH, READ, NOT_FOUND, self_critique.name)
+
+
+class Outlook(NamedTuple):
+    """How the runs of a column stand, or those of a plain batch."""
+
+    kept: int
+    asked: int
+    waiting: int
+    """They are asked or not, as the cells that they need turn out."""
+    skipped: int
+
+    @classmethod
+    def of(cls, found: Counter[str]) -> "Outlook":
+        waiting, skipped = found[marks.INPUTS], found[marks.SKIPPED]
+        unfinished = sum(found[mark] for mark in marks.matching(["queued", "running"], ()))
+        return cls(found.total() - unfinished - skipped, unfinished - waiting, waiting, skipped)
+
+
+def of_column(
+    column: Column, outlook: Outlook, before: Sequence[Column] | None, columns: Sequence[Column]
+) -> str:
+    """`before` are those of the batch that it keeps most from."""
+    kept, asked, waiting, skipped = outlook
+    old = next((each for each in before or () if each.name == column.name), None)
+    if before is None:
+        why = ""
+    elif not old:
+        why = ", since the column is new"
+    elif old.recipe != column.recipe:
+        why = ", since its model, prompt or type has changed"
+    elif (old.ask, old.when) != (column.ask, column.when):
+        why = f", since its {'question' if old.ask != column.ask else 'condition'} has changed"
+    else:
+        why = " in rows that are new, changed or unfinished"
+    inputs = " and ".join(columns[needed].name for needed in column.needs)
+    figures = {
+        f"{kept:,} kept": kept or not (asked or waiting or skipped),
+        f"{asked:,} to ask{why}": asked,
+        f"up to {waiting:,} to ask, depending on {inputs}": waiting,
+        f"{skipped:,} left empty": skipped,
+    }
+    return f"{column.name}: {'; '.join(words for words, holds in figures.items() if holds)}."
 
 
 def of_replacing(bar: str, is_resumed: bool, out: Path) -> str:

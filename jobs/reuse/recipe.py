@@ -1,7 +1,7 @@
 """What an answer is worked out from, apart from its question, and what a change in that means."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any, NamedTuple, Self
@@ -21,6 +21,7 @@ _FILE = "basis"
 _SWITCHES = ("cite", "no_tools")
 """Each is a term only when it is set, so that the digests of older batches stay as they were."""
 _TOLD = ("agent", "tools", "code", "documents", "params")
+_GRID: list[object] = [None, "columns"]
 _MIXED = "mixed"
 OTHER_PARAMS = f"{the.params} has changed"
 LOCAL = "local"
@@ -76,6 +77,8 @@ class Recipe:
     """If they are on this machine."""
     plan: Plan | None = None
     """For a command's own worker."""
+    of_columns: Sequence[str] = ()
+    """In a grid each column has terms of its own, and these are their digests."""
 
     @property
     def digest(self) -> str:
@@ -94,11 +97,16 @@ class Recipe:
 
     @classmethod
     def of_plan(
-        cls, agent: str, plan: Plan, sources: list[object], texts: list[bytes], provider: str
+        cls,
+        agent: str,
+        plan: Plan,
+        columns: Sequence[Plan],
+        sources: list[object],
+        texts: list[bytes],
+        provider: str,
     ) -> Self:
         """`sources` say where the tools come from, their file first. `texts` are those files."""
         s, tools = plan.settings, plan.tools.values()
-        schema = plan.answer_type and plan.answer_type.schema
         index = next((tool.documents for tool in tools if tool.documents), None)
         own = digest_of(t for t in tools if t.scripts or not t.builtin)
         parts = Parts(
@@ -111,15 +119,20 @@ class Recipe:
             providers=[provider],
             helpers=helpers_digest(tools),
         )
-        return cls([agent, s.model, plan.system, schema, *_switches(s.given())], parts, index, plan)
+        of_columns = [
+            _digest([_terms_of(each), sorted(each.tools), _params(each.settings.params)])
+            for each in columns
+        ]
+        terms = [agent, *(_GRID if columns else _terms_of(plan))]
+        return cls(terms, parts, index, plan, of_columns)
 
     @classmethod
     async def of_fleet(cls, store: Store, submission: Submission) -> Self:
         """From what its workers tell, where they all agree."""
         given = submission.settings.given()
-        terms: list[object] = [submission.agent, *map(given.get, ("model", "system", "critique"))]
-        terms += [given.get("schema") or given.get("fields"), *_switches(given)]
-        terms += [sorted(given["tools"])] if given.get("tools") is not None else []
+        own = [column.settings.given() for column in submission.columns]
+        of_columns = [_digest([_terms_in(each), _params(each.get("params"))]) for each in own]
+        terms = [submission.agent, *(_GRID if own else _terms_in(given))]
         workers = [worker for worker in await store.fleet.workers() if not worker.owner]
         served = [a for worker in workers for a in worker.agents if a.name == submission.agent]
         told = [_told(agent, given) for agent in served] or [{}]
@@ -127,7 +140,8 @@ class Recipe:
             name: one for name, one in told[0].items() if all(t.get(name) == one for t in told)
         }
         providers = sorted({agent.provider for agent in served} - {""}) or None
-        return cls(terms, Parts(**agreed, params=_params(given.get("params")), providers=providers))
+        parts = Parts(**agreed, params=_params(given.get("params")), providers=providers)
+        return cls(terms, parts, of_columns=of_columns)
 
     async def since(self, store: Store, batch: Batch) -> Change:
         if batch.settings.get("model") not in (None, self.terms[1]):
@@ -202,6 +216,18 @@ async def note_address(store: Store, batch_id: str) -> str:
 
 async def note_code(store: Store, batch_id: str) -> None:
     await store.batches.note(batch_id, "mixed code", "Its tools changed after its first answers.")
+
+
+def _terms_of(plan: Plan) -> list[object]:
+    schema = plan.answer_type and plan.answer_type.schema
+    return [plan.settings.model, plan.system, schema, *_switches(plan.settings.given())]
+
+
+def _terms_in(given: dict[str, Any]) -> list[object]:
+    """What a fleet's workers add to them is in `Parts.agent`."""
+    terms: list[object] = [*map(given.get, ("model", "system", "critique"))]
+    terms += [given.get("schema") or given.get("fields"), *_switches(given)]
+    return terms if given.get("tools") is None else [*terms, sorted(given["tools"])]
 
 
 def _told(agent: AgentInfo, given: dict[str, Any]) -> dict[str, Any]:

@@ -127,7 +127,7 @@ class _Call:
                 f"With {the.redis} the fleet's workers answer, with tools and limits of their own."
             )
         own, recipe = new_own_worker(
-            given.home, given.worker, self._job, submission.settings, _tell, given.agents
+            given.home, given.worker, self._job, submission, _tell, given.agents
         )
         return WorkerInProcess(worker=own.worker, folder=own.folder, agents=given.agents), recipe
 

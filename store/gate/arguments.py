@@ -78,3 +78,5 @@ class Ending(NamedTuple):
     mark: str
     reason: str | None = None
     needs_review: bool = False
+    value: str = ""
+    """A digest of its answer, or else its mark."""

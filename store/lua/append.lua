@@ -33,6 +33,7 @@ local function end_run(worker)
   unhold(run, worker)
   move(run, 'r', ending.mark)
   note_end(run, ending.mark)
+  tell_cells(run, ending.value, look_again)
   settle(run.batch)
 end
 

@@ -17,6 +17,23 @@ function actions.before_ending(tool_errors, saved, notes)
   for topic, note in pairs(notes) do call('HSET', run.batch, 'note:' .. topic, note) end
 end
 
+function actions.skip()
+  if is_held and mark_of(run) == 'r' then pass_over(run, call('HGET', run.key, 'worker'), 'k') end
+end
+
+-- Gives a cell its question. `earlier` is the digest of its last one, with the ending to that.
+-- Returns an ending that the job has had for this one.
+function actions.ask(question, digest, earlier)
+  if not is_held then return false end
+  if earlier then call('HSET', run.batch .. ':known', unpack(earlier)) end
+  call('HSET', run.batch .. ':rows', run.row, question)
+  if call('EXISTS', run.log) == 1 then
+    forget_verdicts(run)
+    call('HDEL', run.key, 'stand_in')
+  end
+  return call('HGET', run.batch .. ':known', digest)
+end
+
 -- Returns 1 if the run has been cancelled.
 function actions.hand_back(cause)
   local cancelled = mark_of(run) == 'c'

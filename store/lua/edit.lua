@@ -37,6 +37,8 @@ function actions.set(answer, fields, is_outdated)
     local r = read(run.key, 'tool_errors', 'needs_review')
     call('HSETNX', run.key, 'model_doubts', r.tool_errors .. ' ' .. r.needs_review)
     if r.tool_errors > 0 then set_tool_errors(run, 0) end
+    forget_stale(run)
+    tell_cells(run, redis.sha1hex(answer), set_stale)
   end
   set_needs_review(run, false)
 end
@@ -47,6 +49,7 @@ function actions.drop()
   forget_edit(run)
   if errors ~= '0' then set_tool_errors(run, tonumber(errors)) end
   set_needs_review(run, doubted ~= '0')
+  tell_cells(run, 'dropped ' .. now, set_stale)
 end
 
 function actions.note() end

@@ -39,7 +39,8 @@ local function take_over(run, old)
   if r.tool_errors > 0 then set_tool_errors(run, r.tool_errors) end
   local function has(field) return call('HEXISTS', run.key, field) == 1 end
   if has('edit') or has('edits') then call('HSET', batch, 'has_edits', 1) end
-  if has('outdated') or has('stand_in') then call('HSET', batch, 'has_outdated', 1) end
+  if has('stale') then call('SADD', batch .. ':stale', run.row) end
+  if has('outdated') or has('stand_in') or has('stale') then call('HSET', batch, 'has_outdated', 1) end
 end
 
 local function take_line(run, old)

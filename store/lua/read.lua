@@ -30,7 +30,7 @@ function actions.batch(batch)
 end
 
 -- The row to go on from (0 at the end), the next runs whose mark fits a pattern, and the batch's
--- metadata.
+-- metadata and the names of its columns.
 function actions.runs(batch, first, limit, pattern)
   local MAX_BYTES, WINDOW = 4 * 2 ^ 20, pattern == '.' and limit or 65536
   if not is_sealed(batch) then return false end
@@ -49,7 +49,7 @@ function actions.runs(batch, first, limit, pattern)
     bytes = bytes + unpacked_size(question) + unpacked_size(ending)
   end
   if next_row > read(batch, 'total').total then next_row = 0 end
-  return {next_row, runs, call('HGET', batch, 'metadata')}
+  return {next_row, runs, unpack(call('HMGET', batch, 'metadata', 'column_names'))}
 end
 
 -- The index of the first step that it gives, how many were pruned, the run that has those now, and

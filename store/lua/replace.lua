@@ -53,4 +53,3 @@ if #waves > 0 then
   stop_tending(earlier)
   have_tended(batch)
 end
-return {1}

@@ -16,6 +16,8 @@ local function move_rows(row, from, to)
   if to == 'c' then
     call('RPUSH', batch .. ':ends', now .. ':' .. row)
     wake_duplicates(run)
+    forget_stale(run)
+    tell_cells(run, to, set_stale)
   end
   return 1
 end
@@ -104,8 +106,8 @@ end
 
 -- If every run has succeeded, none went on elsewhere. Returns 1 if it is no longer closed.
 function actions.reinstate()
-  local b = read(batch, 'total', 's', 'y', 'n')
-  if b.s + b.y + b.n == b.total then call('HDEL', batch, 'replaced_by', 'called_off') end
+  local b = read(batch, 'total', 's', 'y', 'n', 'k')
+  if b.s + b.y + b.n + b.k == b.total then call('HDEL', batch, 'replaced_by', 'called_off') end
   return 1 - call('HEXISTS', batch, 'replaced_by')
 end
 

@@ -10,15 +10,16 @@ function actions.draft(fields)
 end
 
 -- Makes a draft a batch, unless its name is taken. Returns the batch that counts.
-function actions.seal(total, state, fingerprint, name)
+function actions.seal(marks, counts, state, fingerprint, name)
   if name ~= '' then
     local taken = call('SET', name, batch, 'NX', 'GET')
     if taken then return taken end
     call('SADD', batch .. ':names', name)
   end
   if read(batch, 'state').state == 'draft' then
-    call('SET', batch .. ':marks', string.rep('q', total))
-    call('HSET', batch, 'total', total, 'q', total, 'cursor', 1, 'fingerprint', fingerprint)
+    call('SET', batch .. ':marks', marks)
+    set_fields(batch, counts)
+    call('HSET', batch, 'total', #marks, 'cursor', 1, 'fingerprint', fingerprint)
     call('HSET', batch, 'duplicates', call('HLEN', batch .. ':twins'))
     call('ZADD', 'askq:batches', 0, batch)
     set_state(batch, state, state == 'paused' and 'user' or '')

@@ -21,7 +21,8 @@ class Duplicates:
         """Each as often as it is to be asked. A row's own repeats are no duplicates."""
         row = 0
         for question in questions:
-            digest = question.digest if question.text.strip() else None
+            is_asked = question.text.strip() and not (question.is_skipped or question.parts)
+            digest = question.digest if is_asked else None
             for turn in range(self._repeat):
                 row += 1
                 if digest and (first := self._first_rows.setdefault((digest, turn), row)) != row:

@@ -23,7 +23,7 @@ local function mark_of(run)
 end
 
 -- Its last step is its ending.
-local function has_ending(mark) return mark ~= 'c' and not UNFINISHED:find(mark, 1, true) end
+local function has_ending(mark) return not (UNFINISHED .. 'ckN'):find(mark, 1, true) end
 
 -- A step that a script makes, and no worker. `fields` is JSON, with a comma after each.
 local function add_step(run, kind, fields)

@@ -61,3 +61,43 @@ local function note_end(run, mark)
   call('HINCRBY', 'askq:totals', 'runs:' .. mark, 1)
   call('PUBLISH', run.batch .. ':ends', '')
 end
+
+-- Ends a cell with no step in its log: it is skipped, or an input is missing.
+local function leave_empty(cell, mark)
+  forget_verdicts(cell)
+  call('HDEL', cell.key, 'stand_in', 'gave')
+  move(cell, mark_of(cell), mark)
+  note_end(cell, mark)
+end
+
+local function wake_cell(cell, needs)
+  local mark = mark_of(cell) == 'i' and mark_by_inputs(cell, needs) or 'i'
+  if mark == 'q' then move(cell, 'i', 'q') end
+  if mark == 'q' or mark == 'i' then return end
+  leave_empty(cell, mark)
+  for _, later in ipairs(cells_needing(cell, needs)) do wake_cell(later, needs) end
+end
+
+-- For any run that has ended. If its value is new, `act` is done to what was made from the old.
+local function tell_cells(run, value, act)
+  local needs = needs_in(run.batch)
+  if not needs then return end
+  local later = cells_needing(run, needs)
+  if call('HEXISTS', run.key, 'again') == 1 then
+    look_again(run)
+    return wake_cell(run, needs)
+  end
+  if #later > 0 and gives(run, value) then for_cells_made_from(run, needs, act, {}) end
+  for _, cell in ipairs(later) do
+    if mark_of(cell) == 'N' then act(cell) end -- It may have found this one stale.
+    wake_cell(cell, needs)
+  end
+end
+
+-- For a run that has reached a worker, and is not to be asked after all.
+local function pass_over(run, worker, mark)
+  unhold(run, worker)
+  leave_empty(run, mark)
+  tell_cells(run, mark, look_again)
+  settle(run.batch)
+end

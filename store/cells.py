@@ -1,0 +1,96 @@
+"""The cells of a grid that need other cells.
+
+Such a cell waits as its mark alone. The script that ends its last input queues it, or leaves it
+empty if an input was skipped or has no answer. Whichever worker then claims it is given those
+inputs, and makes its question: see workers/cells.py.
+
+When a worker ends a cell with another value than before, all that was made from it waits again.
+When a person edits one, all that is only marked `stale`, until `refresh`. A cell that comes to a
+question that the job has had before takes that ending, from its own log or the batch's `known`.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from ..core.columns import Column, in_order
+from . import marks, packing
+from .connection.link import Argument, Link
+from .ids import batch_key
+from .questions import Question
+
+PAGE = 500
+
+
+class Prepared(NamedTuple):
+    number: int
+    mark: str
+    question: Question
+
+
+def stored(columns: Sequence[Column]) -> list[Argument]:
+    """The fields of a batch's hash that hold its columns."""
+    if not columns:
+        return []
+    whole = to_json([each.model_dump(mode="json", exclude_unset=True) for each in columns])
+    names, needs = zip(*((each.name, each.needs) for each in columns), strict=True)
+    return ["columns", whole, "column_names", to_json(names), "needs", to_json(needs)]
+
+
+def first_mark(question: Question) -> str:
+    return (
+        marks.SKIPPED if question.is_skipped else marks.INPUTS if question.parts else marks.QUEUED
+    )
+
+
+def with_skips_passed_on(first_marks: list[str], columns: Sequence[Column]) -> list[str]:
+    """No script ends a cell that is skipped from the start, so none tells those that need it."""
+    width = len(columns)
+    for place in in_order(columns):
+        for needed in columns[place].needs:
+            for row in range(0, len(first_marks), width):
+                if first_marks[row + needed] == marks.SKIPPED:
+                    first_marks[row + place] = marks.SKIPPED
+    return first_marks
+
+
+class Cells:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    async def refresh(self, batch_id: str) -> None:
+        """Ask again what edits have made stale. A paused batch stays paused."""
+        left = await self._link.call("SCARD", f"{batch_key(batch_id)}:stale")
+        while left:
+            left = await self._link.script("cells.refresh", batch=batch_key(batch_id))
+
+    async def marks_by_column(self, batch_id: str, width: int) -> list[Counter[str]]:
+        """A stale cell counts as one that waits for its inputs."""
+        key = batch_key(batch_id)
+        letters = [*(await self._link.call("GET", f"{key}:marks") or b"").decode()]
+        for row in await self._link.call("SMEMBERS", f"{key}:stale"):
+            letters[int(row) - 1] = marks.INPUTS
+        return [Counter(letters[place::width]) for place in range(width)]
+
+    async def prepare(self, batch_id: str, cells: Sequence[Prepared]) -> None:
+        each = [
+            (cell.number, cell.mark, packing.pack(cell.question.dumps()))[
+                : 2 + bool(cell.question.text)
+            ]
+            for cell in cells
+        ]
+        if each:
+            await self._link.script("cells.prepare", batch=batch_key(batch_id), cells=each)
+
+    async def take_known(self, batch_id: str, earlier_id: str, *, is_moved: bool) -> None:
+        key, earlier = batch_key(batch_id), batch_key(earlier_id)
+        await self._link.script("cells.take_known", batch=key, earlier=earlier, is_moved=is_moved)
+
+    async def remember(self, batch_id: str, earlier_id: str, rows: Mapping[bytes, int]) -> None:
+        """The answers in these runs of an earlier batch, by their questions' digests."""
+        key, earlier, items = batch_key(batch_id), batch_key(earlier_id), [*rows.items()]
+        for start in range(0, len(items), PAGE):
+            some = dict(items[start : start + PAGE])
+            await self._link.script("cells.remember", batch=key, earlier=earlier, rows=some)

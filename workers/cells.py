@@ -1,0 +1,53 @@
+"""Before a cell that needs others is answered: its question, and whether the job has had that."""
+
+from collections.abc import Sequence
+
+from ..agent.steps import End, Reopened, Step, dump_step, load_step
+from ..core.columns import Column
+from ..store.lease import Claim, Lease
+from ..store.packing import unpack
+
+
+async def with_question(lease: Lease, claim: Claim, columns: Sequence[Column]) -> Claim | None:
+    """None if its condition is false. An ending that is known for it is then the claim's."""
+    before, steps = claim.question, claim.steps
+    if not (question := before.made_from(columns, claim.place, claim.inputs)):
+        return None
+
+    async def reopen(step: Reopened) -> None:
+        step.iteration, step.elapsed_s = steps[-1].iteration, steps[-1].elapsed_s
+        await lease.append(step)
+        steps.append(step)
+
+    own = _answer_in(steps)
+    if own and question == before:
+        await reopen(Reopened(to_judge=own.answer))
+        return claim
+    if steps and question != before:  # First, so that no log goes on under another question.
+        await reopen(Reopened(afresh=True, inputs_changed=True))
+    if _has_begun(steps):
+        return claim
+    known = await lease.script(
+        "attempt.ask",
+        question=question.dumps(),
+        digest=question.digest,
+        earlier=own and (before.digest, dump_step(own)),
+    )
+    ending = _answer_in([load_step(unpack(known))]) if known else None
+    if ending:
+        so_far = steps[-1] if steps else Reopened()
+        ending.iteration, ending.elapsed_s = so_far.iteration, so_far.elapsed_s
+        ending.same_as = ending.same_as or lease.run_id
+    return claim._replace(question=question, known=ending)
+
+
+def _answer_in(steps: Sequence[Step]) -> End | None:
+    """The model's, if that is where the log stands."""
+    last = next((step for step in reversed(steps) if step.kind != "interruption"), None)
+    return last if isinstance(last, End) and last.status == "succeeded" and last.answer else None
+
+
+def _has_begun(steps: Sequence[Step]) -> bool:
+    """Whether anything has been done, or asked for by a person, since its question was made."""
+    last = next((step for step in reversed(steps) if step.kind != "interruption"), None)
+    return last is not None and not (isinstance(last, Reopened) and last.inputs_changed)
