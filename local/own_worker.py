@@ -66,7 +66,13 @@ def new_own_worker(
     base = WorkerConfig(owner=secrets.token_hex(6), home=home.resolve(), grace=TIMING.landing_s)
     config = base.model_copy(update=options)
     config, plan, columns = check_own_worker(
-        config, job.agent, submission.settings, submission.columns, tell, objects
+        config,
+        job.agent,
+        submission.settings,
+        submission.columns,
+        tell,
+        objects,
+        has_files=bool(submission.attachments),
     )
     if not job.file.dry_run:
         check_model(config, plan)

@@ -166,8 +166,8 @@ class Runs:
         if not found:
             raise NotFound(batch_id)
         next_row, runs, metadata, names = found
-        names = from_json(names or "[]")
-        return next_row, [_run(batch_id, each, metadata, names) for each in runs]
+        columns: list[str] = from_json(names or "[]")
+        return next_row, [_run(batch_id, each, metadata, columns) for each in runs]
 
 
 async def unbundle(link: Link, id: str) -> None:

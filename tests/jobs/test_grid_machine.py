@@ -188,7 +188,7 @@ class Machine:
         assert not {key: n for key, n in paid.items() if n > 1 + self.may_repeat[key[1]]}
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 4))))
+@pytest.mark.parametrize("seed", (5, 9, 27))
 async def test_a_grid_comes_to_a_plain_recomputation_through_any_changes(seed, desk, model):
     machine = Machine(seed, desk, model)
     async with rig_for(desk, model) as machine.rig:

@@ -36,7 +36,9 @@ async def test_a_batch_that_is_not_whole_is_not_read_steered_or_named(bench, sta
 
 async def test_a_seal_that_is_sent_twice_queues_nothing_again(bench):
     batch = await bench.finished(2)
-    await bench.script("submit.seal", batch=f"askq:{batch}", total=2, name="", **SEALED)
+    await bench.script(
+        "submit.seal", batch=f"askq:{batch}", marks="q" * 2, counts={"q": 2}, name="", **SEALED
+    )
     assert bench.marks(batch) == "ss"
 
 
@@ -44,7 +46,12 @@ async def test_of_two_submissions_that_race_under_one_key_the_first_counts(bench
     first = await bench.submit(1, idempotency_key="k")
     await bench.script("submit.draft", batch="askq:batch_2", fields=[])
     sealed = await bench.script(
-        "submit.seal", batch="askq:batch_2", total=1, name=name_key("key k"), **SEALED
+        "submit.seal",
+        batch="askq:batch_2",
+        marks="q" * 1,
+        counts={"q": 1},
+        name=name_key("key k"),
+        **SEALED,
     )
     assert sealed.decode() == f"askq:{first}"
     assert await bench.submit(1, idempotency_key="k") == first

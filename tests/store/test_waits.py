@@ -13,7 +13,7 @@ from askq.core.reasons import REASONS, WAITS, Wait
 def test_each_kind_has_a_mark_of_its_own():
     from askq.store.marks import MARKS
 
-    assert len(MARKS) == len(WAITS) + len(REASONS) + len("qhrcsyn")
+    assert len(MARKS) == len(WAITS) + len(REASONS) + len("qhrcsynk")
 
 
 @pytest.mark.parametrize("woken_by", ["outside", "person", "rows"])
