@@ -190,14 +190,17 @@ class NewBatch(NewJob):
 
 
 class Upload(NewJob, FileOptions):
-    """A file in any format that `askq run` reads. tools, params, schema and metadata are JSON."""
+    """A file in any format that `askq run` reads. tools, params, schema and metadata are JSON.
+
+    `job` is the text of a job file.
+    """
 
     file: Annotated[str, Field(json_schema_extra={"format": "binary"})]
 
     @field_validator("tools", "params", "answer_schema", "critique", "metadata", mode="before")
     @classmethod
-    def _from_text(cls, text: str) -> Any:
+    def _from_text(cls, text: object) -> Any:
         try:
-            return from_json(text, allow_inf_nan=False)
+            return from_json(text, allow_inf_nan=False) if isinstance(text, str) else text
         except ValueError as error:
             raise ValueError(f"it must be JSON text: {error}") from None

@@ -76,7 +76,7 @@ async def read_json(request: Request, kind: type[Body]) -> Body:
             ) from None
         if not isinstance(fields, dict):
             raise Problem("The body must be a JSON object.")
-        return _validated(kind, fields)
+        return validated(kind, fields)
 
     return parse() if len(body) < INLINE_BYTES else await asyncio.to_thread(parse)
 
@@ -93,7 +93,7 @@ async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO]]:
             if value
         ]
         fields: dict[str, Any] = dict(given)
-        fields |= {name: [value for key, value in given if key == name] for name in REPEATED}
+        fields |= {n: [value for key, value in given if key == n] for n in REPEATED if n in fields}
         fields["file"] = PureWindowsPath(file.filename or "").name[-200:] or "upload"
 
         def parse() -> Upload:
@@ -103,12 +103,12 @@ async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO]]:
                 raise Problem(
                     "The form's text is not Unicode. Send it as UTF-8.", "malformed"
                 ) from None
-            return _validated(Upload, fields)
+            return validated(Upload, fields)
 
         yield await asyncio.to_thread(parse), file.file
 
 
-def _validated(kind: type[Body], fields: Any) -> Body:
+def validated(kind: type[Body], fields: Any) -> Body:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

@@ -1,5 +1,6 @@
 """What the routes share: the store, and the operator's rules for starting work in it."""
 
+import asyncio
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,14 +9,17 @@ from typing import Annotated, Any
 from fastapi import Depends, Header, Query, Request
 from pydantic import AfterValidator, BeforeValidator
 
+from ..core.errors import Problem
 from ..core.file_options import FileOptions
 from ..core.job import Job
+from ..core.job_file import JobFile
 from ..core.settings import Settings
 from ..jobs.export import layout_of, report_place
 from ..store.records import AgentInfo, Batch, RunStatus
 from ..store.store import Store
 from .access import Access
-from .bodies import Changes, New, NewJob, Reason, split
+from .bodies import Changes, New, NewJob, Reason, Upload, split
+from .body_reading import validated
 from .config import ServiceConfig
 
 log = logging.getLogger("askq.service")
@@ -38,9 +42,34 @@ class Service:
     access: Access
 
     async def job(self, given: New, key: str | None) -> Job:
+        if isinstance(given, Upload) and (given.job or given.ask):
+            agents = await self.agents() if self.config.ceilings.any else {}
+            return await asyncio.to_thread(self._written_job, given, key, agents)
+        return self._job(given, await self._held(given, given.agent, {}), key)
+
+    def _written_job(self, given: Upload, key: str | None, agents: Mapping[str, AgentInfo]) -> Job:
+        """The file's top level, and each of its columns, is held to all that a request is."""
+        written, ceilings = JobFile.sent(given.job, given.ask), self.config.ceilings
+        own = given.model_dump(exclude_unset=True, exclude={"job", "ask", *Settings.model_fields})
+        given = validated(Upload, written.options | own | written.under(given.settings()).given())
+
+        def held(changes: Changes) -> Settings:
+            asked = changes.settings()
+            return ceilings.hold(asked, agents.get(given.agent), {}) if ceilings.any else asked
+
+        job = self._job(given, held(given), key).with_columns(written)
+        for column in job.columns:
+            try:
+                held(validated(Changes, column.settings.given()))
+            except Problem as problem:
+                keys = ("columns", column.name, problem.setting or "")
+                raise Problem(written.mistake(problem.message, *keys), problem.code) from None
+        return job
+
+    def _job(self, given: New, settings: Settings, key: str | None) -> Job:
         return Job(
             agent=given.agent,
-            settings=await self._held(given, given.agent, {}),
+            settings=settings,
             file=given if isinstance(given, FileOptions) else FileOptions(),
             name=given.name,
             metadata=given.metadata,

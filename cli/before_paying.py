@@ -59,8 +59,9 @@ def _found(found: Found, name: str) -> list[str]:
 
 
 def _question(shown: Shown) -> str:
-    lines = [f"{shown.sheet}, row {shown.row}:" if shown.sheet else f"Row {shown.row}:"]
-    lines.append(indent(shown.question, "  "))
+    row = f"{shown.sheet}, row {shown.row}" if shown.sheet else f"Row {shown.row}"
+    said = filter(None, (row, shown.column, shown.when and f"when {shown.when}"))
+    lines = [f"{', '.join(said)}:", indent(shown.question, "  ")]
     for name, choices in shown.targets.items():
         lines += [f"  ({name}: {clip(' | '.join(choices), 200)})"] if choices else []
     lines += (f"  ({name}: {clip(words, 200)})" for name, words in shown.takes.items())

@@ -7,19 +7,34 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
 from ..core.errors import Refusal
-from ..core.job import Job, settings_of
+from ..core.job import Job
+from ..core.job_file import JobFile
+from ..core.keywords import checked, settings_of
 from ..core.settings import Settings
 from ..jobs.reuse.recipe import Recipe
 from ..local.own_worker import OwnWorker, new_own_worker
 from ..local.session import Session
 from ..store.submitting import Submission
+from ..workers.config import WorkerConfig
 from ..workers.webhooks.webhook import Webhook
 from .options import Notify, Place, Work
 from .terminal import tell
 
 
 def job(*groups: object, **more: Any) -> Job:
-    return Job.of(_flat(groups) | more)
+    return job_and_work(None, *groups, **more)[0]
+
+
+def job_and_work(work: Work | None, *groups: object, **more: Any) -> tuple[Job, Work]:
+    """A job file may also have the options of the worker that the command starts."""
+    options = _flat(groups) | more
+    written = JobFile.of(options.pop("job", None), options.pop("ask", None))
+    if written.worker and not work:
+        key = min(written.worker)
+        raise written.mistake(f"{key} is a worker's option. Give it to `askq worker`.", key)
+    config = checked(WorkerConfig, written.worker)
+    own = {name: getattr(config, name) for name in written.worker}
+    return Job.of(options | {"job": written}), Work(**own | worker_options(work or Work()))
 
 
 def settings(*groups: object) -> Settings:
@@ -27,9 +42,11 @@ def settings(*groups: object) -> Settings:
 
 
 def _flat(groups: tuple[object, ...]) -> dict[str, Any]:
+    """A switch that is off was not given, and so does not outrank a job file."""
     options: dict[str, Any] = {}
     for group in groups:
-        options |= vars(group) | vars(group).get("declared", {})
+        options |= {name: value for name, value in vars(group).items() if value is not False}
+        options |= vars(group).get("declared", {})
     return options
 
 

@@ -51,8 +51,8 @@ class Asking:
     """How each question is asked"""
 
     declared: Annotated[dict[str, Any], Declared(_OF_THE_AGENT)]
-    agent: Annotated[str, flag("Which of the worker's agents. Default: default", "NAME")] = (
-        "default"
+    agent: Annotated[str | None, flag("Which of the worker's agents. Default: default", "NAME")] = (
+        None
     )
     critique: Annotated[
         bool, flag("Accept an answer only if a second call scores it well.", None, "--critique")

@@ -15,7 +15,7 @@ _Text = _Short | None
 PerSheetText = _Short | list[_Short] | None
 """One for all sheets, or one for each `sheet`, in the same order."""
 PerSheetNumber = int | list[int] | None
-REPEATED = ("sheet", "column", "template", "header_row", "rows", "into")
+REPEATED = ("sheet", "column", "template", "header_row", "rows", "into", "ask")
 """In a form, these stand once for each value."""
 
 
@@ -29,6 +29,16 @@ class FileOptions:
     ] = None
     template: Annotated[
         PerSheetText, About("Template", 'Make each question: "… {column} …".', "TEXT")
+    ] = None
+    job: Annotated[
+        _Text, About("Job file", "Columns that build on each other, and settings, as TOML.", "FILE")
+    ] = None
+    ask: Annotated[
+        PerSheetText,
+        About("Columns", 'Add a column: "kind=Classify {body}". It repeats.', "NAME=TEXT"),
+    ] = None
+    where: Annotated[
+        _Text, About("Where", 'Ask only rows where this holds: "total > 100".', "EXPR")
     ] = None
     expected: Annotated[
         _Text, About("Expected column", "Score the answers against this column.", "NAME")

@@ -1,29 +1,27 @@
 """All that a person asked for, as one checked value, whichever surface they asked through."""
 
-import json
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic_core import from_json
 
+from .columns import OF_THE_BATCH, Column
 from .errors import Refusal
 from .file_options import FileOptions
+from .job_file import JobFile
+from .keywords import checked, settings_of
 from .metadata import Metadata
 from .record import Record
-from .setting_list import SETTINGS
+from .setting_list import LIMITS, SETTINGS
 from .settings import Settings
 from .words import mention, the
-
-Checked = TypeVar("Checked", bound=BaseModel)
 
 ONE_WAY_TO_SCORE = "A scorer and a judge both say how to score. Give only one."
 
 _OF_THE_FILE = [each.name for each in fields(FileOptions)]
-_SWITCH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 def _from_text(given: object) -> object:
@@ -31,10 +29,14 @@ def _from_text(given: object) -> object:
 
 
 class Job(Record):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
 
     agent: str = "default"
     settings: Settings = Field(default_factory=Settings)
+    """With columns, only the limits and OF_THE_BATCH. Each column has all the others."""
+    columns: list[Column] = []  # noqa: RUF012
+    written: JobFile = Field(default_factory=JobFile)
+    """Where the columns come from, for saying where a mistake is."""
     file: FileOptions = Field(default_factory=FileOptions)
     attach: list[str] = []  # noqa: RUF012
     attach_root: Path | None = None
@@ -53,65 +55,42 @@ class Job(Record):
 
         None stands for one that is left out. Raises Refusal, which names the setting at fault.
         """
+        written = JobFile.of(options.get("job"), options.get("ask"))
         given = {name: value for name, value in options.items() if value is not None}
+        given = written.options | given | {"job": None, "ask": None}
         given |= {n: [given[n]] for n in ("attach", "sheet") if isinstance(given.get(n), str)}
         own = {name: given[name] for name in _OWN if name in given}
         file = {name: given[name] for name in _OF_THE_FILE if name in given}
-        job = checked(cls, own | {"settings": settings_of(given), "file": file})
-        if job.scorer and job.settings.judge:
+        settings = written.under(settings_of(given))
+        try:
+            job = checked(cls, own | {"settings": settings, "file": file})
+        except Refusal as refusal:
+            if (key := refusal.setting) in written.options and options.get(key) is None:
+                raise written.mistake(refusal.message, key) from None
+            raise
+        job = job.with_columns(written)
+        if job.scorer and any(each.settings.judge for each in (job, *job.columns)):
             raise Refusal(ONE_WAY_TO_SCORE)
         return job
 
+    def with_columns(self, written: JobFile) -> Self:
+        if not (columns := written.columns(self.settings)):
+            return self
+        for name in ("column", "template"):
+            if getattr(self.file, name):
+                raise Refusal(f"Each column says what to ask, so leave out {mention(name)}.")
+        if self.settings.repeat > 1:
+            raise Refusal(f"{the.repeat} does not work with columns. Leave it out.")
+        if self.file.expected and (columns[1:] or columns[0].expected):
+            raise Refusal(
+                f"{the.expected} cannot tell which column to score."
+                ' In the job file, give that column expected = "NAME".'
+            )
+        columns[0].expected = columns[0].expected or self.file.expected
+        kept = {n: v for n, v in self.settings.given().items() if n in (*LIMITS, *OF_THE_BATCH)}
+        update = {"columns": columns, "written": written, "settings": Settings(**kept)}
+        return self.model_copy(update=update)
 
-_OWN = Job.model_fields.keys() - {"settings", "file", "idempotency_key"}
+
+_OWN = Job.model_fields.keys() - {"settings", "columns", "written", "file", "idempotency_key"}
 KEYWORDS = {*_OWN, *_OF_THE_FILE, *SETTINGS, "param", "critique_threshold"}
-
-
-def settings_of(options: Mapping[str, Any]) -> Settings:
-    """`tools` is left out: outside a request, it names the worker's code."""
-    given = {name: options.get(name) for name in SETTINGS if name != "tools"}
-    critique = options.get("critique_threshold") or given["critique"]
-    if isinstance(critique, str):  # As a variable, it is a switch.
-        critique = _SWITCH.get(critique.lower(), critique)
-    given["critique"] = critique
-    given["params"] = _parameters(given["params"] or options.get("param"))
-    if isinstance(given["schema"], str | os.PathLike):
-        given["schema"] = _json_in(Path(options["schema"]))
-    return checked(Settings, given)
-
-
-def checked(kind: type[Checked], given: Mapping[str, Any]) -> Checked:
-    try:
-        return kind.model_validate(given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = next((str(each) for each in first["loc"] if each != "file"), "")
-        where = f"{mention(name)}: " if name else ""
-        raise Refusal(where + first["msg"].removeprefix("Value error, ")) from None
-
-
-def _parameters(given: Any) -> Any:
-    """A mapping, or NAME=VALUE pairs."""
-    if not given or hasattr(given, "items"):
-        return given or None
-    return dict(map(_parameter, given.split() if isinstance(given, str) else given))
-
-
-def _parameter(pair: object) -> tuple[str, Any]:
-    """A value is JSON if it can be, and otherwise text."""
-    name, equals, value = str(pair).partition("=")
-    if not (name.strip() and equals):
-        raise Refusal(f"{the.params} takes NAME=VALUE, such as temperature=0, and not {pair!r}.")
-    try:
-        return name.strip(), json.loads(value)
-    except (ValueError, RecursionError):
-        return name.strip(), value
-
-
-def _json_in(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"{path} is not JSON: {error}") from None

@@ -16,6 +16,9 @@ class Shown(Record):
     """What is filled in for it, each with its dropdown's choices if it has one."""
     takes: Mapping[str, str] = {}
     """For a cell with another validation, what that asks for, in words."""
+    column: str = ""
+    """Of a job's columns. Its question has {name} where a value is still to come."""
+    when: str | None = None
 
 
 class Preview(Record):
@@ -33,7 +36,7 @@ class Preview(Record):
     fields: Sequence[str]
     """Of a typed answer, unless only the worker's agent knows them."""
     questions: Sequence[Shown]
-    """The first three, and the first of each further sheet."""
+    """The first three, and the first of each further sheet. With columns, the first row's."""
     kept: int = 0
     """How many of its runs have ended in an earlier batch, and are not asked again."""
     left: int

@@ -1,7 +1,7 @@
 """A file of questions with its options: read, checked, and ready to be shown or submitted."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path, PurePath
@@ -12,17 +12,22 @@ from pydantic_core import to_json
 
 from ..core.answer_type import Choices
 from ..core.cell_rules import CellRule
+from ..core.columns import Column
 from ..core.errors import Refusal
 from ..core.field_list import slip_in
 from ..core.job import Job
 from ..core.settings import Settings
 from ..core.words import mention, the, worded
 from ..sheets import Place, Sheet, read_sheet
+from ..sheets.columns import Needs
 from ..store.questions import Question
 from ..store.submitting import Submission
 from .attachments import Attachments, RowFiles, list_folder
 from .export import OWN_COLUMNS, PLACES, REPORT_INSIDE, WITHOUT_REPORT, WORKBOOK
+from .grid import Grid
+from .links import Links
 from .preview import Preview, Shown
+from .row_conditions import RowCondition, picking
 
 QUESTIONS_SHOWN = 3
 
@@ -53,6 +58,8 @@ class QuestionFile(NamedTuple):
     submission: Submission
     """With all that the file and its options imply."""
     attachments: Attachments | None = None
+    where: RowCondition | None = None
+    grid: Grid | None = None
 
     @property
     def job_name(self) -> str:
@@ -60,12 +67,21 @@ class QuestionFile(NamedTuple):
         return _job_name(self.submission.name, self.sheet.layout.columns, self.job)
 
     def questions(self) -> Iterator[Question]:
-        for row, place in zip(self.sheet.rows(), self.sheet.places(), strict=True):
-            choices = _choices_at(place)
-            files = self.attachments.of(row) if self.attachments else RowFiles()
-            earlier = self.sheet.layout.earlier(row)
-            yield Question(
-                row.question, row.cells, row.expected, (), choices, earlier, **files._asdict()
+        """With columns, each row's cells."""
+        for index, (question, place) in enumerate(self._rows()):
+            yield from self.grid.cells(index, question, place) if self.grid else [question]
+
+    def _rows(self) -> Iterator[tuple[Question, Place]]:
+        rows = zip(self.sheet.rows(), self.sheet.places(), strict=True)
+        for index, (row, place) in enumerate(rows):
+            if self.where and not self.where.may_hold(index):
+                yield Question(row.question, row.cells, is_skipped=True), place
+                continue
+            files = (self.attachments.of(row) if self.attachments else RowFiles())._asdict()
+            choices, earlier = _choices_at(place), self.sheet.layout.earlier(row)
+            yield (
+                Question(row.question, row.cells, row.expected, (), choices, earlier, **files),
+                place,
             )
 
     @property
@@ -77,22 +93,20 @@ class QuestionFile(NamedTuple):
     def preview(self) -> Preview:
         sheet, typed = self.sheet, self.submission.settings.answer_type()
         shown, unseen = list[Shown](), {found.sheet for found in sheet.found if found.count}
-        for row, at in zip(sheet.rows(), sheet.places(), strict=True):
-            if row.question and (len(shown) < QUESTIONS_SHOWN or at.sheet in unseen):
-                rules = CellRule.each(_choices_at(at)).items()
-                takes = {name: rule.words for name, rule in rules if rule.words}
-                shown.append(
-                    Shown(
-                        sheet=at.sheet,
-                        row=at.row,
-                        question=row.question,
-                        targets=at.targets,
-                        takes=takes,
-                    )
-                )
+        for question, at in self._rows():
+            if question.is_skipped or not question.text:
+                continue
+            if self.grid:
+                for column, text in self.grid.asked(question, at):
+                    more = {"column": column.name, "when": column.when}
+                    shown.append(_shown(text, at, column.names).model_copy(update=more))
+                break
+            if len(shown) < QUESTIONS_SHOWN or at.sheet in unseen:
+                shown.append(_shown(question.text, at, at.targets))
                 unseen.discard(at.sheet)
             if len(shown) >= QUESTIONS_SHOWN and not unseen:
                 break
+        rows = self.where.most if self.where else sheet.count
         return Preview(
             name=self.submission.name,
             count=sheet.count,
@@ -102,7 +116,9 @@ class QuestionFile(NamedTuple):
             warnings=[*map(worded, sheet.warnings)],
             fields=typed.fields if typed else [],
             questions=shown,
-            left=sheet.count * self.submission.settings.repeat,
+            left=self.grid.most(self._rows())
+            if self.grid
+            else rows * self.submission.settings.repeat,
         )
 
 
@@ -111,6 +127,13 @@ Questions = QuestionFile | QuestionList
 
 def _job_name(name: str, columns: Sequence[str], job: Job) -> str:
     return f"job {[name, [*columns], job.metadata or None]}"
+
+
+def _shown(question: str, at: Place, names: Collection[str]) -> Shown:
+    rules = CellRule.each(_choices_at(at)).items()
+    takes = {name: rule.words for name, rule in rules if rule.words and name in names}
+    targets = {name: choices for name, choices in at.targets.items() if name in names}
+    return Shown(sheet=at.sheet, row=at.row, question=question, targets=targets, takes=takes)
 
 
 def _choices_at(place: Place) -> Choices:
@@ -143,7 +166,9 @@ def submission_of(job: Job) -> Submission:
 def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
     """`file` must be seekable. Raises Refusal."""
     options, attach, submission = job.file, job.attach, submission_of(job)
-    if not options.into and (options.overwrite or options.no_report):
+    links = Links(job.columns, job.written)
+    is_filled = options.into or any(column.into for column in job.columns)
+    if not is_filled and (options.overwrite or options.no_report):
         raise Refusal(
             f"{the.overwrite if options.overwrite else the.no_report} is for filling in a workbook."
             f" Say with {the.into} which columns to fill, or leave it out."
@@ -153,7 +178,7 @@ def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
         name,
         column=options.column,
         template=options.template,
-        expected=options.expected,
+        expected=None if job.columns else options.expected,
         encoding=options.encoding,
         sheets=options.sheet or (),
         rows=options.rows,
@@ -161,6 +186,7 @@ def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
         overwrite=options.overwrite,
         attach=attach,
         header_row=options.header_row,
+        needs=links.needs(options.where) if job.columns else Needs(options.where),
     )
     files: dict[str, bytes] = {}
     if sheet.layout.format == "xlsx" or options.rows:
@@ -178,20 +204,29 @@ def read_questions(file: BinaryIO, name: str, job: Job) -> QuestionFile:
         submission,
         name=submission.name or PurePath(name).name,
         layout=sheet.layout.dumps(),
-        graded=bool(options.expected),
+        graded=bool(options.expected) or any(column.expected for column in job.columns),
         expected_column=sheet.expected,
         file_name="" if name == "-" else PurePath(name).name,
         file_notes=sheet.notes,
         file_warnings=sheet.warnings,
         files=files,
     )
-    submission = replace(submission, settings=_with_fields(sheet, submission))
+    where, grid = picking(options.where, sheet, name), None
+    if job.columns:
+        links = Links(_with_types(sheet, job.columns), job.written)
+        grid, submission = Grid(links, sheet), replace(submission, columns=links.columns)
+        sheet.notes += (f"{name}: {note}" for note in grid.notes)
+        sheet.warnings += grid.warnings
+    else:
+        submission = replace(submission, settings=_with_fields(sheet, submission))
     if not attach:
-        return QuestionFile(job, sheet, submission)
+        return QuestionFile(job, sheet, submission, None, where, grid)
     found = Attachments(job.attach_root or Path(), sheet)
     sheet.notes += (f"{name}: {note}" for note in found.notes(job.settings.token_budget))
     sheet.warnings += found.warnings()
-    return QuestionFile(job, sheet, replace(submission, attachments=found.contents), found)
+    return QuestionFile(
+        job, sheet, replace(submission, attachments=found.contents), found, where, grid
+    )
 
 
 def read_path(path: str, job: Job) -> QuestionFile:
@@ -210,7 +245,7 @@ def read_path(path: str, job: Job) -> QuestionFile:
 
 
 def _read_folder(folder: Path, listing: BinaryIO, job: Job) -> QuestionFile:
-    if not job.file.template:
+    if not (job.file.template or job.columns):
         raise Refusal(
             f"{folder} is a folder. Say with {the.template} what to ask of each file in it,"
             ' as in "What is the total of this invoice?".'
@@ -221,6 +256,27 @@ def _read_folder(folder: Path, listing: BinaryIO, job: Job) -> QuestionFile:
     return read_questions(listing, f"{folder.resolve().name}.csv", attaching)
 
 
+def _validations(sheet: Sheet) -> set[tuple[str, str]]:
+    """Each target that has any, with each kind that it has."""
+    return {
+        (name, rule.kind)
+        for place in (sheet.places() if sheet.layout.targets else ())
+        for name, rule in CellRule.each(_choices_at(place)).items()
+    }
+
+
+def _with_types(sheet: Sheet, columns: Sequence[Column]) -> list[Column]:
+    """Only a typed answer is held to its cell's dropdown or validation."""
+    kinds, typed = _validations(sheet), [each.model_copy() for each in columns]
+    for name, kind in kinds:
+        if kind not in ("length", "any") and not any(name in each.names for each in columns):
+            raise Refusal(f'{the.into} puts "{name}" where it would not fit the validation.')
+    for each in typed:
+        if each.name in dict(kinds) and not each.settings.answer_type():
+            each.settings = each.settings.overlaid(Settings(fields=each.name))
+    return typed
+
+
 def _with_fields(sheet: Sheet, submission: Submission) -> Settings:
     """Unless an answer's type is given, the targets that are not askq's own are its fields."""
     settings, targets = submission.settings, sheet.layout.targets
@@ -228,12 +284,7 @@ def _with_fields(sheet: Sheet, submission: Submission) -> Settings:
     fields = (
         typed.fields if typed else [n for n in targets if n == "answer" or n not in OWN_COLUMNS]
     )
-    places = sheet.places() if targets else ()
-    kinds = {
-        (name, rule.kind)
-        for place in places
-        for name, rule in CellRule.each(_choices_at(place)).items()
-    }
+    kinds = _validations(sheet)
     for name in targets:
         if name not in fields:
             is_bound = any(at == name and kind not in ("length", "any") for at, kind in kinds)

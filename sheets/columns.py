@@ -2,18 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from ..core.columns import Column
+from ..core.conditions import Condition
 from ..core.errors import Refusal
+from ..core.job_file import JobFile
 from ..core.words import the
 from .cells import Cell, index_of, letter_of, shown, text_of
 from .conversations import conversation_in
 from .found import RowRanges
-from .template import Template
+from .template import Slot, Template
 
 # In order of preference.
 SURE_NAMES = ("question", "questions", "question text", "prompt", "prompts", "query", "queries")
@@ -45,9 +48,9 @@ def unclashed(added: Sequence[str], columns: Sequence[str]) -> list[str]:
     return names
 
 
-def parse_targets(into: str) -> dict[str, str]:
+def parse_targets(into: str, default: str = "answer") -> dict[str, str]:
     """The column for each name, from "answer=C, comment=D" or "C"."""
-    parts = _NEXT_TARGET.split(into.strip(", ")) if "=" in into else [f"answer={into}"]
+    parts = _NEXT_TARGET.split(into.strip(", ")) if "=" in into else [f"{default}={into}"]
     pairs = [(name.strip(), to.strip()) for name, _, to in (p.partition("=") for p in parts)]
     if not all(map(all, pairs)) or len(dict(pairs)) < len(pairs):
         raise Refusal(
@@ -93,6 +96,24 @@ class Picked(NamedTuple):
     """The columns that name files to send."""
     rival: int | None = None
     """A column of `messages` that was passed over in guessing the question's."""
+    named: Mapping[str, int] = {}
+    """Those that a job's columns or a condition name, by the name as it is written."""
+
+
+def _plain_targets(into: str | None) -> dict[str, str]:
+    return {} if into is None else parse_targets(into)
+
+
+class Needs(NamedTuple):
+    """What a job's columns, and its condition on rows, need of a table."""
+
+    where: str | None = None
+    columns: Sequence[Column] = ()
+    written: JobFile = JobFile()
+    own: Collection[str] = ()
+    """The folded names of the values that the columns give."""
+    targets: Callable[[str | None], Mapping[str, str]] = _plain_targets
+    """From the option `into`."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +135,8 @@ class Wanted:
     """What holds for each of `sheets`, by its folded name. The other fields are the first's."""
     given_for_each: Sequence[str] = ()
     """The options that were repeated."""
+    needs: Needs = field(default_factory=Needs)
+    """With columns, `template` is all that they ask, and a row's question is its values in that."""
 
     def __post_init__(self) -> None:
         if self.column is not None and self.template is not None:
@@ -130,13 +153,17 @@ class Wanted:
         if self.template is None:
             found = [letter_in(self.column)]
         else:
-            slots = [slot for slot in self._template.slots if not slot.may_be_json]
+            slots = [slot for slot in self._slots if not slot.may_be_json]
             found = [letter_in(slot.name) if slot.name.isupper() else None for slot in slots]
         return () if None in found else tuple(at for at in found if at is not None)
 
     @cached_property
     def _template(self) -> Template:
         return Template(self.template or "")
+
+    @cached_property
+    def _slots(self) -> list[Slot]:
+        return [slot for slot in self._template.slots if fold(slot.name) not in self.needs.own]
 
     def fit(self, cells: Sequence[Cell]) -> int:
         """How much a row looks like the header: 0 not at all, 1 perhaps, 2 or more surely."""
@@ -146,17 +173,31 @@ class Wanted:
         return 2 if names.intersection(SURE_NAMES) else 1 if names.intersection(USUAL_NAMES) else 0
 
     def pick(self, columns: Sequence[str], hint: str = "") -> Picked:
+        picked = self._pick(columns, hint)
+        named = {**picked.named}
+        try:
+            for name in Condition(self.needs.where).names if self.needs.where else ():
+                if fold(name) in self.needs.own and fold(name) not in map(fold, columns):
+                    raise Refusal(f'"{name}" is still to come. To go by it, give a column `when`.')
+                named[name] = self._compared(name, columns)
+        except Refusal as refusal:
+            raise Refusal(f"{the.where}: {refusal.message}") from None
+        return picked._replace(named=named)
+
+    def _pick(self, columns: Sequence[str], hint: str) -> Picked:
         expected = self.expected_in(columns)
         attached = tuple(
             self._find(n, columns, f"Name one of them with {the.attach}.") for n in self.attach
         )
         if self.template is not None:
-            asked, fill = self._filler(columns, attached)
             notes = [
                 f"{{{{{name}}}}} is sent as {{{name}}}. For the column's value, use single braces."
                 for name in self._template.escaped
-                if fold(name) in map(fold, columns)
+                if fold(name) in (*map(fold, columns), *self.needs.own)
             ]
+            if self.needs.columns:
+                return self._for_columns(columns, attached)._replace(notes=notes)
+            asked, fill = self._filler(columns, attached)
             targets = self._targets(columns, asked)
             return Picked(None, asked, expected, targets, fill, notes, attached)
         advice = f"Name one with {the.column}, or combine them with {the.template}."
@@ -193,7 +234,7 @@ class Wanted:
 
     def _named(self) -> list[str]:
         if self.template is not None:
-            return [slot.name for slot in self._template.slots]
+            return [slot.name for slot in self._slots]
         return [] if self.column is None else [self.column]
 
     def _targets(self, columns: Sequence[str], asked: Sequence[int]) -> dict[str, int]:
@@ -248,37 +289,95 @@ class Wanted:
             f"{listed or f'A to {letter_of(len(columns) - 1)}'}.\n{advice}"
         )
 
-    def _filler(
-        self, columns: Sequence[str], attached: tuple[int, ...]
-    ) -> tuple[tuple[int, ...], Callable[[Sequence[Cell]], str]]:
-        advice = (
-            f"Use those in {the.template}, and write {{{{word}}}} where {{word}} itself is meant."
-        )
-        template, names = self._template, set(map(fold, columns))
+    def _value(self, name: str, columns: Sequence[str], advice: str, spare: int | None) -> int:
+        """An answer file that is given as input may have the answers of two steps."""
+        at = self._find(name, columns, advice, spare)
+        if fold(name) == "answer" and "askq answer" in map(fold, columns):
+            raise Refusal(
+                f'{self.name} has both "answer" and "askq_answer", so "{name}" is ambiguous.\n'
+                f"For the later, write askq_answer. For the earlier, rename its column,"
+                f" or write {{{letter_of(at)}}} in a question."
+            )
+        return at
+
+    def _compared(self, name: str, columns: Sequence[str]) -> int:
+        """A letter names only a column with no header, since grade == A is meant as 'A'."""
+        at = letter_in(name)
+        spare = 0 if at is not None and not any(columns[at : at + 1]) else None
+        advice = "Name one of those, and put text in quotation marks, as in kind == 'complaint'."
+        return self._value(name, columns, self._of_the_job + advice, spare)
+
+    @property
+    def _of_the_job(self) -> str:
+        names = ", ".join(name for column in self.needs.columns for name in column.names)
+        return f"The job's columns give: {names[:1000]}. " if names else ""
+
+    def _for_columns(self, columns: Sequence[str], attached: tuple[int, ...]) -> Picked:
+        needs, asked, named = self.needs, dict[str, int](), dict[str, int]()
+        for column in needs.columns:
+            with needs.written.blaming("columns", column.name, "ask"):
+                asked |= self._indexes(Template(column.ask), "`ask`", columns, attached)
+            with needs.written.blaming("columns", column.name, "when"):
+                names = Condition(column.when).names if column.when else ()
+                named |= {n: self._compared(n, columns) for n in names if fold(n) not in needs.own}
+            if name := column.expected:
+                with needs.written.blaming("columns", column.name, "expected"):
+                    spare = 0 if name.isupper() else None
+                    named[name] = self._find(name, columns, "Name one of them.", spare)
+        indexes = tuple(dict.fromkeys(asked.values())) or attached
+        targets, folded = self._targets(columns, indexes), [*map(fold, columns)]
+        for column in needs.columns:
+            for name in column.names:
+                is_its_target = name in targets and fold(name) in folded[targets[name] :][:1]
+                if fold(name) in folded and not is_its_target:
+                    said = f'{self.name} already has a column named "{name}". Choose another name.'
+                    raise needs.written.mistake(said, "columns", column.name)
+
+        def ask(cells: Sequence[Cell]) -> str:
+            values = " ".join(shown(cells[at]).strip() for at in indexes).strip()
+            return values or " ".join(text_of(cells[at]) for at in attached).strip()
+
+        return Picked(None, indexes, None, targets, ask, (), attached, named=asked | named)
+
+    def _indexes(
+        self, template: Template, what: str, columns: Sequence[str], attached: tuple[int, ...]
+    ) -> dict[str, int]:
+        """Of the columns that a template names. `what` is how a message calls it."""
+        advice = f"Use those in {what}, and write {{{{word}}}} where {{word}} itself is meant."
+        advice, names, own = self._of_the_job + advice, set(map(fold, columns)), self.needs.own
         # Other braces around quotes are left alone, so that a template may show the model JSON.
         slots = [
             slot for slot in template.slots if fold(slot.name) in names or not slot.may_be_json
         ]
         # Beside columns that are named A to D, {E} is a mistake and no column's letter.
         are_names = any(len(name) == 1 and name in names for name in map(fold, self._named()))
+        spare = None if are_names else 0
         indexes = {
-            name: self._find(name, columns, advice, 0 if name.isupper() and not are_names else None)
+            name: self._value(name, columns, advice, spare if name.isupper() else None)
             for _, _, name in slots
+            if fold(name) not in own
         }
         unused = [name for at, name in enumerate(columns) if at not in indexes.values()]
         marks = ["\0" if slot in slots else "\1" for slot in template.slots]
         loose = "".join(map(str.__add__, template.around(template.slots, "\1"), [*marks, ""]))
-        if half := _half_placeholder(loose, columns, unused):
+        if half := _half_placeholder(loose, [*columns, *own], unused):
             raise Refusal(
-                f'{the.template} has only one brace beside "{half}".\n'
+                f'{what} has only one brace beside "{half}".\n'
                 f"For its value, write {{{half}}}. For the word itself, put it in quotation marks."
             )
-        if not (indexes or attached):
+        if not (slots or attached):
             raise Refusal(
-                f"{the.template} names no column, so every row would ask the same.\n"
+                f"{what} names no column, so every row would ask the same.\n"
                 'Put a column\'s name in single braces, as in "Summarise: {text}".'
             )
+        return indexes
 
+    def _filler(
+        self, columns: Sequence[str], attached: tuple[int, ...]
+    ) -> tuple[tuple[int, ...], Callable[[Sequence[Cell]], str]]:
+        template = self._template
+        indexes = self._indexes(template, the.template, columns, attached)
+        slots = [slot for slot in template.slots if slot.name in indexes]
         first, *later = template.around(slots)
 
         def fill(cells: Sequence[Cell]) -> str:

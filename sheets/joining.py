@@ -49,6 +49,9 @@ class Joined:
             for scan in self._scans
         }
 
+    def moved(self, sheet: str, at: int) -> int:
+        return self._moves[sheet][at]
+
     def layout(self) -> Layout:
         """Whole once every row has been through `cells`."""
         first = self._scans[0]

@@ -35,6 +35,7 @@ class Scan:
             *self.picked.asked,
             *self.picked.attached,
             *self.picked.targets.values(),
+            *self.picked.named.values(),
             self.picked.expected or 0,
         )
         while len(columns) > width and not columns[-1]:
@@ -53,9 +54,8 @@ class Scan:
         table, ask, expected_at = self.table, self.picked.ask, self.picked.expected
         width, question_at, rival = len(self.columns), self.picked.question, self.picked.rival
         padding = [None if table.sheet else ""] * width
-        used = [
-            at for at in (*self.picked.asked, *self.picked.attached, expected_at) if at is not None
-        ]
+        needed = (*self.picked.asked, *self.picked.attached)
+        used = [at for at in (*needed, *self.picked.named.values(), expected_at) if at is not None]
         row = 0
         start = table.top.header.start if table.top else 0
         body = dropwhile(lambda record: record[0] < start, table.records)
@@ -68,7 +68,7 @@ class Scan:
             if question_at is not None and isinstance(cells[question_at], list | dict):
                 self._note_conversation(cells[question_at])
             holes = [at for at in used if is_unsaved(cells[at])] if table.sheet else ()
-            if not question and set(holes) - {expected_at}:
+            if not question and set(holes).intersection(needed):
                 question = "?"  # Or it would be passed over as empty.
             if not question and all(map(is_blank, cells)):
                 continue

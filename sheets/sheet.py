@@ -9,8 +9,8 @@ from typing import Any, BinaryIO, TypeAlias, TypeVar
 
 from ..core.errors import Refusal
 from ..core.words import the
-from .cells import letter_of, text_of, value_of
-from .columns import Wanted, fold, parse_targets
+from .cells import Cell, letter_of, text_of, value_of
+from .columns import Needs, Wanted, fold
 from .formats.csv_files import SEPARATORS, read_csv
 from .formats.json_files import read_json
 from .formats.text import HALF_A_CHARACTER, as_utf8, first_line, read_lines
@@ -50,9 +50,12 @@ def read_sheet(
     overwrite: bool = False,
     attach: Sequence[str] = (),
     header_row: PerSheet[int] = None,
+    needs: Needs | None = None,
 ) -> "Sheet":
     """Read a seekable file in the format that its name implies. The name "-" is standard input."""
     sheets = [sheets] if isinstance(sheets, str) else sheets
+    needs = needs or Needs()
+    template = "\n".join(each.ask for each in needs.columns) or template
     each = [
         Wanted(
             "Standard input" if name == "-" else name,
@@ -61,10 +64,11 @@ def read_sheet(
             expected,
             sheets,
             None if rows is None else RowRanges.parse(rows),
-            {} if into is None else parse_targets(into),
+            needs.targets(into),
             overwrite,
             attach,
             header_row,
+            needs=needs,
         )
         for column, template, rows, into, header_row in zip(
             _for_each(sheets, the.column, column),
@@ -220,6 +224,9 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         return (Row(question, cells, expected) for question, cells, expected, _, _ in self._rows)
 
+    def cells(self) -> Iterator[tuple[Place, list[Cell]]]:
+        return zip(self.places(), map(self.layout.unpack, self.rows()), strict=True)
+
     def places(self) -> Iterator[Place]:
         """Where each of `rows()` stands."""
         if self.layout.targets:
@@ -242,6 +249,10 @@ class Sheet:
             joined = Joined(scans)
             layout = joined.layout()
         self._attached = joined.attached() if joined else {"": first.picked.attached}
+        self.named = {scan.table.sheet: {**scan.picked.named} for scan in scans}
+        """For each sheet, where in a row's cells the values stand that `Needs` names."""
+        for sheet, named in self.named.items():
+            named |= {name: joined.moved(sheet, at) for name, at in named.items() if joined}
         count = total = widest = 0
         for scan in scans:
             for entry in scan.entries():

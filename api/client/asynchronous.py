@@ -86,6 +86,10 @@ class AsyncClient:
     ) -> Batch | Preview:
         """With `dry_run`, what would be asked."""
         fields, headers = _submission({**options, "dry_run": dry_run or None})
+        if "job" in fields:
+            fields["job"] = await asyncio.to_thread(Path(fields["job"]).read_text, "utf-8")
+        if hasattr(fields.get("ask"), "items"):
+            fields["ask"] = [f"{name}={text}" for name, text in fields["ask"].items()]
         repeated = {name: fields.pop(name) for name in REPEATED if name in fields}
         if "price" in fields:
             fields["price"] = ",".join(map(str, fields["price"]))

@@ -1,5 +1,6 @@
 """The keyword arguments that the client passes on. docs/api.md explains each."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
@@ -54,7 +55,15 @@ class RunOptions(Options, total=False):
     previous_run_id: str
 
 
-class BatchOptions(Options, total=False):
+class TableOptions(Options, total=False):
+    job: str | os.PathLike[str]
+    """The path of a job file, whose text is sent."""
+    ask: str | Sequence[str] | Mapping[str, str]
+    """A column for each "NAME=TEXT", or for each name and text."""
+    where: str
+
+
+class BatchOptions(TableOptions, total=False):
     expected: Sequence[Any]
     """For each question, the answer to score it against, or None. For a frame, a column."""
     sample: int
@@ -63,7 +72,7 @@ class BatchOptions(Options, total=False):
     template: str
 
 
-class FileOptions(Options, total=False):
+class FileOptions(TableOptions, total=False):
     """Those that take a list have an item for each `sheet`, in the same order."""
 
     column: str | Sequence[str]

@@ -59,11 +59,12 @@ def run(
     yes: Yes = False,
 ) -> Any:
     """Answer a file of questions. The same command again resumes."""
-    from ..option_values import job
+    from ..option_values import job_and_work
     from .run import run
 
     more = {"sample": sample, "fresh": fresh, "scorer": scorer, "keep_days": keep_days}
-    return run(file, out, job(options, beside, asking, limits, **more), work, notify, place, yes)
+    job, work = job_and_work(work, options, beside, asking, limits, **more)
+    return run(file, out, job, work, notify, place, yes)
 
 
 @command
@@ -103,7 +104,9 @@ def submit(
     place: Place,
     keep_days: KeepDays = None,
     fresh: Fresh = False,
-    metadata: Annotated[str, flag("Your own data, for its records and events.", "JSON")] = "{}",
+    metadata: Annotated[
+        str | None, flag("Your own data, for its records and events.", "JSON")
+    ] = None,
     yes: Yes = False,
 ) -> Any:
     """Queue a file for the workers, and print the batch's id."""

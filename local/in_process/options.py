@@ -12,7 +12,9 @@ from ...agent import Agent, calculate, get_current_date
 from ...agent.tools.signatures import definition_of
 from ...agent.tools.tool import explain
 from ...core.errors import Refusal
-from ...core.job import KEYWORDS, Job, checked
+from ...core.job import KEYWORDS, Job
+from ...core.job_file import JobFile
+from ...core.keywords import checked
 from ...core.words import the
 from ...jobs.scores.scorer import scorer_from
 from ...workers.config import WorkerConfig
@@ -37,6 +39,8 @@ class Options:
         given: dict[str, Any] = {
             n: v for n, v in {**variables, **keywords}.items() if v is not None
         }
+        written = JobFile.of(given.pop("job", None), given.pop("ask", None))
+        given = written.worker | {"agent": written.options.get("agent", "default")} | given
         self.home, self.redis = Path(given.get("home", ".askq")).absolute(), given.get("redis")
         self.agents: dict[str, Agent] = {}
         """Those that are objects of this process."""
@@ -47,7 +51,12 @@ class Options:
         except ValidationError as error:
             raise Refusal(explain(error)) from None
         schema = None if isinstance(given.get("schema"), type) else given.get("schema")
-        self.job = Job.of(given | {"agent": agent, "schema": schema})
+        self.job = Job.of(given | {"agent": agent, "schema": schema, "job": written})
+        if self.job.columns and any(each.schema for each in self.agents.values()):
+            raise Refusal(
+                "With columns, the schema cannot be a pydantic model or an Agent's."
+                " Give a column its own, as schema: Model.model_json_schema()."
+            )
         self.scorer = scorer_from(self.job.scorer) if self.job.scorer else None
 
     def _agent(self, given: dict[str, Any]) -> str:
