@@ -62,7 +62,8 @@ class Service:
             try:
                 held(validated(Changes, column.settings.given()))
             except Problem as problem:
-                keys = ("columns", column.name, problem.setting or "")
+                key_at_fault = problem.setting or ("price" if column.settings.price else "model")
+                keys = ("columns", column.name, key_at_fault)
                 raise Problem(written.mistake(problem.message, *keys), problem.code) from None
         return job
 

@@ -69,12 +69,12 @@ def test_each_row_has_a_cell_for_each_column(read, toml):
 
 def test_a_columns_setting_outranks_an_option_which_outranks_the_file(read):
     toml = "critique = true\ntimeout = 5\n" + TRIAGE + "critique = false\ntools = []\ntimeout = 9"
-    submission = read(toml, model="given", max_cost=1, fields="a, b").submission
+    submission = read(toml, model="given", max_cost=1, fields="x, y").submission
     kind, reply = (each.settings.given() for each in submission.columns)
     shared = {"system": "Be brief.\n[columns.decoy]\n"}
     assert submission.settings.given() == {"max_cost": 1, "timeout": 5}
     assert kind == shared | {"model": "given", "critique": 7, "fields": "kind: complaint|question"}
-    assert reply == shared | {"model": "large", "tools": [], "timeout": 9, "fields": "a, b"}
+    assert reply == shared | {"model": "large", "tools": [], "timeout": 9, "fields": "x, y"}
 
 
 def test_paths_are_relative_to_the_job_file_and_its_settings_need_no_columns(read, tmp_path):
