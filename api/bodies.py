@@ -192,10 +192,17 @@ class NewBatch(NewJob):
 class Upload(NewJob, FileOptions):
     """A file in any format that `askq run` reads. tools, params, schema and metadata are JSON.
 
-    `job` is the text of a job file.
+    `job` is the text of a job file. A zip as the `file` is a folder, with a row for each file.
     """
 
     file: Annotated[str, Field(json_schema_extra={"format": "binary"})]
+    attach: Annotated[
+        list[str] | str | None, Field(description="A column that names each row's files.")
+    ] = None
+    files: Annotated[
+        list[Annotated[str, Field(json_schema_extra={"format": "binary"})]] | None,
+        Field(description="Those files, each under the name that its rows give it, or one zip."),
+    ] = None
 
     @field_validator("tools", "params", "answer_schema", "critique", "metadata", mode="before")
     @classmethod

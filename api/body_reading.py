@@ -17,6 +17,7 @@ from ..core.file_options import REPEATED
 from ..sheets import MAX_ROWS
 from .bodies import Upload
 from .problems import BadFields
+from .uploaded_files import MAX_PARTS, Part
 
 MAX_NESTING = 64
 MAX_FIELDS = 500
@@ -82,15 +83,20 @@ async def read_json(request: Request, kind: type[Body]) -> Body:
 
 
 @asynccontextmanager
-async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO]]:
-    """The form's fields, with the file's name as `file`, and the file."""
-    async with request.form(max_files=1, max_fields=MAX_FIELDS, max_part_size=4 * 10**6) as form:
+async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO, list[Part]]]:
+    """The form's fields, with the file's name as `file`; the file; and its rows' `files`."""
+    limits = {"max_files": 1 + MAX_PARTS, "max_fields": MAX_FIELDS, "max_part_size": 4 * 10**6}
+    async with request.form(**limits) as form:
         if not isinstance(file := form.get("file"), UploadFile):
             raise Problem("file: the form must have a file under this name.")
+        sent = form.getlist("files")
+        parts = [Part(each.filename or "", each.file) for each in sent if type(each) is UploadFile]
+        if len(parts) < len(sent) or len(form.getlist("file")) > 1:
+            raise Problem("The form must have one `file`, and only files under the name `files`.")
         given = [  # A browser sends each line break as two characters.
             (name, value.replace("\r\n", "\n") if isinstance(value, str) else value)
             for name, value in form.multi_items()
-            if value
+            if value and name != "files"
         ]
         fields: dict[str, Any] = dict(given)
         fields |= {n: [value for key, value in given if key == n] for n in REPEATED if n in fields}
@@ -105,7 +111,7 @@ async def upload(request: Request) -> AsyncGenerator[tuple[Upload, BinaryIO]]:
                 ) from None
             return validated(Upload, fields)
 
-        yield await asyncio.to_thread(parse), file.file
+        yield await asyncio.to_thread(parse), file.file, parts
 
 
 def validated(kind: type[Body], fields: Any) -> Body:

@@ -68,10 +68,12 @@ class Service:
         return job
 
     def _job(self, given: New, settings: Settings, key: str | None) -> Job:
+        attach = isinstance(given, Upload) and given.attach
         return Job(
             agent=given.agent,
             settings=settings,
             file=given if isinstance(given, FileOptions) else FileOptions(),
+            attach=[attach] if isinstance(attach, str) else attach or [],
             name=given.name,
             metadata=given.metadata,
             keep_days=self.config.keep_days,

@@ -30,7 +30,7 @@ class Beside:
     """Input"""
 
     attach: Annotated[
-        list[str] | None, flag("Send the image, PDF or text file that a cell names.", "COLUMN")
+        list[str] | None, flag("Give each row the document or image that its cell names.", "COLUMN")
     ] = None
     attach_root: Annotated[
         Path | None, flag("The folder of those files. Default: FILE's own", "FOLDER")

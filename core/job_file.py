@@ -35,7 +35,7 @@ _OPTIONS = (
 _OF_THE_WORKER = ("docs", "agents", "mcp", "approve", "concurrency", "rpm", "tpm", "grace")
 _OF_THE_COMMAND = ("out", "fresh", "dry_run", "home", "redis", "webhook", "processes", "job")
 _PATHS = ("schema", "attach_root", "scorer", "tools", "docs", "agents", "mcp")
-_NOT_IN_A_REQUEST = (*_OF_THE_WORKER, "attach", "attach_root", "keep_days", "scorer")
+_NOT_IN_A_REQUEST = (*_OF_THE_WORKER, "attach_root", "keep_days", "scorer")
 _TYPES = {"fields", "answer_schema"}
 _NAME = re.compile(r"\w(?:[^{}`,:;|?=\"\x00-\x1f]{0,98}[^{}`,:;|?=\"\s\x00-\x1f])?")
 _TEXT_OR_REMARK = re.compile(

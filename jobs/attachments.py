@@ -71,7 +71,7 @@ class Attachments:
         found = [self._found[name] for name in self._sheet.files_of(row)]
         if sum(file.size for file, _ in found) > MOST_ROW_BYTES:
             problem = f"its row's files have over {MOST_ROW_BYTES // 10**6} MB together"
-            found = [_unreadable(reading.name, problem) for _, reading in found]
+            found = [self._unreadable(reading.name, problem) for _, reading in found]
         return RowFiles([file for file, _ in found], [reading for _, reading in found])
 
     def notes(self, token_budget: int) -> Iterator[str]:
@@ -109,9 +109,15 @@ class Attachments:
             with _ONE_READER:
                 return self._read(path, name)
         except FileNotFoundError:
-            return _unreadable(name, "there is no such file")
+            return self._unreadable(name, "there is no such file")
         except (OSError, Unreadable) as error:
-            return _unreadable(name, getattr(error, "strerror", None) or str(error))
+            return self._unreadable(name, getattr(error, "strerror", None) or str(error))
+
+    def _unreadable(self, name: str, problem: str) -> tuple[Attachment, Reading]:
+        """The problem stands for its content, so its row is asked again once that is mended."""
+        digest = hashlib.sha256((problem := _printable(problem)).encode()).hexdigest()
+        self.contents[digest] = problem.encode
+        return Attachment(digest, name, TEXT, 0, 0), Reading(name, problem=problem)
 
     def _read(self, path: Path, name: str) -> tuple[Attachment, Reading]:
         """A file that a model can take as it is stands for itself, and any other for its text."""
@@ -233,12 +239,6 @@ def _passages(path: Path, media_type: str) -> list[Passage]:
         return read_passages(path, suffix)
     kinds = ", ".join(_ONLY_READ)
     raise Unreadable(f"it is no UTF-8 text, no PNG, JPEG, WebP or GIF image, and none of {kinds}")
-
-
-def _unreadable(name: str, problem: str) -> tuple[Attachment, Reading]:
-    """The problem stands for its content, so that its row is asked again once that is mended."""
-    digest = hashlib.sha256(problem.encode(errors="replace")).hexdigest()
-    return Attachment(digest, name, TEXT, 0, 0), Reading(name, problem=problem)
 
 
 def _printable(name: str) -> str:

@@ -17,7 +17,7 @@ from ..core.errors import Refusal
 from ..core.field_list import slip_in
 from ..core.job import Job
 from ..core.settings import Settings
-from ..core.words import mention, the, worded
+from ..core.words import LOCAL, mention, only, the, worded
 from ..sheets import Place, Sheet, read_sheet
 from ..sheets.columns import Needs
 from ..store.questions import Question
@@ -245,13 +245,14 @@ def read_path(path: str, job: Job) -> QuestionFile:
 
 
 def _read_folder(folder: Path, listing: BinaryIO, job: Job) -> QuestionFile:
+    name = only(LOCAL, str(folder), folder.name)  # The service's own folders are nobody's business.
     if not (job.file.template or job.columns):
         raise Refusal(
-            f"{folder} is a folder. Say with {the.template} what to ask of each file in it,"
+            f"{name} is a folder. Say with {the.template} what to ask of each file in it,"
             ' as in "What is the total of this invoice?".'
         )
     if not list_folder(folder, listing):
-        raise Refusal(f"{folder} holds no file to ask about.")
+        raise Refusal(f"{name} holds no file to ask about.")
     attaching = job.model_copy(update={"attach": ["file"], "attach_root": folder})
     return read_questions(listing, f"{folder.resolve().name}.csv", attaching)
 

@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import AsyncGenerator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Self, TypeVar, Unpack, cast, overload
@@ -30,6 +30,7 @@ from .connection import Connection
 from .errors import AskqError, Paused
 from .newer_steps import NewerStep, read_step
 from .options import BatchOptions, FileOptions, Limits, RedoOptions, RunOptions, Scoring
+from .row_files import parts_for
 
 Subject = TypeVar("Subject", Run, Batch)
 AnyPath = str | os.PathLike[str]
@@ -84,12 +85,14 @@ class AsyncClient:
     async def submit_file(
         self, path: AnyPath, *, dry_run: bool = False, **options: Unpack[FileOptions]
     ) -> Batch | Preview:
-        """With `dry_run`, what would be asked."""
+        """A file of questions, or a folder of documents. With `dry_run`, what would be asked."""
+        root = options.pop("attach_root", None)
         fields, headers = _submission({**options, "dry_run": dry_run or None})
         if "job" in fields:
             fields["job"] = await asyncio.to_thread(Path(fields["job"]).read_text, "utf-8")
         if hasattr(fields.get("ask"), "items"):
             fields["ask"] = [f"{name}={text}" for name, text in fields["ask"].items()]
+        given = {**fields}
         repeated = {name: fields.pop(name) for name in REPEATED if name in fields}
         if "price" in fields:
             fields["price"] = ",".join(map(str, fields["price"]))
@@ -97,8 +100,8 @@ class AsyncClient:
             k: v if isinstance(v, str) else json.dumps(v) for k, v in fields.items()
         }
         form |= {k: v if isinstance(v, str | int) else [*v] for k, v in repeated.items()}
-        with Path(path).open("rb") as file:
-            files = {"file": (Path(path).name, file)}
+        with ExitStack() as held:
+            files = await asyncio.to_thread(parts_for, Path(path), root, given, held)
             found = await self._call("POST", "batches", data=form, files=files, headers=headers)
         return (Preview if dry_run else Batch).model_validate(found)
 

@@ -91,6 +91,9 @@ class FileOptions(TableOptions, total=False):
     overwrite: bool
     report: Literal["inside", "beside"]
     no_report: bool
+    attach: str | Sequence[str]
+    """The columns that name each row's files, which are sent along."""
+    attach_root: str | os.PathLike[str]
 
 
 class RedoOptions(TypedDict, total=False):

@@ -1,7 +1,10 @@
 """/api/batches."""
 
 import asyncio
-from pathlib import PurePath
+import shutil
+from contextlib import AsyncExitStack
+from pathlib import Path, PurePath
+from tempfile import mkdtemp
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -14,7 +17,7 @@ from ...jobs.advice import Advice, advise
 from ...jobs.export import layout_of, report_place
 from ...jobs.plan import plan
 from ...jobs.preview import Preview
-from ...jobs.question_file import QuestionList, read_questions
+from ...jobs.question_file import QuestionList
 from ...jobs.submit import submit
 from ...sheets import Format
 from ...store.records import Batch, Page, Run
@@ -23,6 +26,7 @@ from ..body_reading import is_upload, read_json, upload
 from ..download import MEDIA_TYPES, WITH_MACROS, attachment, download
 from ..openapi import gives, takes
 from ..service import Cursor, Here, IdempotencyKey, Limit, Reasons, ServedBatch, Statuses, Wait, log
+from ..uploaded_files import Part, read_upload
 
 router = APIRouter(prefix="/api/batches", tags=["batches"])
 
@@ -48,18 +52,21 @@ async def submit_batch(
 
     What the same job has answered before is kept, so the reply may be an earlier batch.
     """
-    if is_upload(request):
-        async with upload(request) as (given, content):
+    async with AsyncExitStack() as held:
+        if is_upload(request):
+            scratch = Path(await asyncio.to_thread(mkdtemp, prefix="askq-"))
+            held.push_async_callback(asyncio.to_thread, shutil.rmtree, scratch)
+            async with upload(request) as (given, content, files):
+                job, file = await here.job(given, idempotency_key), Part(given.file, content)
+                asked = await asyncio.to_thread(read_upload, file, files, job, scratch)
+            if given.dry_run:
+                preview = await (await plan(asked, here.store)).preview(asked)
+                return JSONResponse(preview.model_dump(mode="json"))
+        else:
+            given = await read_json(request, NewBatch)
             job = await here.job(given, idempotency_key)
-            asked = await asyncio.to_thread(read_questions, content, given.file, job)
-        if given.dry_run:
-            preview = await (await plan(asked, here.store)).preview(asked)
-            return JSONResponse(preview.model_dump(mode="json"))
-    else:
-        given = await read_json(request, NewBatch)
-        job = await here.job(given, idempotency_key)
-        asked = QuestionList(job, given.questions, given.expected or ())
-    batch = (done := await submit(await plan(asked, here.store))).batch
+            asked = QuestionList(job, given.questions, given.expected or ())
+        batch = (done := await submit(await plan(asked, here.store))).batch
     batch.notes += done.notes
     log.info("Accepted, with %d to answer", batch.total - batch.done, extra={"batch": batch.id})
     response.headers["Location"] = f"{router.prefix}/{batch.id}"

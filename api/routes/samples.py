@@ -22,7 +22,7 @@ router = APIRouter(prefix="/api", tags=["samples"])
 @router.post("/outline", openapi_extra=takes(None, form=Upload))
 async def outline_file(request: Request) -> Page[Outline]:
     """A file's sheets and columns. Of the form, only `file` and `encoding` count."""
-    async with upload(request) as (given, content):
+    async with upload(request) as (given, content, _):
         found = await asyncio.to_thread(read_outline, content, given.file, given.encoding)
     return Page[Outline](items=found, next=None)
 

@@ -1,5 +1,6 @@
 """A row for each document: what the model is sent, what it may quote, and what fails a row."""
 
+import hashlib
 import re
 
 import docx
@@ -7,6 +8,11 @@ import openpyxl
 import pptx
 import pytest
 
+from askq.agent.documents import own
+from askq.agent.models.request import Reading
+from askq.core.job import Job
+from askq.jobs.question_file import read_path
+from askq.store.questions import Question
 from tests.documents.pdf import write_pdf
 from tests.model_server import call, error
 
@@ -237,3 +243,43 @@ def test_several_sheets_are_filled_in_from_their_rows_files(askq, model):
     assert [sheet["C2"].value for sheet in filled] == ["Ohio", "Peru"]
     askq(*run, "-o", "out.csv")
     assert [row["askq_answer"] for row in askq.rows("out.csv")] == ["Ohio", "Peru"]
+
+
+def test_quotations_need_a_folder_or_files_though_none_can_be_read(askq, model, contracts):
+    assert "--attach" in askq("run", askq.questions(["Why?"]), "--cite", code=2).output
+    (contracts / "a.docx").write_bytes(b"PK")
+    askq(*ASK, "--cite", code=1)
+    assert [row["reason"] for row in askq.rows("out.csv")] == ["unreadable_file"]
+
+
+def test_a_row_s_columns_begin_alike_and_a_later_one_has_the_document_too(askq, model, contracts):
+    write(contracts / "a.docx", law("Ohio"))
+    model.script(about("a.docx"), quoting(law("Ohio")))
+    columns = ("--ask", "law=Which law?", "--ask", "why=Where does it say {law}")
+    for _ in range(2):
+        askq("run", "contracts", *columns, "--cite", "-o", "out.csv")
+    first, second = model.requests()
+    assert asked(second) == asked(first).replace("Which law?", "Where does it say That.")
+    assert (first["tools"], first["messages"][0]) == (second["tools"], second["messages"][0])
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "tokens"), [("a.pdf", "application/pdf", 55_000), ("a.md", "text/plain", 39)]
+)
+def test_a_row_asks_what_it_asked_in_the_release(contracts, name, kind, tokens):
+    write(contracts / name, law("Ohio"))
+    content = (contracts / name).read_bytes()
+    file = [hashlib.sha256(content).hexdigest(), name, kind, len(content), tokens]
+    [question] = read_path(str(contracts), Job.of({"template": "Law?"})).questions()
+    assert question.digest == Question("Law?", attachments=[file]).digest
+
+
+async def test_a_worker_keeps_only_the_indexes_that_it_last_used():
+    async def read(digest):
+        fetched.append(digest)
+        return b"[a.txt] passage 1\nText."
+
+    shelf, fetched = own.Shelf(read), []
+    for digest in "abacab":
+        await shelf.index((Reading("a.txt", digest, own.SHELF_BYTES // 2),))
+    assert fetched == [*"abcb"]

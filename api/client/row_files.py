@@ -1,0 +1,64 @@
+"""The files of an upload. Of a table's folder, only those that its rows name leave the machine."""
+
+import os
+import tomllib
+import zipfile
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from ...core.errors import Refusal
+from ...core.words import CLIENT, worded
+from ...jobs.attachments import files_below, paths_of
+from ...sheets import read_sheet
+from .errors import AskqError
+
+
+def parts_for(
+    path: Path, root: str | os.PathLike[str] | None, options: Mapping[str, Any], held: ExitStack
+) -> dict[str, tuple[str, IO[bytes]]]:
+    """By their names in the form. They are open for as long as `held` is."""
+    with suppress(ValueError):  # The service says what is wrong with it.
+        options = {**tomllib.loads(options.get("job", "").removeprefix("\ufeff")), **options}
+    try:
+        if path.is_dir():
+            return {"file": (f"{path.resolve().name}.zip", _zipped(files_below(path), path, held))}
+        parts: dict[str, tuple[str, IO[bytes]]] = {}
+        if options.get("attach"):
+            names = _named_in(path, options)
+            parts["files"] = "files.zip", _zipped(names, Path(root or path.parent), held)
+        return parts | {"file": (path.name, held.enter_context(path.open("rb")))}
+    except Refusal as error:
+        raise AskqError(worded(error.message, CLIENT)) from None
+
+
+def _zipped(names: Iterable[str], root: Path, held: ExitStack) -> IO[bytes]:
+    zipped = held.enter_context(TemporaryFile())  # noqa: SIM115
+    entries = {
+        os.path.normpath(name.replace("\\", "/")): found
+        for name, found in paths_of(names, root).items()
+    }
+    with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for name, found in entries.items():
+            if found.is_file():  # Otherwise the service fails its row.
+                archive.write(found, name)
+    zipped.seek(0)
+    return zipped
+
+
+def _named_in(path: Path, options: Mapping[str, Any]) -> list[str]:
+    attach = options["attach"]
+    with path.open("rb") as file:
+        sheet = read_sheet(
+            file,
+            path.name,
+            template="?",
+            attach=[attach] if isinstance(attach, str) else attach,
+            sheets=options.get("sheet") or (),
+            encoding=options.get("encoding"),
+            header_row=options.get("header_row"),
+            rows=options.get("rows"),
+        )
+    return [name for row in sheet.rows() for name in sheet.files_of(row)]
