@@ -102,7 +102,7 @@ class Run:
 
     async def _run_tools(self) -> None:
         if self.state.deaths >= DEATHS_BEFORE_GIVING_UP:
-            message = f"{self.state.deaths} workers died while this run's tools were running."
+            message = f"{self.state.deaths} processes died while this run's tools were running."
             return await self.journal.record(_failed("crashed", message))
         self.journal.gate.check()
         calls = [ToolCaller(self.journal, i).run(call) for i, call in self.state.pending.items()]

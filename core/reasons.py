@@ -43,7 +43,7 @@ REASONS = {
     "provider_error": Reason("P", "failed", "Provider error"),
     "empty_question": Reason("Q", "failed", "Empty question", retryable=False),
     "unreadable_file": Reason("A", "failed", "Unreadable file"),
-    "crashed": Reason("C", "failed", "Crashed its worker"),
+    "crashed": Reason("C", "failed", "Crashed its process"),
     "invalid_answer": Reason("V", "failed", "Invalid answer"),
     "unparsed_tool_call": Reason("U", "failed", "Unreadable tool call"),
     "tool_down": Reason("D", "failed", "A tool was down"),

@@ -6,6 +6,7 @@ import termios
 from contextlib import aclosing
 from dataclasses import replace
 
+from ...agent.steps import Interruption
 from ...agent.tools.threads import in_thread
 from ...agent.transcript import Transcript
 from ...core.errors import Refusal
@@ -92,7 +93,9 @@ class _Asker:
         async with aclosing(store.runs.follow(id, idle_s=0.25)) as events:
             async for event in events:
                 if isinstance(event, tuple):
-                    for line in transcript.lines(event[1]):
+                    step = event[1]
+                    is_move = isinstance(step, Interruption) and step.cause != "approval"
+                    for line in [] if is_move and self._own else transcript.lines(step):
                         tell(line)
                     continue
                 batch = await store.batches.get(batch.id)
