@@ -83,6 +83,7 @@ def _become(words, folder, env):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
+    sys.dont_write_bytecode = "PYTHONDONTWRITEBYTECODE" in env
     if "ASKQ_TIMING" in env:
         TIMING.load()
         scripts.cache_clear()
