@@ -38,6 +38,10 @@ def dry_run_text(preview: Preview) -> str:
     lines += [*preview.notes, "", *map(_question, preview.questions), ""]
     lines += (f"Warning: {warning}\n" for warning in preview.warnings)
     asked = f"{count(preview.count, 'question')} would be asked"
+    if any(shown.column for shown in preview.questions):
+        asked = f"At most {count(preview.left, 'cell')} would be asked"
+    elif preview.left < preview.count:
+        asked = f"{count(preview.left, 'question')} would be asked"
     if preview.kept:
         asked = f"{count(preview.kept, 'answer')} would be kept, and {preview.left:,} asked for"
     return "\n".join([*lines, *preview.reuse, f"{asked}. None was."])

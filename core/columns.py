@@ -33,6 +33,8 @@ class Column(Record):
     """The input's column to score it against."""
     needs: list[int] = []  # noqa: RUF012
     """The places of the columns whose values `ask` or `when` names."""
+    names_input: bool = False
+    """`ask` names a column of the input, so there is something to ask if those values are empty."""
     recipe: str = ""
     """A digest of what its answers are worked out from, once the job has been planned."""
 
@@ -55,7 +57,8 @@ class Column(Record):
         if self.when and not _condition(self.when).holds(_OrNone(values)):
             return None
         texts = [_as_text(values.get(part)) if at % 2 else part for at, part in enumerate(parts)]
-        return None if texts[1::2] and not "".join(texts[1::2]).strip() else "".join(texts)
+        is_empty = texts[1::2] and not "".join(texts[1::2]).strip() and not self.names_input
+        return None if is_empty else "".join(texts)
 
 
 _condition = lru_cache(maxsize=256)(Condition)

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .errors import Refusal
@@ -26,6 +27,10 @@ _WITH_POINT = re.compile(
     r"(?:\.\d*)?(?:e[-+]?\d{1,3})?"
 )
 _WITH_COMMA = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[. '\u2019]\d{3})+)(?:,\d+)?")
+_BETWEEN_THOUSANDS = {
+    _WITH_POINT: str.maketrans("", "", ", '\u2019"),
+    _WITH_COMMA: str.maketrans("", "", ". '\u2019"),
+}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<m>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
 _DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<y>\d{4}|\d\d)"
@@ -41,6 +46,7 @@ _DATES = [
         rf"(?P<m>\d\d?)[-/](?P<d>\d\d?)[-/]{_YEAR}",
     )
 ]
+_UNCLEAR = re.compile(r"^\D*\d{1,3}[.,]\d{3}\D*$|^\s*\d\d?[-/]\d")
 _LONGEST = 60
 """Of a text that may be a number or a date."""
 
@@ -135,7 +141,7 @@ class Habits:
 
     def settled(self, value: Any, expects_commas: bool = False) -> Any:
         """The value, in a form with one reading. Raises Refusal if the column has both habits."""
-        readings = _readings(plain(value)) if isinstance(value, str) else {}
+        readings = _readings(plain(value)) if may_be_unclear(value) else {}
         if len({*readings.values()}) < 2:
             return value
         shown = self._seen.intersection(readings)
@@ -148,10 +154,16 @@ class Habits:
         return value
 
 
+def may_be_unclear(value: Any) -> bool:
+    """Quick, and true of all that has two readings."""
+    return isinstance(value, str) and len(value) < 2 * _LONGEST and bool(_UNCLEAR.search(value))
+
+
 def _readings(text: str) -> dict[re.Pattern[str], Any]:
     return _numbers(text) or _moments(text)
 
 
+@lru_cache(maxsize=16)
 def _numbers(text: str) -> dict[re.Pattern[str], Decimal]:
     """With a decimal point, and with a decimal comma. A percentage is as it is written."""
     if len(text) > _LONGEST:
@@ -160,10 +172,10 @@ def _numbers(text: str) -> dict[re.Pattern[str], Decimal]:
     bare = f"-{bare[1:-1]}" if bare[:1] + bare[-1:] == "()" else bare.removeprefix("+")
     sign, digits = "-" * bare.startswith("-"), bare.removeprefix("-")
     found: dict[re.Pattern[str], Decimal] = {}
-    for form, between in ((_WITH_POINT, "[, '\u2019]"), (_WITH_COMMA, "[. '\u2019]")):
+    for form, between in _BETWEEN_THOUSANDS.items():
         if form.fullmatch(digits):
             with suppress(ArithmeticError):
-                found[form] = Decimal(sign + re.sub(between, "", digits).replace(",", "."))
+                found[form] = Decimal(sign + digits.translate(between).replace(",", "."))
     return found
 
 

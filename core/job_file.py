@@ -25,6 +25,8 @@ from .words import mention, the
 
 MAX_COLUMNS = 100
 MAX_CHARS = 1_000_000
+MAX_STORED_CHARS = 10_000_000
+"""Each column is stored with its own copy of the settings that they share."""
 
 _OF_A_COLUMN = ("ask", "when", "type", "into", "expected")
 _SETTINGS = (*SETTINGS, "critique_threshold")
@@ -97,6 +99,11 @@ class JobFile:
     def columns(self, of_the_job: Settings) -> list[Column]:
         shared = of_the_job.given().items()
         outer = Settings(**{n: v for n, v in shared if n not in (*LIMITS, *OF_THE_BATCH)})
+        if len(outer.model_dump_json()) * len(self._columns) > MAX_STORED_CHARS:
+            raise Refusal(
+                f"The settings of all columns come to over {MAX_STORED_CHARS // 10**6} MB."
+                f" Shorten {the.system}, or give it only to the columns that need it."
+            )
         return [self._column(name, table, outer) for name, table in self._columns.items()]
 
     def mistake(self, said: str, *keys: str) -> Refusal:

@@ -30,16 +30,17 @@ class _Ask(NamedTuple):
         said = {at: shown(cells[at]).strip() for at in self.values if isinstance(at, int)}
         if not (has_files or any(isinstance(at, str) or said[at] for at in self.values)):
             return [""]
-        parts = [self.texts[0]]
+        sizes = {at: len(text.encode()) for at, text in said.items()}
+        size = sum(sizes[at] for at in self.values if isinstance(at, int))
+        if size + sum(len(text.encode()) for text in self.texts) > MAX_QUESTION_BYTES:
+            raise Refusal(f"A question is over {MAX_QUESTION_BYTES:,} bytes. Shorten it.")
+        pieces = [[self.texts[0]]]
         for value, text in zip(self.values, self.texts[1:], strict=True):
             if isinstance(value, str):
-                parts += value, text
+                pieces += [value], [text]
             else:
-                parts[-1] += said[value] + text
-            if sum(map(len, parts)) > MAX_QUESTION_BYTES:
-                break
-        if sum(len(part.encode()) for part in parts) > MAX_QUESTION_BYTES:
-            raise Refusal(f"A question is over {MAX_QUESTION_BYTES:,} bytes. Shorten it.")
+                pieces[-1] += said[value], text
+        parts = [*map("".join, pieces)]
         parts[0] = parts[0].lstrip()
         parts[-1] = parts[-1].rstrip()
         return parts
@@ -74,12 +75,14 @@ class _Bound:
         except Refusal as refusal:
             raise Refusal(f'Row {place.row}, "{self.column.name}": {refusal.message}') from None
 
-    def cell(self, of_the_row: Question, place: Place, cells: Sequence[Cell]) -> Question:
+    def cell(
+        self, of_the_row: Question, place: Place, cells: Sequence[Cell], packed: str
+    ) -> Question:
         parts, column = self.parts(of_the_row, place, cells), self.column
         at = self._sheet.named[place.sheet].get(column.expected or "")
         return self._rubric.given_to(of_the_row)._replace(
             text="" if column.needs else parts[0],
-            cells="",
+            cells=packed,
             expected=None if at is None else in_full(cells[at]).strip() or None,
             choices={n: each for n, each in of_the_row.choices.items() if n in self.names},
             parts=parts if column.needs else (),
@@ -105,7 +108,7 @@ class Grid:
             if of_the_row.is_skipped or self._is_skipped(each, index, place):
                 yield Question("", first, is_skipped=True)
             else:
-                yield each.cell(of_the_row, place, cells)._replace(cells=first)
+                yield each.cell(of_the_row, place, cells, first)
             first = ""
 
     def most(self, rows: Iterable[tuple[Question, Place]]) -> int:
@@ -127,7 +130,7 @@ class Grid:
         if each.when and not each.column.needs and not each.when.may_hold(index):
             return True
         closed = self._closed(place)
-        return closed >= {*each.names} or bool(closed & each.uses)
+        return bool(closed) and (closed >= {*each.names} or bool(closed & each.uses))
 
     def _closed(self, place: Place) -> set[str]:
         """The values whose cells, in this row of a workbook, may not be filled."""

@@ -52,7 +52,8 @@ class Links:
             raise written.mistake(said, "columns", names[0]) from None
 
     def needs(self, where: str | None) -> Needs:
-        return Needs(where, self.columns, self._written, self.own.keys(), self._targets)
+        own = {folded: name for folded, (_, name) in self.own.items()}
+        return Needs(where, self.columns, self._written, own, self._targets)
 
     def blaming(self, column: Column, key: str) -> AbstractContextManager[None]:
         return self._written.blaming("columns", column.name, key)
@@ -89,7 +90,9 @@ class Links:
             raise Refusal(f'Two columns are named "{column.name}". Rename one.')
 
     def _link(self, column: Column) -> None:
-        names = [slot.name for slot in Template(column.ask).slots]
+        slots = Template(column.ask).slots
+        names = [slot.name for slot in slots]
+        column.names_input = any(fold(s.name) not in self.own and not s.may_be_json for s in slots)
         if column.when:
             condition = Condition(column.when)
             names += condition.names

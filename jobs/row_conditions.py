@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..core.comparing import Habits, Quoted, plain
+from ..core.comparing import Habits, Quoted, may_be_unclear, plain
 from ..core.conditions import Condition
 from ..core.errors import Refusal
 from ..core.words import the
@@ -53,7 +53,9 @@ class RowCondition:
         """The row's own that it names, each in a form that has one reading."""
         found = dict(self._saved(place, cells))
         for name, value in found.items():
-            if name not in self._searched and plain(value) not in self._quoted:
+            if may_be_unclear(value) and not (
+                name in self._searched or plain(value) in self._quoted
+            ):
                 found[name] = self._habits[name].settled(value, self._sheet.layout.separator == ";")
                 if found[name] is not value:
                     self._reread.setdefault(name, f'In {name}, "{value}" is read as {found[name]}.')

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -110,8 +110,8 @@ class Needs(NamedTuple):
     where: str | None = None
     columns: Sequence[Column] = ()
     written: JobFile = JobFile()
-    own: Collection[str] = ()
-    """The folded names of the values that the columns give."""
+    own: Mapping[str, str] = {}
+    """The names of the values that the columns give, by their folded form."""
     targets: Callable[[str | None], Mapping[str, str]] = _plain_targets
     """From the option `into`."""
 
@@ -309,7 +309,7 @@ class Wanted:
 
     @property
     def _of_the_job(self) -> str:
-        names = ", ".join(name for column in self.needs.columns for name in column.names)
+        names = ", ".join(self.needs.own.values())
         return f"The job's columns give: {names[:1000]}. " if names else ""
 
     def _for_columns(self, columns: Sequence[str], attached: tuple[int, ...]) -> Picked:
@@ -360,7 +360,7 @@ class Wanted:
         unused = [name for at, name in enumerate(columns) if at not in indexes.values()]
         marks = ["\0" if slot in slots else "\1" for slot in template.slots]
         loose = "".join(map(str.__add__, template.around(template.slots, "\1"), [*marks, ""]))
-        if half := _half_placeholder(loose, [*columns, *own], unused):
+        if half := _half_placeholder(loose, [*columns, *own.values()], unused):
             raise Refusal(
                 f'{what} has only one brace beside "{half}".\n'
                 f"For its value, write {{{half}}}. For the word itself, put it in quotation marks."

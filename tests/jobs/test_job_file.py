@@ -9,6 +9,7 @@ from askq.core.job import Job
 from askq.core.job_file import MAX_COLUMNS
 from askq.jobs.question_file import read_path
 from askq.local import run
+from tests.model_server import call
 from tests.sheets.files import workbook
 from tests.sheets.forms import VENDOR
 
@@ -143,9 +144,10 @@ def test_a_mistake_names_its_line_and_what_to_do(read, old, new, line, said):
         ({"ask": "a=" + "{body}" * 400, "rows": "body\n" + "x" * 10_000}, "over 2,000,000 bytes"),
         ({"job": {"columns": {"a": {"ask": "{id}", "tipe": 1}}}}, 'column "a": There is no key'),
         ({"toml": "a." * 100_000 + "a = 1"}, "nested too deeply"),
+        ({"ask": [f"c{n}={{id}}" for n in range(11)], "system": "x" * 10**6}, "over 10 MB"),
         ({"job": "missing.toml"}, "cannot be read"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_cannot_work_is_refused(read, options, said):
     assert said in refusal(read, **options)
@@ -263,3 +265,30 @@ def test_the_command_and_run_take_a_job_by_option_keyword_and_variable(askq, tmp
     monkeypatch.setenv("ASKQ_ASK", "gist=Sum up {body} now")
     preview = run([{"body": "Hi"}], dry_run=True, home=tmp_path / "home")
     assert [each.question for each in preview.questions] == ["Sum up Hi now"]
+
+
+def test_an_empty_value_leaves_a_cell_out_only_if_it_has_nothing_else_to_ask_about(read):
+    columns = {
+        "note": {"ask": "{body}", "type": "str?"},
+        "reply": {"ask": "Reply to {body} {note}"},
+        "french": {"ask": "Translate {note}"},
+    }
+    file = read(job={"columns": columns})
+    cells, columns = [*file.questions()], file.submission.columns
+    reply, french = (cells[at].made_from(columns, at, ['{"note": null}']) for at in (1, 2))
+    assert (reply.text.strip(), french) == ("Reply to It broke", None)
+
+
+def test_a_job_file_brings_its_tools_and_each_column_is_asked_in_its_own_way(askq, model):
+    (askq.folder / "jobs").mkdir()
+    askq.write("jobs/shop.py", 'def find(id: str) -> str:\n    """Find an order."""\n    return id')
+    toml = 'tools = "shop.py"\n' + TRIAGE.replace("max_cost = 2", "") + 'tools = ["find"]'
+    model.script("Classify: It broke", call("final_answer", {"kind": "complaint"}))
+    model.script("Classify: Why?", call("final_answer", {"kind": "question"}))
+    job = ("--job", askq.write("jobs/j.toml", toml), "--where", "body != ''")
+    askq("run", askq.write("t.csv", TICKETS), *job)
+    *first, last = sorted(model.requests(), key=lambda each: each["model"] == "large")
+    assert [each["model"] for each in (*first, last)] == ["small", "small", "large"]
+    assert last["messages"][-1]["content"] == "Reply to It broke, a complaint. {Kindly}"
+    assert [each["function"]["name"] for each in last["tools"]] == ["find"]
+    assert "worker's option" in askq("submit", "t.csv", *job, code=2).output
