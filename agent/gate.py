@@ -52,7 +52,7 @@ class Receipt(NamedTuple):
 
 
 class Gate(Protocol):
-    """Any of these may raise Suspended."""
+    """Every worker's, a laptop's too, is store/gate/fleet_gate.py. Any call may raise Suspended."""
 
     key: str
     """The same on every attempt at the run."""

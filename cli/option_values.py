@@ -53,7 +53,7 @@ def _flat(groups: tuple[object, ...]) -> dict[str, Any]:
 def own_worker(
     work: Work, place: Place, job: Job, submission: Submission
 ) -> tuple[OwnWorker, Recipe] | tuple[None, None]:
-    """None if a fleet will answer. With it, what its answers will be worked out from."""
+    """The command's worker and the Recipe that it will answer by, unless a fleet will answer."""
     if place.redis:
         refuse_worker_options(work)
         return None, None

@@ -1,5 +1,6 @@
 """A job on this machine, for `askq run` and `run(df)`: its batch, worker and answer file."""
 
+import math
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from pathlib import Path
@@ -90,7 +91,7 @@ async def submitted(
         if own and (last := await plan.last(of_recipe=not plan.out)):
             await refuse_to_drop_approvals(store, last.id, own.worker)
         # A turn in Redis lapses while a large workbook is read, and this lock does not.
-        async with locked(here.home, "choosing", 600) if own else nullcontext():
+        async with locked(here.home, "choosing", math.inf) if own else nullcontext():
             done = await submit(plan, start=False, owner=owner, scorer=scorer, take_over=take_over)
         if own:
             own.worker.owner = (await store.batches.details(done.batch.id)).owner

@@ -62,7 +62,7 @@ def new_own_worker(
     tell: Tell,
     objects: Agents = NO_AGENTS,
 ) -> tuple[OwnWorker, Recipe]:
-    """With it, what its answers will be worked out from. `options` are a WorkerConfig's."""
+    """The worker, and the Recipe that it will answer by. `options` are a WorkerConfig's."""
     base = WorkerConfig(owner=secrets.token_hex(6), home=home.resolve(), grace=TIMING.landing_s)
     config = base.model_copy(update=options)
     config, plan, columns = check_own_worker(

@@ -69,7 +69,7 @@ async def open_session(
 async def _open_home(store: Store, home: Path, tell: Tell) -> None:
     drop_copy(home, only_if_old=True)
     if await store.needs_upgrade():
-        async with locked(home, "upgrading", 600):
+        async with locked(home, "upgrading", math.inf):
             await store.await_older_workers()
             if await store.needs_upgrade():
                 said = _keep_copy(home)

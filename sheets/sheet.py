@@ -215,8 +215,7 @@ class Sheet:
         """The sheets that hold something and are not read."""
         of_scans = (note for scan in scans for note in scan.notes())
         self.notes = [*self._left_out_notes(), *misaligned, *of_scans]
-        """These and the warnings are not yet worded, so that they can be stored."""
-        """The choices made in reading the file, for showing to the user."""
+        """The choices made in reading the file. As the warnings, they are not yet worded."""
         of_scans = (warning for scan in scans for warning in scan.warnings())
         self.warnings = [*self._overlooked(tables[0].overlooked), *of_scans]
         """What may make the result wrong, such as questions that are left out."""

@@ -8,6 +8,7 @@ import typer
 import typer.main
 
 from askq.cli.main import app_of
+from tests import client_keywords
 
 PAGE = Path(__file__).parents[1] / "docs/commands.md"
 WIDTH = 110
@@ -93,3 +94,4 @@ def reference():
 
 if __name__ == "__main__":
     PAGE.write_text(reference())
+    client_keywords.MODULE.write_text(client_keywords.source())

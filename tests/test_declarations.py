@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from askq.agent.steps import StopReason
 from askq.api import bodies
-from askq.api.client import AsyncClient, Client, options
+from askq.api.client import AsyncClient, Client, options, settings
 from askq.api.client.newer_steps import read_step
 from askq.api.page_declarations import declarations
 from askq.cli.main import app_of
@@ -43,8 +43,8 @@ def test_a_setting_reaches_every_front_end(name):
             assert (option in variables_of(command)) == (can_change and name != "model"), command
     for body in (bodies.NewRun, bodies.NewBatch, bodies.Upload, bodies.Retry):
         assert name in body.model_json_schema()["properties"]
-    assert name in options.Options.__annotations__, "add it to api/client/options.py"
-    assert (name in options.Limits.__annotations__) == can_change
+    assert name in options.Options.__annotations__
+    assert (name in settings.Limits.__annotations__) == can_change
     assert ON_THE_PAGE[name]["label"]
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tests import command_reference
+from tests import client_keywords, command_reference
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
@@ -40,7 +40,8 @@ def test_the_readme_leads_to_every_page():
     assert not {page.resolve() for page in PAGES} - {file for file, _ in links(README)}
 
 
-def test_the_command_reference_is_not_stale():
+def test_what_is_written_from_the_declarations_is_not_stale():
+    assert client_keywords.MODULE.read_text() == client_keywords.source()
     assert command_reference.PAGE.read_text() == command_reference.reference(), (
         "Run: python -m tests.command_reference"
     )

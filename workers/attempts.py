@@ -10,7 +10,7 @@ from ..agent.journal import Journal
 from ..agent.loop import Run
 from ..agent.models.provider import redact
 from ..agent.steps import End, Reopened
-from ..store.errors import NotFound
+from ..store.errors import NotFound, StoreError
 from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
 from ..store.membership import Membership
@@ -131,6 +131,8 @@ class Attempts:
         try:
             await Run(plan, state, gate, outside).finish()
         except Exception as error:
+            if isinstance(error, StoreError) and not isinstance(error, NotFound):
+                raise  # Nor would the log take an ending.
             said = redact(ascii(error))[:1000]
             crash = End(status="failed", reason="crashed", error=said)
             await Journal(shared.plan, state, gate, outside).record(crash)

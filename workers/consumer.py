@@ -60,6 +60,7 @@ class CeleryThread:
         # On the nameless exchange, a queue leaves no binding behind in Redis.
         app.conf.task_queues = [Queue(member.queue, Exchange(""), member.queue, no_declare=True)]
         app.conf.task_default_queue = member.queue
+        # Celery needs a task of that name. It is the pool that calls `attempt`: see pool.py.
         app.task(name=TASK, lazy=False, shared=False)(attempt)
         self._controller = app.WorkController(
             hostname=member.worker.name,

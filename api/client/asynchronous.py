@@ -29,8 +29,9 @@ from . import tables
 from .connection import Connection
 from .errors import AskqError, Paused
 from .newer_steps import NewerStep, read_step
-from .options import BatchOptions, FileOptions, Limits, RedoOptions, RunOptions, Scoring
+from .options import BatchOptions, FileOptions, RedoOptions, RunOptions, Scoring
 from .row_files import parts_for
+from .settings import Limits
 
 Subject = TypeVar("Subject", Run, Batch)
 AnyPath = str | os.PathLike[str]

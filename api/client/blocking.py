@@ -12,7 +12,8 @@ from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack, 
 from ...jobs.preview import Preview
 from ...store.records import Batch
 from .asynchronous import AnyPath, AsyncClient, Subject
-from .options import FileOptions, Limits, RedoOptions
+from .options import FileOptions, RedoOptions
+from .settings import Limits
 
 P = ParamSpec("P")
 T = TypeVar("T")

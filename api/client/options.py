@@ -4,27 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-
-class Limits(TypedDict, total=False):
-    """These can be changed by `resume` and `retry`."""
-
-    model: str
-    api: Literal["chat", "responses"]
-    params: Mapping[str, Any]
-    max_iterations: int
-    token_budget: int
-    max_output_tokens: int
-    timeout: float
-    tool_timeout: float
-    max_cost: float
-    price: tuple[float, float]
-    keep_logs: Literal["all", "failed"]
-    dedupe: bool
-    tier: Literal["standard", "flex", "batch"]
-    deadline: str
-    expected_pattern: str
-    answer_pattern: str
-    judge: str
+from .settings import Settings
 
 
 class Scoring(TypedDict, total=False):
@@ -34,18 +14,9 @@ class Scoring(TypedDict, total=False):
     judge: str
 
 
-class Options(Limits, total=False):
-    no_tools: bool
-    repeat: int
+class Options(Settings, total=False):
     name: str
-    cite: bool
     agent: str
-    system: str
-    tools: Sequence[str]
-    critique: bool | int
-    fields: str
-    schema: Any
-    """A JSON Schema, or a pydantic model."""
     idempotency_key: str
     metadata: dict[str, Any]
     """It comes back in the records, and in a webhook's events."""
