@@ -74,8 +74,8 @@ class Run:
         state, plan = self.state, self.plan
         if plan.settings.cite and not (state.attachments or plan.has_folder):
             return "The row names no file, so there is nothing to quote."
-        unreadable = (each for each in state.readings if each.problem)
-        return " ".join(f"{each.name} cannot be read: {each.problem}." for each in unreadable)
+        said = [f"{r.name} cannot be read: {r.problem}." for r in state.readings if r.problem]
+        return " ".join([*said, "Mend it, and run the job again."]) if said else ""
 
     def _has_to_search(self) -> bool:
         plan = self.plan

@@ -42,7 +42,7 @@ REASONS = {
     "empty_reply": Reason("E", "failed", "Empty reply"),
     "provider_error": Reason("P", "failed", "Provider error"),
     "empty_question": Reason("Q", "failed", "Empty question", retryable=False),
-    "unreadable_file": Reason("A", "failed", "Unreadable file"),
+    "unreadable_file": Reason("A", "failed", "Unreadable file", retryable=False),
     "crashed": Reason("C", "failed", "Crashed its process"),
     "invalid_answer": Reason("V", "failed", "Invalid answer"),
     "unparsed_tool_call": Reason("U", "failed", "Unreadable tool call"),

@@ -15,7 +15,8 @@ from .request import Attachment, Reading, Said
 TEXT, PDF = "text/plain", "application/pdf"
 MOST_BYTES_IN_FLIGHT = 200 * 2**20
 
-_PICTURES = r"\b(images?|image_url|vision|multi-?modal|pdfs?|files?|file_data)\b"
+# Not as part of a model's name, such as llama3.2-vision, which may be unknown to the server.
+_PICTURES = r"(?<![\w-])(images?|image_url|vision|multi-?modal|pdfs?|files?|file_data)\b"
 _NOT_TAKEN = r"not (\w+ )?(support|allow|accept)|unsupported|only supported|invalid|unknown|no endp"
 
 
