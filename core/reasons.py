@@ -47,6 +47,7 @@ REASONS = {
     "invalid_answer": Reason("V", "failed", "Invalid answer"),
     "unparsed_tool_call": Reason("U", "failed", "Unreadable tool call"),
     "tool_down": Reason("D", "failed", "A tool was down"),
+    "unclear_condition": Reason("W", "failed", "Its condition cannot be decided"),
     "input_missing": Reason(
         "N",
         "failed",

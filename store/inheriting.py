@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator,
 from typing import NamedTuple
 
 from ..core.columns import Column, in_order
+from ..core.errors import Refusal
 from . import marks, unpriced
 from .batches import Batches
 from .cells import Cells, Prepared, first_mark
@@ -126,7 +127,10 @@ class Pairing:
         if ended != {marks.UNGRADED}:
             return marks.SKIPPED if marks.SKIPPED in ended else marks.NO_INPUT, question
         answers = [first and first.answer for first in (row[at].first for at in column.needs)]
-        made = question.made_from(self._columns, place, answers)
+        try:
+            made = question.made_from(self._columns, place, answers)
+        except Refusal:  # Its worker will say why.
+            return marks.QUEUED, question
         return (marks.QUEUED, made) if made else (marks.SKIPPED, question)
 
 

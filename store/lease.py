@@ -32,7 +32,7 @@ class Claim(NamedTuple):
     inputs: Sequence[str | None] = ()
     """The answers of the cells that it needs."""
     known: End | None = None
-    """An ending that the job has had for its question."""
+    """Its ending, if that needs no model: as when the job has had its question before."""
 
 
 class Lease:

@@ -1,23 +1,40 @@
 """Before a cell that needs others is answered: its question, and whether the job has had that."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from ..agent.steps import End, Reopened, Step, dump_step, load_step
 from ..core.columns import Column
+from ..core.errors import Refusal
 from ..store.lease import Claim, Lease
 from ..store.packing import unpack
+
+S = TypeVar("S", End, Reopened)
 
 
 async def with_question(lease: Lease, claim: Claim, columns: Sequence[Column]) -> Claim | None:
     """None if its condition is false. An ending that is known for it is then the claim's."""
     before, steps = claim.question, claim.steps
-    if not (question := before.made_from(columns, claim.place, claim.inputs)):
-        return None
+
+    def next_after_the_log(step: S) -> S:
+        if steps:
+            step.iteration, step.elapsed_s = steps[-1].iteration, steps[-1].elapsed_s
+        return step
 
     async def reopen(step: Reopened) -> None:
-        step.iteration, step.elapsed_s = steps[-1].iteration, steps[-1].elapsed_s
-        await lease.append(step)
+        await lease.append(next_after_the_log(step))
         steps.append(step)
+
+    try:
+        question = before.made_from(columns, claim.place, claim.inputs)
+    except Refusal as refusal:
+        if steps:
+            await reopen(Reopened(afresh=True, inputs_changed=True))
+        error = f"{refusal.message} Edit that value, or give its column a type."
+        end = End(status="failed", reason="unclear_condition", error=error)
+        return claim._replace(known=next_after_the_log(end))
+    if not question:
+        return None
 
     own = _answer_in(steps)
     if own and question == before:
@@ -35,9 +52,7 @@ async def with_question(lease: Lease, claim: Claim, columns: Sequence[Column]) -
     )
     ending = _answer_in([load_step(unpack(known))]) if known else None
     if ending:
-        so_far = steps[-1] if steps else Reopened()
-        ending.iteration, ending.elapsed_s = so_far.iteration, so_far.elapsed_s
-        ending.same_as = ending.same_as or lease.run_id
+        next_after_the_log(ending).same_as = ending.same_as or lease.run_id
     return claim._replace(question=question, known=ending)
 
 

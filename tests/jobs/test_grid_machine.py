@@ -8,19 +8,14 @@ import asyncio
 import random
 from collections import Counter
 from contextlib import suppress
-from types import SimpleNamespace
 
 import pytest
 
-from askq.core.columns import Column
-from askq.core.job import Job
 from askq.core.settings import Settings
 from askq.jobs import review, steer
 from askq.jobs.plan import plan
 from askq.jobs.submit import submit
 from askq.store.errors import Conflict
-from askq.store.questions import Question
-from askq.store.submitting import Submission
 from tests.jobs.test_inheritance_machine import rig_for
 from tests.model_server import error
 
@@ -35,37 +30,6 @@ ASKS = {
 NEEDS = {"a": "", "b": "a", "c": "b", "d": "ac", "e": ""}
 WHEN = "'odd' in a"
 ROWS = ["odd 1", "even 2", "odd 3", "odd 5", "even 6"]
-
-
-class Cells:
-    def __init__(self, machine):
-        self.m, self.job, self.job_name = machine, Job(), "grid"
-        names = machine.names
-        columns = [
-            Column(
-                name=name,
-                ask=machine.ask(name),
-                when=WHEN if name == "b" else None,
-                settings=Settings(system=machine.systems[name]),
-                needs=[names.index(each) for each in NEEDS[name]],
-            )
-            for name in names
-        ]
-        self.submission = Submission(columns=columns)
-
-    def questions(self):
-        import re
-
-        for x in self.m.rows:
-            for at, name in enumerate(self.m.names):
-                text, cells = self.m.ask(name).replace("{x}", x), "" if at else x
-                if NEEDS[name]:
-                    yield Question("", cells, parts=re.split("[{}]", text))
-                else:
-                    yield Question(text, cells)
-
-    def preview(self):
-        return SimpleNamespace()
 
 
 class Machine:
@@ -95,8 +59,12 @@ class Machine:
             await self.run()
 
     async def submit(self):
-        planned = await plan(cells := Cells(self), self.store, out=self.desk.out)
-        self.preview = await planned.preview(cells)
+        columns = {n: {"ask": self.ask(n), "system": self.systems[n]} for n in self.names}
+        columns["b"]["when"] = WHEN
+        self.desk.questions(*([x, "-"] for x in self.rows), header=("x", "y"))
+        file = self.desk.read(job={"columns": columns})
+        planned = await plan(file, self.store, out=self.desk.out)
+        self.preview = await planned.preview(file)
         self.id = (await submit(planned)).batch.id
 
     async def run(self):
@@ -200,3 +168,25 @@ async def test_a_grid_comes_to_a_plain_recomputation_through_any_changes(seed, d
         except AssertionError as error:
             error.add_note(", ".join(machine.did))
             raise
+
+
+async def test_a_value_that_a_condition_cannot_compare_fails_its_cell_until_it_is_edited(
+    desk, model
+):
+    columns = {"n": {"ask": "{question}"}, "big": {"ask": "Big {n}", "when": "n > 3"}}
+    desk.questions("How many?")
+    async with rig_for(desk, model) as rig:
+        for system in ("Be brief.", "Be kind."):  # The second time, its input is inherited.
+            columns["big"]["system"] = system
+            await desk.choose(job={"columns": columns})
+            await steer.resume(desk.store, desk.id, Settings())
+            await rig.work()
+            n, big = (await desk.store.runs.page(desk.id)).items
+            assert (big.reason, "give its column a type" in big.error) == (
+                "unclear_condition",
+                True,
+            )
+        await review.edit(desk.store, n.id, "4")
+        await steer.resume(desk.store, desk.id, Settings())
+        await rig.work()
+    assert (await desk.store.runs.get(big.id)).answer == "Answer to: Big 4"
