@@ -67,7 +67,7 @@ def of_column(
 
 
 def of_replacing(bar: str, is_resumed: bool, out: Path) -> str:
-    cause = bar or "The agent, model or prompt has changed"
+    cause = bar or "The model, prompt or schema has changed"
     which = "an earlier batch" if is_resumed else "a new batch"
     return f"{cause}, so this is {which}, whose answers will replace those in {out}."
 
