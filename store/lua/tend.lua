@@ -5,14 +5,15 @@ if call('HGET', tending_of(batch), 'token') ~= token then return 'fenced' end
 local actions, parked = {}, parked_in(batch, 'w')
 local PAGE, PAGE_BYTES, TRIES = 100, 2 ^ 21, 3
 
-local function waiting_rows(offset, count)
-  return call('ZRANGE', parked, '-inf', '(inf', 'BYSCORE', 'LIMIT', offset, count)
+local function waiting_rows(place, offset, count)
+  local lowest, highest = ranks_of(place, width_of(batch))
+  return call('ZRANGE', parked, lowest, highest, 'BYSCORE', 'LIMIT', offset, count)
 end
 
 local function next_line(run) return run.id .. '-' .. call('LLEN', run.log) end
 
 local function with_log(run, line)
-  return {line, call('HGET', run.batch .. ':rows', run.row), call('LRANGE', run.log, 0, -1)}
+  return {line, call('HGET', run.batch .. ':rows', run.row), call('LRANGE', run.log, 0, -1), run.id}
 end
 
 local function run_of(wave, line)
@@ -39,9 +40,15 @@ local function make_ordinary(run)
 end
 
 function actions.look(fields)
-  local waiting = call('ZCOUNT', parked, '-inf', '(inf')
+  local columns, width = {}, width_of(batch)
+  for place = 0, width - 1 do
+    local is_proven = call('HGET', batch, of_column('form_version', place))
+      == (call('HGET', batch, 'version') or '0')
+    local form = is_proven and call('HGET', batch, of_column('form', place)) or ''
+    columns[place + 1] = {place, call('ZCOUNT', parked, ranks_of(place, width)), form}
+  end
   local agent = call('HGET', tending_of(batch), 'agent')
-  return {now, agent, waiting, call('HVALS', waves_of(batch)), call('HMGET', batch, unpack(fields))}
+  return {now, agent, columns, call('HVALS', waves_of(batch)), call('HMGET', batch, unpack(fields))}
 end
 
 function actions.renew(ms)
@@ -76,8 +83,8 @@ function actions.hurry(why)
   call('HINCRBY', batch, 'version', 1)
 end
 
-function actions.wake(most)
-  local rows = waiting_rows(0, math.min(most, PAGE))
+function actions.wake(place, most)
+  local rows = waiting_rows(place, 0, math.min(most, PAGE))
   for _, row in ipairs(rows) do make_ordinary(run_at(batch, tonumber(row))) end
   return #rows
 end
@@ -99,9 +106,9 @@ function actions.forget(wave)
   if call('EXISTS', waves_of(batch)) == 0 then hold_for_removed(batch, -math.huge) end
 end
 
-function actions.waiting(offset)
+function actions.waiting(place, offset)
   local found, bytes = {}, 0
-  for _, row in ipairs(is_sealed(batch) and waiting_rows(offset, PAGE) or {}) do
+  for _, row in ipairs(is_sealed(batch) and waiting_rows(place, offset, PAGE) or {}) do
     local run = run_at(batch, tonumber(row))
     local each = with_log(run, next_line(run))
     found[#found + 1], bytes = each, bytes + #each[2] + #table.concat(each[3])

@@ -2,6 +2,7 @@
 
 A run that needs the model parks (lua/tiers.lua). One worker at a time tends its batch (tending.py):
 it gathers such runs into a wave, appends each reply to its run's log, and wakes the run.
+A provider takes one model in a wave, so columns share one only if their pilots' forms are equal.
 
 Three rules keep a call from being paid for twice:
 - A run that has a line in a wave is never claimed, whatever is done to its batch (claim.lua).

@@ -20,11 +20,13 @@ def deadline_fields(text: str | None) -> list[Argument]:
 
 
 def is_time_to_hurry(look: Look, pace: Pace, concurrency: int) -> bool:
-    rows = look.queued + look.running + look.parked
-    calls_so_far = max(look.wave_calls + 1, CALLS_PER_ROW * (look.total - rows) + look.running)
+    rows = look.queued + look.running + look.parked + look.awaiting_inputs
+    ended = look.total - look.skipped - rows
+    calls_so_far = max(look.wave_calls + 1, CALLS_PER_ROW * ended + look.running)
     calls = rows * CALLS_PER_ROW
+    in_a_row = len(look.queues) if look.awaiting_inputs else 1  # Each cell may need the last.
     needs_s = [
-        max(calls / concurrency, CALLS_PER_ROW) * pace.call_ms / 1000,
+        max(calls / concurrency, CALLS_PER_ROW * in_a_row) * pace.call_ms / 1000,
         pace.rpm and 60 * calls / pace.rpm,
         pace.tpm and 60 * calls * look.tokens / calls_so_far / pace.tpm,
     ]

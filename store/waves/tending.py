@@ -36,6 +36,8 @@ class Parked(NamedTuple):
     """The run's id, and the index of the step that it waits for."""
     question: Question
     steps: list[Step]
+    run_id: str
+    """Of the run that has the line now, which may be in a later batch than the line's id says."""
 
     def state(self, system: str) -> AgentState:
         return self.question.state(system, self.steps)
@@ -54,10 +56,10 @@ class Tending:
         self.batch_id, self._link, self._token = batch_id, link, token
 
     async def look(self) -> Look:
-        now_ms, agent, waiting, waves, values = await self._do("look", fields=_FIELDS)
+        now_ms, agent, queues, waves, values = await self._do("look", fields=_FIELDS)
         fields = {name: v.decode() for name, v in zip(_FIELDS, values, strict=True) if v}
         records = sorted(map(WaveRecord.model_validate_json, waves), key=lambda wave: wave.number)
-        own = {"now": now_ms / 1000, "agent": agent, "waiting": waiting, "waves": records}
+        own = {"now": now_ms / 1000, "agent": agent, "queues": queues, "waves": records}
         return Look.model_validate(fields | own)
 
     async def pace(self, look: Look) -> Pace:
@@ -92,9 +94,9 @@ class Tending:
         """From now on, the batch is at the standard tier."""
         await self._do("hurry", why=why)
 
-    async def wake(self, most: int) -> None:
-        """Let so many waiting runs make their next call in the ordinary way."""
-        while most > 0 and (woken := await self._do("wake", most=most)):
+    async def wake(self, place: int, most: int) -> None:
+        """Let so many of a column's waiting runs make their next call in the ordinary way."""
+        while most > 0 and (woken := await self._do("wake", place=place, most=most)):
             most -= woken
 
     async def save(self, wave: WaveRecord) -> None:
@@ -122,9 +124,9 @@ class Tending:
     async def forget(self, wave: WaveRecord) -> None:
         await self._do("forget", wave=wave.tag)
 
-    async def waiting(self, passed_over: int) -> list[Parked]:
-        """Some runs that are in no wave, those first that have come furthest."""
-        return [*map(_parked, await self._do("waiting", offset=passed_over))]
+    async def waiting(self, place: int, passed_over: int) -> list[Parked]:
+        """Some runs of a column that are in no wave, those first that have come furthest."""
+        return [*map(_parked, await self._do("waiting", place=place, offset=passed_over))]
 
     async def add(self, wave: WaveRecord, lines: Iterable[tuple[str, float]]) -> set[str]:
         """Takes line ids and their worst costs. Returns those that the cap has room for."""
@@ -168,9 +170,9 @@ async def take_due(link: Link, worker: Worker, most: int) -> list[Tending]:
 
 
 def _parked(found: list[Any]) -> Parked:
-    line_id, question, log = found
+    line_id, question, log, run_id = found
     steps = [*map(load_step, packing.lines_in(log))]
-    return Parked(line_id.decode(), Question.loads(question), steps)
+    return Parked(line_id.decode(), Question.loads(question), steps, run_id.decode())
 
 
 def _figures(answered: Answered) -> Value:

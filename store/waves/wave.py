@@ -40,14 +40,22 @@ class WaveRecord(Wave):
     poll_at: float = 0
 
 
+class Queue(NamedTuple):
+    """The parked runs of one column, or of a plain batch, that are in no wave."""
+
+    place: int
+    waiting: int
+    form: str
+    """Of its pilot call, as JSON. Empty until that has been made with today's settings."""
+
+
 class Look(Record):
     """A batch, as the worker that tends it sees it. A deleted one has only the first four."""
 
     now: float
     agent: str
     waves: list[WaveRecord]
-    waiting: int
-    """How many parked runs are in no wave."""
+    queues: list[Queue]
     state: str = "deleting"
     version: int = 0
     tier: str = "standard"
@@ -57,13 +65,13 @@ class Look(Record):
     queued: int = Field(0, alias="q")
     running: int = Field(0, alias="r")
     parked: int = Field(0, alias="w")
+    awaiting_inputs: int = Field(0, alias="i")
+    skipped: int = Field(0, alias="k")
     total: int = 0
     tokens: int = 0
     shape: str = ""
     pace: str = "[]"
     wave_message: str = ""
-    form: str = ""
-    form_version: int = -1
     started_at: int = 0
     waiting_since: int = 0
     gather_at: float = 0
@@ -77,6 +85,10 @@ class Look(Record):
     """Those up to this number are for a prompt or for rows that have since been changed."""
     wave_calls: int = 0
     straggler_calls: int = 0
+
+    @property
+    def waiting(self) -> int:
+        return sum(queue.waiting for queue in self.queues)
 
     @property
     def wants_waves(self) -> bool:

@@ -220,7 +220,7 @@ async def test_a_line_that_fails_is_an_ordinary_call_at_the_third_time(waves, be
         await waves.add(line)
         for _ in range(2):
             await waves.tending._do("fail", wave=WAVE, line=line, fate=fate, is_billed=False)
-        assert (waves.marks(), len(await waves.tending.waiting(0))) == (mark, mark == "w")
+        assert (waves.marks(), len(await waves.tending.waiting(0, 0))) == (mark, mark == "w")
     if mark == "q":
         assert await waves.turn(*await bench.start(waves.worker)) == "ordinary"
 
@@ -232,7 +232,7 @@ async def test_a_page_of_waiting_runs_is_cut_short_by_their_size(waves, bench):
         waves.redis.hset(f"{waves.key}:rows", lease.run_id.rpartition("_")[2], "x" * 1_500_000)
         await waves.turn(lease)
     (tending,) = await waves.take()
-    assert len(await tending._do("waiting", offset=0)) == 2
+    assert len(await tending._do("waiting", place=0, offset=0)) == 2
 
 
 async def test_a_batch_that_is_being_deleted_takes_nothing_from_its_wave(waves, bench):
@@ -244,7 +244,7 @@ async def test_a_batch_that_is_being_deleted_takes_nothing_from_its_wave(waves, 
         await waves.tending.note(pace="[]")
         await waves.tending.hurry("Late.")
         assert await waves.tending._do("unrecorded", wave=WAVE, lines=[line]) == []
-        assert await waves.tending.waiting(0) == []
+        assert await waves.tending.waiting(0, 0) == []
 
 
 @pytest.mark.parametrize(

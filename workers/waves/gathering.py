@@ -3,6 +3,7 @@
 import math
 import secrets
 import tempfile
+from collections import defaultdict
 from datetime import UTC, datetime
 from typing import IO, NamedTuple
 
@@ -38,7 +39,24 @@ class Line(NamedTuple):
         return len(self.text) + sum(file.size for file in self.files) * 4 // 3
 
 
-async def send_wave(work: Work) -> None:
+async def send_waves(work: Work) -> None:
+    """One for each form. Later columns go first, so that a tight cap finishes rows."""
+    version, forms = work.look.version, defaultdict[str, list[int]](list)
+    for queue in reversed(work.look.queues):
+        if queue.waiting:
+            forms[queue.form].append(queue.place)
+    for form, places in forms.items():
+        if work.look.state != "running" or work.look.version != version:
+            return
+        try:
+            await _send_wave(work, TypeAdapter(Form).validate_json(form), places)
+        except Failure as failure:
+            await work.set_back(failure)
+            return
+        work = work._replace(look=await work.tending.look())
+
+
+async def _send_wave(work: Work, form: Form, places: list[int]) -> None:
     """Raises Failure. Whatever it leaves unfinished, following.py finds in the wave's record."""
     tending, look = work.tending, work.look
     wave = WaveRecord(
@@ -46,11 +64,11 @@ async def send_wave(work: Work) -> None:
         number=look.waves_sent + 1,
         sent_at=datetime.fromtimestamp(look.now, UTC),
         provider=work.plan.model.provider.name,
-        form=TypeAdapter(Form).validate_json(look.form),
+        form=form,
     )
     await tending.save(wave)
     with tempfile.TemporaryFile() as file:
-        await _fill(work, wave, file)
+        await _fill(work, wave, places, file)
         if not wave.calls:
             return await tending.forget(wave)
         await tending.note(waiting_since=int(look.now * 1000) if wave.calls < look.waiting else 0)
@@ -70,11 +88,22 @@ async def send_wave(work: Work) -> None:
     return await work.tell(CAP_NOTE * wave.is_cut_by_cap)
 
 
-async def _fill(work: Work, wave: WaveRecord, file: IO[bytes]) -> None:
+async def _fill(work: Work, wave: WaveRecord, places: list[int], file: IO[bytes]) -> None:
     """With as many calls as the provider's limits and the cap allow."""
+    passed_over = [line for at in places for line in await _add_column(work, wave, at, file)]
+    if not wave.calls and work.look.waves:
+        await work.tending.note(gather_at=work.look.now + UNTIL_A_WAVE_ENDS_S)
+    if passed_over and work.plan.settings.max_cost is not None:
+        wave.is_cut_by_cap = True
+        if not wave.calls:
+            await work.tending.pause_at_cap(passed_over[0].worst_cost_usd)
+
+
+async def _add_column(work: Work, wave: WaveRecord, place: int, file: IO[bytes]) -> list[Line]:
+    """Returns the lines that the store would not take."""
     passed_over: list[Line] = []
-    while page := await work.tending.waiting(len(passed_over)):
-        made = [_line(work, wave, run) for run in page]
+    while page := await work.tending.waiting(place, len(passed_over)):
+        made = [await _line(work, wave, run) for run in page]
         offered = _within_limits(work, wave, file.tell(), made)
         added = await work.tending.add(wave, [(x.id, x.worst_cost_usd) for x in offered])
         for line in offered:
@@ -85,16 +114,11 @@ async def _fill(work: Work, wave: WaveRecord, file: IO[bytes]) -> None:
                 passed_over.append(line)
         if not added or len(offered) < len(page):
             break
-    if not wave.calls and work.look.waves:
-        await work.tending.note(gather_at=work.look.now + UNTIL_A_WAVE_ENDS_S)
-    if passed_over and work.plan.settings.max_cost is not None:
-        wave.is_cut_by_cap = True
-        if not wave.calls:
-            await work.tending.pause_at_cap(passed_over[0].worst_cost_usd)
+    return passed_over
 
 
-def _line(work: Work, wave: WaveRecord, run: Parked) -> Line:
-    model, request = work.plan.model, work.request(run, run.state(work.plan.system))
+async def _line(work: Work, wave: WaveRecord, run: Parked) -> Line:
+    model, _, request = await work.next_turn(run)
     payload = model.encode_as(request, wave.form)
     worst_cost_usd = model.worst_cost_usd(request, len(payload), "batch")
     text = work.api.line(run.line_id, payload)

@@ -29,7 +29,7 @@ async def record(work: Work, wave: WaveRecord, job: Job) -> bool:
         wave.doubted_at, is_short = wave.doubted_at or now, True
         if now - wave.doubted_at < TIMING.wave_file_lag_s:
             return False
-    notes = {f"note:{topic}": note for topic, note in work.plan.model.notes.items()}
+    notes = {f"note:{topic}": note for topic, note in work.plans.notes.items()}
     await tending.note(gather_at=0, **notes)
     if is_short:
         await tending.pause(
@@ -84,11 +84,10 @@ class _Recording:
         await self._record(page)
 
     async def _record(self, page: dict[str, Result]) -> None:
-        tending, plan, model = self._work.tending, self._work.plan, self._work.plan.model
+        tending = self._work.tending
         answers: list[Answered] = []
         for run in await tending.unrecorded(self._wave, [*page]):
-            state = run.state(plan.system)
-            request = self._work.request(run, state)
+            model, state, request = await self._work.next_turn(run)
             payload = model.encode_as(request, self._wave.form)
             try:
                 reply = model.read_result(payload, page[run.line_id])

@@ -7,12 +7,8 @@ from contextlib import suppress
 
 from ...agent import Agent
 from ...agent.models.attachments import Filling
-from ...agent.models.failures import Failure
-from ...core.errors import Refusal
-from ...core.settings import Settings
 from ...core.timing import TIMING
 from ...store.connection.link import Link
-from ...store.errors import NotFound
 from ...store.fleet import Fleet
 from ...store.membership import Membership
 from ...store.records import Worker
@@ -20,8 +16,8 @@ from ...store.waves.deadline import is_time_to_hurry
 from ...store.waves.tending import LEASE_S, Fenced, Tending, take_due
 from ...store.waves.wave import Look
 from .following import follow, is_due
-from .gathering import send_wave
-from .work import Work
+from .gathering import send_waves
+from .work import Plans, Work
 
 MOST_AT_ONCE = 16
 AFTER_A_FAULT_S = 30
@@ -121,30 +117,24 @@ class Tender:
     async def _serve_waiting(self, look: Look) -> None:
         tending, is_at_rest = self._tending, not (look.queued or look.running)
         if not look.wants_waves:
-            await tending.wake(look.waiting)
-        elif look.form_version != look.version:
-            await tending.wake(int(is_at_rest))  # It makes the pilot call.
+            await self._wake_all(look)
+        elif unproven := [queue for queue in look.queues if queue.waiting and not queue.form]:
+            for queue in unproven:
+                await tending.wake(queue.place, int(is_at_rest))  # It makes the pilot call.
         elif is_at_rest and _are_stragglers(look):
             await tending.note(straggler_calls=look.straggler_calls + look.waiting)
-            await tending.wake(look.waiting)
+            await self._wake_all(look)
         elif (is_at_rest or _has_waited(look)) and look.now >= look.gather_at:
-            work = await self._work(look)
-            try:
-                await send_wave(work)
-            except Failure as failure:
-                await work.set_back(failure)
+            await send_waves(await self._work(look))
+
+    async def _wake_all(self, look: Look) -> None:
+        for queue in look.queues:
+            await self._tending.wake(queue.place, queue.waiting)
 
     async def _work(self, look: Look) -> Work:
-        try:
-            _, settings = await self._member.settings(self._tending.batch_id)
-        except NotFound:
-            settings = Settings()
-        try:
-            plan = self._agents[look.agent].plan(settings)
-        except ValueError as error:
-            await self._tending.pause("bad_request", Refusal(error).message)
-            plan = self._agents[look.agent].plan()  # Good enough to record a wave.
-        return Work(self._tending, look, plan, Filling(self._member.attachment))
+        plans = Plans(self._member, self._agents[look.agent], self._tending)
+        filling = Filling(self._member.attachment)
+        return Work(self._tending, look, await plans.of_the_batch(), plans, filling)
 
 
 def _are_stragglers(look: Look) -> bool:

@@ -1,16 +1,26 @@
 """What every step of a wave works with."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from ...agent import Agent
 from ...agent.documents.own import with_documents
 from ...agent.models.attachments import Filling
 from ...agent.models.batch_api import BatchApi
 from ...agent.models.failures import Failure
+from ...agent.models.model import Model
 from ...agent.models.request import Request
 from ...agent.plan import Plan
 from ...agent.state import AgentState
+from ...core.columns import Column
+from ...core.errors import Refusal
+from ...core.settings import Settings
 from ...core.timing import TIMING
 from ...core.words import mention
+from ...store.errors import NotFound
+from ...store.ids import locate_run
+from ...store.membership import Membership
 from ...store.waves.tending import Parked, Tending
 from ...store.waves.wave import Look
 from ..batch_plans import with_choices
@@ -18,20 +28,63 @@ from ..batch_plans import with_choices
 LONGEST_SETBACK_S = 900.0
 
 
+class Plans:
+    """The plan of each run that a wave has a line for. A cell's is its column's."""
+
+    def __init__(self, member: Membership, agent: Agent, tending: Tending) -> None:
+        self._member, self._agent, self._tending = member, agent, tending
+        self._settings = Settings()
+        self._columns: dict[str, Sequence[Column]] = {}
+        self._made: dict[tuple[str, int], Plan] = {}
+
+    async def of_the_batch(self) -> Plan:
+        """To be asked for first."""
+        with suppress(NotFound):
+            _, self._settings = await self._member.settings(self._tending.batch_id)
+        return await self._plan(self._settings)
+
+    async def of(self, run: Parked) -> Plan:
+        """A line that no row has inherited is still an earlier batch's, with that one's columns."""
+        batch_id, number = locate_run(run.run_id)
+        if batch_id not in self._columns:
+            self._columns[batch_id] = ()
+            with suppress(NotFound):
+                self._columns[batch_id] = (await self._member.details(batch_id)).columns
+        columns = self._columns[batch_id]
+        place = (number - 1) % (len(columns) or 1)
+        if (batch_id, place) not in self._made:
+            own = columns[place].settings if columns else Settings()
+            self._made[batch_id, place] = await self._plan(self._settings.overlaid(own))
+        return self._made[batch_id, place]
+
+    @property
+    def notes(self) -> dict[str, str]:
+        return {k: note for plan in self._made.values() for k, note in plan.model.notes.items()}
+
+    async def _plan(self, settings: Settings) -> Plan:
+        try:
+            return self._agent.plan(settings)
+        except ValueError as error:
+            await self._tending.pause("bad_request", Refusal(error).message)
+            return self._agent.plan()  # Good enough to record a wave.
+
+
 class Work(NamedTuple):
     tending: Tending
     look: Look
     plan: Plan
+    """For the provider and the cap. A line is made and read with its run's own."""
+    plans: Plans
     filling: Filling
 
     @property
     def api(self) -> BatchApi:
         return self.plan.model.batch_api
 
-    def request(self, run: Parked, state: AgentState) -> Request:
-        """For the run's next turn."""
-        plan = with_choices(self.plan, run.question.choices)
-        return with_documents(plan, state).request(state.entries)
+    async def next_turn(self, run: Parked) -> tuple[Model, AgentState, Request]:
+        plan = with_choices(await self.plans.of(run), run.question.choices)
+        state = run.state(plan.system)
+        return plan.model, state, with_documents(plan, state).request(state.entries)
 
     async def set_back(self, failure: Failure) -> None:
         """Pause the batch if it needs a person, and otherwise let the next wave wait a while."""
