@@ -37,11 +37,6 @@ class _Row(NamedTuple):
 
 async def compare(store: Store, a_id: str, b_id: str) -> Comparison:
     """By the models' own answers, whatever people have made of them since."""
-    if a_id == b_id:
-        raise Refusal(
-            f"Both are {a_id}: a job that is sent again resumes its batch."
-            f" To have it answered twice, give {the.fresh} the second time."
-        )
     # The reports come first, since they find out whether a pattern is too slow.
     scores = [await report(store, id) for id in (a_id, b_id)]
     labels = await _labels(store, a_id, b_id)
@@ -103,6 +98,11 @@ async def _run(store: Store, row: _Row) -> Run:
 
 
 def _notes(a: Side, b: Side, labels: list[str]) -> Iterator[str]:
+    if a.batch.id == b.batch.id:
+        yield (
+            "Both sides are the same batch, as a job that is sent again resumes it."
+            f" To have it answered twice, give {the.fresh} the second time."
+        )
     if a.score.expected and b.score.expected and a.score.scored_by != b.score.scored_by:
         yield (
             f"A was scored by the {a.score.scored_by} and B by the {b.score.scored_by}, so the"

@@ -147,7 +147,7 @@ def test_rows_differ_by_what_is_compared_whether_or_not_it_is_right(service, mod
     )
     assert changed_rows(service, a, b) == [(4, 1), (1, 0)]
     again = finished(service, [f"q{n}" for n in range(4)], expected=[5] * 4)
-    assert "give `fresh`" in service.get(path(b, "compare", again["id"]), 422)["detail"]
+    assert "give `fresh`" in service.get(path(b, "compare", again["id"]))["notes"][0]
 
 
 def test_an_answer_without_a_verdict_is_not_taken_for_a_wrong_one(service, model):

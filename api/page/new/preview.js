@@ -13,7 +13,7 @@ const FRESH = {
   hint: "Use no earlier answers or edits, and pay for every row.",
 };
 
-export const repeatsOf = ({ values }) => Number.parseInt(values.repeat) || 1;
+const repeatsOf = ({ values }) => Number.parseInt(values.repeat) || 1;
 
 export function previewSection(form, { sheets, preview, problem, isPending }) {
   const isMarked = Object.keys(form.doubts).length > 0;
@@ -35,8 +35,12 @@ export function previewSection(form, { sheets, preview, problem, isPending }) {
 
 function understood(form, sheets, preview) {
   const { name, found, fields, questions, kept, left, reuse } = preview;
+  const asked = form.values.where?.trim() ? Math.ceil(left / repeatsOf(form)) : preview.count;
+  const isWhole = asked === preview.count;
   const each =
-    found.length > 1 && found.map(({ sheet, count }) => `${number(count)} on ${sheet}`).join(", ");
+    isWhole &&
+    found.length > 1 &&
+    found.map(({ sheet, count }) => `${number(count)} on ${sheet}`).join(", ");
   const times = repeatsOf(form) > 1 && `, ${repeatsOf(form)} times each`;
   return [
     h(
@@ -44,7 +48,7 @@ function understood(form, sheets, preview) {
       { role: "status" },
       kept
         ? `${count(kept, "answer")} will be kept, and ${number(left)} asked for`
-        : [`${count(preview.count, "question")} will be asked`, times, each && `: ${each}`],
+        : [`${count(asked, "question")} will be asked`, times, each && `: ${each}`],
     ),
     reuse.map((note) => notice(note)),
     (kept > 0 || form.values.fresh) && form.box("fresh", FRESH),

@@ -13,6 +13,7 @@ export const OF_ONE_FILE = [
   "expected",
   "header_row",
   "rows",
+  "where",
   "encoding",
   "into",
   "overwrite",
@@ -70,6 +71,7 @@ export function readingBoxes(form, sheets, preview) {
         "div.columns",
         box("header_row", { kind: "whole", hint: "If it is not found. 0 if there is none." }),
         box("rows", { hint: "Ask only these, as in 5-40,52." }),
+        box("where", { hint: "Ask only where this holds, as in total > 100." }),
         !sheet && box("encoding", { placeholder: "UTF-8", hint: "Such as cp1252." }),
         form.values.into && [
           box("overwrite", { kind: "checkbox", hint: "Also fill cells that hold a value." }),

@@ -8,7 +8,7 @@ import { number } from "../parts/format.js";
 import { notice } from "../parts/parts.js";
 import { answering, loadService, newFrame } from "./answering.js";
 import { Draft } from "./draft.js";
-import { previewSection, repeatsOf } from "./preview.js";
+import { previewSection } from "./preview.js";
 import { OF_ONE_FILE, readingBoxes } from "./reading.js";
 import { suggest } from "./sheets.js";
 
@@ -132,13 +132,13 @@ export function uploadScreen(view) {
   /** The button's number may be that of boxes which have changed since. */
   async function checkCount(values) {
     const [promised, { isPending }] = [runs(), previewOf(choices, values)];
-    const { count } = isPending || problem ? await dryRun(choices, values) : preview;
-    if (count * (values.repeat ?? 1) !== promised) {
+    const { kept, left } = isPending || problem ? await dryRun(choices, values) : preview;
+    if (kept + left !== promised) {
       throw new Error("The number of questions has changed. Check it, and press again.");
     }
   }
 
-  const runs = () => (preview && !problem ? preview.count * repeatsOf(form) : null);
+  const runs = () => (preview && !problem ? preview.kept + preview.left : null);
 
   function buttons() {
     if (!preview && !problem) return null;

@@ -238,6 +238,16 @@ def test_resuming_a_sample_never_lets_the_other_rows_go(page, service, model):
     assert service.get("/api/batches")["items"][0]["held"] == 20
 
 
+def test_a_condition_picks_the_rows_that_are_asked(page, model):
+    choose(page, "sums.csv", sums(30))
+    page.get_by_text("More about the file").click()
+    box(page, "Where").fill("sum < 57")
+    expect(preview(page)).to_contain_text("2 questions will be asked")
+    press(page, "Run all 2")
+    expect_status(page, "Finished")
+    assert model.stats().calls == 6
+
+
 def test_run_all_starts_only_as_many_as_its_button_says(page, service):
     choose(page, "sums.csv", sums(300))
     page.get_by_text("More about the file").click()
