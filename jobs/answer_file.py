@@ -15,7 +15,7 @@ from ..core.words import count
 from ..sheets import format_of, replacing
 from ..sheets.output import report_beside
 from ..store.store import Store
-from .export import WORKBOOK, Columns, export, layout_of
+from .export import WORKBOOK, columns_of, export, layout_of
 from .reuse.decisions import carry, decisions_in
 from .reuse.out_names import Found, find, named_by_its_ids, out_name
 from .reuse.reading_back import read_edits
@@ -60,13 +60,16 @@ async def take_edits(store: Store, out: Path, heir_id: str | None) -> Rescued:
         return rescued
     writer = await find(store, out, _WROTE) or await find(store, out)
     written = await Written.load(store, writer.id, writer.name) if writer else None
-    # Without a record, only its run ids can tell whose a file is, and a filled workbook has none.
-    if not writer or (not written and layout_of(await store.batches.details(writer.id)).targets):
+    details = writer and await store.batches.details(writer.id)
+    # Without a record, only run ids can tell whose a file is. A grid or a filled workbook has none.
+    has_ids = details and not (details.columns or layout_of(details).targets)
+    if not (writer and (written or has_ids)):
         return replace(rescued, is_strange=True)
     if written and written.digest == rescued.digest:
         return rescued
     # It may be a copy that a colleague has had since before the rows or the prompt changed.
-    if (earlier := await named_by_its_ids(store, out)) and earlier.id != writer.id:
+    earlier = None if details and details.columns else await named_by_its_ids(store, out)
+    if earlier and earlier.id != writer.id:
         writer, written = earlier, await Written.load(store, earlier.id, earlier.name)
     id = writer.id
     edited, doubts, rescued.conflicts, as_it_is = await read_edits(
@@ -106,7 +109,7 @@ async def _replace(
 ) -> None:
     format, writer = format_of(out.name), await find(store, out, _WROTE)
     before = await Written.load(store, writer.id, writer.name) if writer else None
-    columns = await Columns.of(store, batch_id, format)
+    columns = await columns_of(store, batch_id, format)
     writing = Writing(columns, written := Written.describing(columns))
     if columns.is_filled and columns.report != "inside":
         written.form = hashlib.sha256(await store.files.get(batch_id, WORKBOOK) or b"").hexdigest()
@@ -116,9 +119,9 @@ async def _replace(
         suppress(_NothingNew),
         replacing(out) as file,
     ):
-        async for runs in export(store, batch_id, file, format, columns, report_file):
-            for run in runs:
-                writing.add(run.question, writing.values(run), is_edited=run.edited)
+        async for lines in export(store, batch_id, file, format, columns, report_file):
+            for line in lines:
+                writing.add(line, writing.values(line), {run.id for run, _ in line if run.edited})
         if report and _digest(report) != (before and before.report):
             _keep(report, rescued, [f"{report.name} is not as askq wrote it."])
         if _digest(out) != rescued.digest:

@@ -1,17 +1,21 @@
 """A batch's rows and answers as a file."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypeAlias
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeAlias
 
 from pydantic_core import from_json
 
-from ..sheets import Format, Layout, Row, Writer
+from ..core.columns import Column
+from ..sheets import Format, Layout, Remark, Row, Writer
 from ..sheets.columns import unclashed
 from ..store.details import Details
 from ..store.records import Run
 from ..store.store import Store
-from .repeats import rows_of
+from .links import OF_THE_ROW
+from .repeats import Line, rows_of
 
 if TYPE_CHECKING:
     from ..sheets.workbook.report import Report
@@ -37,6 +41,12 @@ OWN_COLUMNS: dict[str, Callable[[Run], Any]] = {
     "score": lambda run: run.score,
     "judge_reason": lambda run: run.judge_reason,
 }
+
+_WORST_FIRST = (
+    *((status, False) for status in ("failed", "stopped", "running", "queued", "cancelled")),
+    ("failed", True),  # For lack of an input.
+    ("succeeded", False),
+)
 
 # The files that are kept with a batch.
 WORKBOOK, WITHOUT_REPORT, REPORT_INSIDE = "workbook", "without report", "report inside"
@@ -65,64 +75,216 @@ def fields_in(answer: str | None) -> dict[str, Any]:
         return {}
 
 
+def _is_skipped(run: Run) -> bool:
+    return run.reason == "skipped"
+
+
+def _own(name: str, run: Run) -> Any:
+    if _is_skipped(run) and not (name == "needs_review" and run.needs_review):
+        return "skipped" if name == "status" else None
+    return OWN_COLUMNS[name](run)
+
+
+def _remark(run: Run) -> Remark | None:
+    doubts = [f"Needs review: {', '.join(run.needs_review)}"] * bool(run.needs_review)
+    comment = "\n\n".join([*doubts, *map(str, run.citations)])
+    return Remark(comment, is_doubted=bool(doubts)) if comment else None
+
+
+def _of_the_row(line: Line) -> dict[str, Any]:
+    """A row has fared as the cell that is most to blame for what it lacks."""
+    if not (asked := [run for run, _ in line if not _is_skipped(run)]):
+        return {"status": "skipped", "reason": None, "tokens": None, "cost_usd": None}
+    worst = min(
+        asked, key=lambda run: _WORST_FIRST.index((run.status, run.reason == "input_missing"))
+    )
+    costs = [run.cost_usd for run, _ in line if run.cost_usd is not None]
+    return {
+        "status": worst.status,
+        "reason": None if worst.reason == "inputs" else worst.reason,
+        "tokens": sum(run.tokens for run, _ in line),
+        "cost_usd": round(sum(costs), 9) if len(costs) == len(line) else None,
+    }
+
+
+def _evidence(details: Details, *, may_be_doubted: bool) -> list[str]:
+    """Those of OWN_COLUMNS that apply to a plain batch, or to one column of a grid."""
+    applies = {
+        "sources": details.cites,
+        "correct": details.graded,
+        "citations": details.checks_quotations,
+        "needs_review": details.checks_quotations or may_be_doubted,
+        "tool_errors": details.has_tool_errors,
+        "agreement": details.repeat > 1,
+        "score": details.judge or details.scorer,
+        "judge_reason": details.judge,
+    }
+    return [name for name in applies if applies[name]]
+
+
+class Entry(NamedTuple):
+    """What is written at one time: a row or, in a workbook that is filled in, a cell's values."""
+
+    row: Row
+    values: list[Any]
+    fill: dict[str, Any] | None = None
+    listed: dict[str, Any] | None = None
+    remarks: dict[int, Remark] | None = None
+
+
 @dataclass
-class Columns:
-    """What askq adds to a batch's rows, in one format."""
+class PlainColumns:
+    """What askq adds to the rows of a plain batch, in one format."""
 
     layout: Layout
     is_filled: bool
     """The answers go into the user's own cells, and these columns on the report."""
+    report: ReportPlace
     fields: list[str]
     later: list[str]
     """Those of askq's own that follow the fields."""
-    report: ReportPlace = None
+    texts = ("answer",)
+    """Those that hold an answer in plain words."""
 
-    @classmethod
-    async def of(cls, store: Store, batch_id: str, format: Format) -> Self:
-        details = await store.batches.details(batch_id)
-        layout, cites = layout_of(details), details.checks_quotations
-        applies = {
-            "sources": details.cites,
-            "correct": details.graded,
-            "citations": cites,
-            "needs_review": cites or layout.targets or await store.edits.may_be_outdated(batch_id),
-            "edited": await store.edits.exist(batch_id),
-            "tool_errors": details.has_tool_errors,
-            "agreement": details.repeat > 1,
-            "score": details.judge or details.scorer,
-            "judge_reason": details.judge,
-        }
-        later = [name for name in applies if applies[name]]
-        is_filled = bool(layout.targets) and format == "xlsx"
-        report = await report_place(store, batch_id, layout) if is_filled else None
-        return cls(layout, is_filled, details.fields, later, report)
-
-    @property
+    @cached_property
     def added(self) -> list[str]:
         return [*COLUMNS, *self._added_fields, *self.later]
 
     @property
-    def field_keys(self) -> dict[str, str]:
-        """Each field, by what `written` calls it."""
+    def answers(self) -> list[dict[str, str | None]]:
+        """For each run of a row, what `written` calls its answer's cells, each with its field."""
         keys = self.fields if self.is_filled else unclashed(self.fields, COLUMNS)
-        return dict(zip(keys, self.fields, strict=True))
+        return [{"answer": None} | dict(zip(keys, self.fields, strict=True))]
 
-    def values(self, run: Run) -> list[Any]:
+    def values(self, line: Line) -> list[Any]:
+        [(run, _)] = line
         typed = fields_in(run.answer) if self.fields and run.is_answered else {}
-        first, later = ([OWN_COLUMNS[n](run) for n in names] for names in (COLUMNS, self.later))
+        first, later = ([_own(name, run) for name in names] for names in (COLUMNS, self.later))
         return [*first, *map(typed.get, self._added_fields), *later]
 
-    def fill(self, run: Run) -> dict[str, Any]:
+    def fill(self, line: Line) -> dict[str, Any]:
         """In the user's own cell, a stopped run's summary would pass for an answer."""
+        [(run, _)] = line
+        if _is_skipped(run):
+            return {}
         answer = run.answer if run.is_answered else None
-        own = {name: OWN_COLUMNS[name](run) for name in self.layout.targets if name in OWN_COLUMNS}
+        own = {name: _own(name, run) for name in self.layout.targets if name in OWN_COLUMNS}
         typed = fields_in(answer) if self.fields else {}
         found = own | {"answer": answer} | {name: typed.get(name) for name in self.fields}
         return {name: found.get(name) for name in self.layout.targets}
 
+    def entries(self, line: Line) -> Iterator[Entry]:
+        [(run, question)] = line
+        row, remark = Row(question.text, question.cells), _remark(run)
+        fill = self.fill(line) if self.is_filled else None
+        yield Entry(row, self.values(line), fill, remarks=remark and {0: remark})
+
     @property
     def _added_fields(self) -> list[str]:
         return [n for n in self.fields if not (self.is_filled and n in self.layout.targets)]
+
+
+@dataclass
+class GridColumns:
+    """The same for a grid. The report on a filled workbook has each cell as a plain batch's run."""
+
+    layout: Layout
+    is_filled: bool
+    report: ReportPlace
+    columns: Sequence[Column]
+    evidence: list[list[str]]
+    """For each column."""
+    has_edits: bool
+
+    @cached_property
+    def added(self) -> list[str]:
+        edited = ["edited"] * self.has_edits
+        if self.is_filled:
+            evidence = (name for names in self.evidence for name in names)
+            return [*COLUMNS[1:], *dict.fromkeys(evidence), *edited]
+        pairs = zip(self.columns, self.evidence, strict=True)
+        evidence = (f"{column.name}_{name}" for column, names in pairs for name in names)
+        return [*chain(*self.answers), *OF_THE_ROW, *evidence, *edited]
+
+    @cached_property
+    def answers(self) -> list[dict[str, str | None]]:
+        return [
+            {name: name if column.settings.answer_type() else None for name in column.names}
+            for column in self.columns
+        ]
+
+    @property
+    def texts(self) -> list[str]:
+        return [name for names in self.answers for name, field in names.items() if not field]
+
+    def values(self, line: Line) -> list[Any]:
+        values = [value for cell in self._cells(line) for value in cell.values()]
+        values += _of_the_row(line).values()
+        for (run, _), names in zip(line, self.evidence, strict=True):
+            values += (_own(name, run) for name in names)
+        if self.has_edits:
+            values.append(", ".join(run.column or "" for run, _ in line if run.edited) or None)
+        return values
+
+    def fill(self, line: Line) -> dict[str, Any]:
+        """A skipped cell leaves the workbook's as it is."""
+        found: dict[str, Any] = {}
+        for (run, _), cell in zip(line, self._cells(line), strict=True):
+            if not _is_skipped(run):
+                names = (name for name in OWN_COLUMNS if name not in COLUMNS)
+                found = {f"{run.column}_{name}": _own(name, run) for name in names} | found | cell
+        found = found and found | _of_the_row(line)
+        return {name: found[name] for name in self.layout.targets if name in found}
+
+    def entries(self, line: Line) -> Iterator[Entry]:
+        cells = line[0][1].cells
+        if self.is_filled:
+            fill = self.fill(line)
+            for (run, _), listed in zip(line, self._cells(line), strict=True):
+                values = [_own(name, run) for name in self.added]
+                yield Entry(Row(run.question, cells), values, fill, listed)
+            return
+        remarks, start = dict[int, Remark](), 0
+        for (run, _), names in zip(line, self.answers, strict=True):
+            if remark := _remark(run):
+                remarks |= dict.fromkeys(range(start, start + len(names)), remark)
+            start += len(names)
+        yield Entry(Row("", cells), self.values(line), remarks=remarks)
+
+    def _cells(self, line: Line) -> Iterator[dict[str, Any]]:
+        """Each one's values. A stopped run's summary is none."""
+        for (run, _), column, names in zip(line, self.columns, self.answers, strict=True):
+            values = column.values_in(run.answer) if run.is_answered else {}
+            yield {name: values.get(name) for name in names}
+
+
+Columns: TypeAlias = PlainColumns | GridColumns
+
+
+async def columns_of(store: Store, batch_id: str, format: Format) -> Columns:
+    details = await store.batches.details(batch_id)
+    layout, has_edits = layout_of(details), await store.edits.exist(batch_id)
+    is_filled = bool(layout.targets) and format == "xlsx"
+    report = await report_place(store, batch_id, layout) if is_filled else None
+    may_be_outdated = await store.edits.may_be_outdated(batch_id)
+    if not details.columns:
+        later = _evidence(details, may_be_doubted=bool(layout.targets) or may_be_outdated)
+        later = [name for name in OWN_COLUMNS if name in later or (has_edits and name == "edited")]
+        return PlainColumns(layout, is_filled, report, details.fields, later)
+    doubted = set[str | None]()
+    if may_be_outdated or has_edits or details.has_tool_errors:
+        async for page in store.runs.all(batch_id):
+            doubted |= {run.column for run, _ in page if run.needs_review}
+    evidence: list[list[str]] = []
+    for place, column in enumerate(details.columns):
+        own = details.of_column(place)
+        own = own._replace(  # A row is wide enough without what its other columns say too.
+            cites=own.cites and not own.checks_quotations,
+            scorer=own.scorer * own.graded,
+            has_tool_errors=False,
+        )
+        evidence.append(_evidence(own, may_be_doubted=is_filled or column.name in doubted))
+    return GridColumns(layout, is_filled, report, details.columns, evidence, has_edits)
 
 
 async def export(
@@ -132,23 +294,21 @@ async def export(
     format: Format,
     columns: Columns | None = None,
     report_file: BinaryIO | None = None,
-) -> AsyncGenerator[list[Run]]:
+) -> AsyncGenerator[list[Line]]:
     """Write the batch as it stands. Yields what it has written, so that the file can be sent on.
 
     `report_file` takes the report on a filled workbook, as a workbook of its own.
     """
-    columns = columns or await Columns.of(store, batch_id, format)
+    columns = columns or await columns_of(store, batch_id, format)
     writer = file and await _writer(store, batch_id, file, format, columns)
     report = report_file and _report(columns)
     async for page in rows_of(store, batch_id):
-        for run, question in page:
-            row, values = Row(question.text, question.cells), columns.values(run)
-            fill = columns.fill(run) if columns.is_filled else {}
+        for entry in (entry for line in page for entry in columns.entries(line)):
             if writer:
-                writer.write(row, values, fill)
+                writer.write(*entry)
             if report:
-                report.add(row, values, fill)
-        yield [run for run, _ in page]
+                report.add(entry.row, entry.values, entry.fill or {}, entry.listed)
+        yield page
     if writer:
         writer.close()
     if report and report_file:
@@ -161,8 +321,8 @@ async def _writer(
 ) -> Writer:
     is_copy = columns.is_filled or format == columns.layout.format == "parquet"
     original = await store.files.get(batch_id, WORKBOOK) if is_copy else None
-    is_inside = columns.report == "inside"
-    return Writer(file, format, columns.layout, columns.added, original=original, report=is_inside)
+    how: dict[str, Any] = {"report": columns.report == "inside", "texts": columns.texts}
+    return Writer(file, format, columns.layout, columns.added, original=original, **how)
 
 
 def _report(columns: Columns) -> "Report":

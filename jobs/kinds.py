@@ -31,11 +31,13 @@ class Kinds:
         self.choices = {n: each["enum"] for n, each in self.properties.items() if "enum" in each}
 
     @classmethod
-    async def of(cls, store: Store, batch_id: str, details: Details) -> "Kinds":
+    async def each(cls, store: Store, batch_id: str, details: Details) -> list["Kinds"]:
+        """One for each column of a grid, or else only one."""
+        if details.columns:
+            return [cls(details.of_column(place).schema) for place in range(details.width)]
         settings = Settings.model_validate((await store.batches.get(batch_id)).settings)
-        if typed := settings.answer_type():
-            return cls(typed.schema)
-        return cls(from_json(details.own_schema or "{}"))
+        typed = settings.answer_type()
+        return [cls(typed.schema if typed else from_json(details.own_schema or "{}"))]
 
     def in_row(self, choices: Choices) -> "Kinds":
         """With what a row's cells take in the place of their fields' types."""
@@ -69,6 +71,10 @@ class Kinds:
         except ValueError as error:
             return str(error)
         return ""
+
+    def misfit_of_given(self, values: Mapping[str, Any]) -> str:
+        """A person may leave any field empty."""
+        return self.misfit({name: each for name, each in values.items() if each not in (None, "")})
 
     @cached_property
     def _alone(self) -> AnswerType | None:

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from ..core.patterns import SlowPattern
 from ..scoring.rule import Rule
@@ -13,6 +13,8 @@ from ..store.records import Run
 from ..store.store import Store
 
 T = TypeVar("T")
+Line: TypeAlias = Sequence[tuple[Run, Question]]
+"""The runs that a row of a file shows: one for each column of a grid, or else only one."""
 
 
 class RowRun(Run):
@@ -58,11 +60,22 @@ async def by_row(
         yield found
 
 
-def rows_of(store: Store, batch_id: str) -> AsyncGenerator[list[tuple[Run, Question]]]:
+async def rows_of(store: Store, batch_id: str) -> AsyncGenerator[list[Line]]:
     """Every row in input order, some at a time."""
-    return by_row(
-        store, batch_id, lambda runs, asked, details: (majority(runs, details.rule, asked), asked)
-    )
+
+    def shown(runs: list[Run], question: Question, details: Details) -> Line:
+        return [(majority(runs, details.rule, question), question)]
+
+    if not (width := len((await store.batches.details(batch_id)).columns)):
+        async for lines in by_row(store, batch_id, shown):
+            yield lines
+        return
+    cells: list[tuple[Run, Question]] = []
+    async for page in store.runs.all(batch_id):
+        cells += page
+        whole = len(cells) - len(cells) % width
+        yield [cells[start : start + width] for start in range(0, whole, width)]
+        del cells[:whole]
 
 
 def majority(runs: Sequence[Run], rule: Rule, question: Question) -> Run:

@@ -11,6 +11,8 @@ from pydantic_core import from_json
 from ..core.errors import Refusal
 from ..core.words import mention, the
 from ..sheets import MAX_QUESTION_BYTES, RowRanges
+from ..sheets.columns import fold
+from ..store.details import Details
 from ..store.errors import Conflict
 from ..store.ids import locate, run_id
 from ..store.records import Run
@@ -31,8 +33,9 @@ async def edit(store: Store, id: str, text: str) -> Run:
     run, question = await store.runs.with_question(id)
     await store.batches.refuse_if_replaced(id)
     details, own = await store.batches.details(run.batch_id), None
-    if fields := details.fields:
-        kinds = (await Kinds.of(store, run.batch_id, details)).in_row(question.choices)
+    if fields := details.of_run(run.row).fields:
+        each = await Kinds.each(store, run.batch_id, details)
+        kinds = each[(run.row - 1) % len(each)].in_row(question.choices)
         changes = fields_in(text)
         if not changes and text.strip() != "{}":  # With no change, a person vouches for it.
             changes = {_main_field(fields): text}
@@ -41,7 +44,7 @@ async def edit(store: Store, id: str, text: str) -> Run:
         text, own = with_changes(run, fields, changes)
         if misfit := question.misfit(text, changes):
             raise Refusal(f"That does not fit the workbook's cell: {misfit}")
-        if misfit := kinds.misfit({n: v for n, v in changes.items() if v not in (None, "")}):
+        if misfit := kinds.misfit_of_given(changes):
             raise Refusal(f"That does not fit the answer's type: {misfit}")
     await store.edits.set(run, text, own)
     await store.on_disk()
@@ -61,6 +64,8 @@ async def redo(store: Store, ids: Sequence[str], note: str = "", key: str | None
 
     async def one(id: str) -> bool:
         run = await store.runs.get(id)
+        if run.reason == "skipped":
+            return False
         earlier = f"An earlier answer was: {run.answer}\n" if run.answer else ""
         said = f"{earlier}A reviewer's note: {note}" if note.strip() else ""
         return await store.edits.redo(run, said.encode(errors="replace").decode(), request)
@@ -69,49 +74,79 @@ async def redo(store: Store, ids: Sequence[str], note: str = "", key: str | None
     for start in range(0, len(ids), 100):
         count += sum(await asyncio.gather(*map(one, ids[start : start + 100])))
     if not count:
-        raise Conflict("Only a run that has ended can be asked again. Wait for it, or cancel it.")
+        raise Conflict(
+            "Only a run that has ended can be asked again, and none that its condition skips."
+            " Wait for it, or cancel it."
+        )
     await store.on_disk()
     return count
 
 
-async def runs_at(store: Store, id: str, rows: str | None, sheets: Collection[str]) -> list[str]:
-    """A run, or a batch's runs by their rows, which count as they do in the user's file."""
+async def runs_at(
+    store: Store, id: str, rows: str | None, sheets: Collection[str], column: str | None = None
+) -> list[str]:
+    """A run, or a batch's runs by their rows, which count as they do in the user's file.
+
+    Without a `column`, a grid's cells that need no other are taken, since the rest follow.
+    """
     batch_id, row = locate(id)
-    if row and not rows:
+    if row and not (rows or column):
         return [id]
-    if row or not rows:
+    if row or not (rows or column):
         raise Refusal(
             f"Give either a run's id, or a batch's id with {the.rows},"
-            f" as in {mention('rows', '3,7-9')}."
+            f" as in {mention('rows', '3,7-9')}, or with {the.column}."
         )
-    wanted, places = RowRanges.parse(rows), await _places(store, batch_id)
+    details = await store.batches.details(batch_id)
+    wanted, places = RowRanges.parse(rows or "1-"), await _places(store, batch_id, details)
+    turns = _turns(details, column)
     if places is None:
         raise Refusal(f"An earlier askq made {id}, and kept no row numbers. Give a run's id.")
     found = {
-        run_id(batch_id, row): sheet
-        for row, (sheet, number) in enumerate(places, 1)
+        run_id(batch_id, index * details.width + turn + 1): sheet
+        for index, (sheet, number) in enumerate(places)
         if number in wanted and (not sheets or sheet in sheets)
+        for turn in turns
     }
     if not found:
         where = f" on the sheet {' or '.join(sheets)}" if sheets else ""
-        raise Refusal(f"{id} asks no question in row {rows}{where}.")
-    if not sheets and len(names := dict.fromkeys(found.values())) > 1:
+        raise Refusal(f"{id} asks no question{f' in row {rows}' if rows else ''}{where}.")
+    if rows and not sheets and len(names := dict.fromkeys(found.values())) > 1:
         raise Refusal(
             f"Several sheets have those rows: {', '.join(names)}. Choose with {the.sheet}."
         )
     return [*found]
 
 
+def _turns(details: Details, name: str | None) -> Sequence[int]:
+    """Which of a row's runs are meant. A field's name stands for its column."""
+    if not details.columns:
+        if name:
+            raise Refusal(f"This batch has no job's columns. Leave out {the.column}.")
+        return range(details.repeat)
+    if not name:
+        return [place for place, column in enumerate(details.columns) if not column.needs]
+    for place, column in enumerate(details.columns):
+        if fold(name) in map(fold, (column.name, *column.names)):
+            return [place]
+    names = ", ".join(column.name for column in details.columns)
+    raise Refusal(f'This batch has no column named "{name[:100]}". Its columns are: {names}.')
+
+
 async def rows_answered(store: Store, batch_id: str) -> tuple[int, str]:
-    """How many rows the model has finished, and which, if a few ranges can say so."""
-    places, numbers = await _places(store, batch_id), list[int]()
+    """How many rows the model has answered any of, and which, if `redo` can be told in a few
+    ranges to ask all of that again."""
+    details = await store.batches.details(batch_id)
+    places, indexes = await _places(store, batch_id, details), dict[int, None]()
     async for page in store.runs.all(batch_id):
-        numbers += (run.row for run, _ in page if run.ended and not run.edited)
-    rows = RowRanges()
-    if places and len({sheet for sheet, _ in places}) == 1:
-        for row in numbers:
-            rows.add(places[row - 1][1])
-    return len(numbers), "" if "more" in str(rows) else str(rows).replace(" ", "")
+        answered = (run for run, _ in page if not run.edited and run.ended)
+        asked = (run for run in answered if run.reason not in ("skipped", "input_missing"))
+        indexes |= dict.fromkeys((run.row - 1) // details.width for run in asked)
+    rows, has_needs = RowRanges(), any(column.needs for column in details.columns)
+    if places and len({sheet for sheet, _ in places}) == 1 and not has_needs:
+        for index in indexes:
+            rows.add(places[index][1])
+    return len(indexes), "" if "more" in str(rows) else str(rows).replace(" ", "")
 
 
 async def places_of(store: Store, batch_id: str) -> list[tuple[str, int]]:
@@ -119,15 +154,13 @@ async def places_of(store: Store, batch_id: str) -> list[tuple[str, int]]:
     return from_json(await store.files.get(batch_id, PLACES) or b"[]")
 
 
-async def _places(store: Store, batch_id: str) -> list[tuple[str, int]] | None:
-    """One for each run."""
-    details = await store.batches.details(batch_id)
+async def _places(store: Store, batch_id: str, details: Details) -> list[tuple[str, int]] | None:
     if stored := await places_of(store, batch_id):
-        return [place for place in stored for _ in range(details.repeat)]
+        return stored
     if layout_of(details).format == "xlsx":
         return None
     total = (await store.batches.get(batch_id)).total
-    return [("", run // details.repeat + 1) for run in range(total)]
+    return [("", number + 1) for number in range(total // details.width)]
 
 
 def with_changes(

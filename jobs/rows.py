@@ -43,22 +43,24 @@ class Filter(NamedTuple):
     """Each word must stand in the question, the answer or another cell, in any case."""
 
 
-class ReviewRow(Run):
-    sheet: str
-    file_row: int
-    """As its file counts. The repeats of a row share it."""
-    cells: list[str]
-    """One for each of `columns`."""
-    expected: str | None
-    choices: dict[str, list[str]]
-    """Those of its own dropdowns, for fields of the answer."""
-
-
 class Field(Record):
     name: str
     type: str | None
     format: str | None
     choices: list[Any] | None
+
+
+class ReviewRow(Run):
+    sheet: str
+    file_row: int
+    """As its file counts. The repeats of a row share it, and so do its cells."""
+    cells: list[str]
+    """One for each of `columns`."""
+    expected: str | None
+    choices: dict[str, list[str]]
+    """Those of its own dropdowns, for fields of the answer."""
+    fields: list[Field]
+    """Of its typed answer."""
 
 
 class Rows(Page[ReviewRow]):
@@ -71,7 +73,7 @@ class Rows(Page[ReviewRow]):
     question_column: int | None
     """Null if a template made the questions."""
     fields: list[Field]
-    """Of a typed answer."""
+    """Of a typed answer. Empty in a grid, where each column has its own."""
 
 
 class Said(Record):
@@ -85,14 +87,15 @@ async def find(store: Store, batch_id: str, wanted: Filter, first: int, limit: i
     layout, words, deadline = layout_of(details), _folded(wanted.search).split(), clock() + SEARCH_S
     allowed = marks.matching(wanted.statuses, wanted.reasons)
     letters = "".join(mark for mark in allowed if mark in _MARKS.get(wanted.show, allowed))
-    found, next_row = list[int](), 0
+    found, next_row, width = list[int](), 0, details.width
+    typed = [bool(details.of_column(place).fields) for place in range(width)]
     sample = await _sample(store, batch_id) if wanted.show == "sample" else None
     doubted = wanted.show == "needs_review"
     reading = store.finder.texts(batch_id, first, letters, clue=_clue(words), doubted=doubted)
     async with aclosing(reading) as pages:
         async for page, next_row in pages:  # noqa: B007
             chosen = page if sample is None else (t for t in page if t.row in sample)
-            found += (t.row for t in chosen if _has(t, words, layout, bool(details.fields)))
+            found += (t.row for t in chosen if _has(t, words, layout, typed[(t.row - 1) % width]))
             deadline = min(deadline, clock() + AFTER_A_HIT_S) if found else deadline
             if len(found) > limit or clock() > deadline:
                 break
@@ -104,9 +107,13 @@ async def find(store: Store, batch_id: str, wanted: Filter, first: int, limit: i
 async def read(store: Store, batch_id: str, numbers: Sequence[int]) -> Rows:
     """These runs, whatever has become of them."""
     details = await store.batches.details(batch_id)
-    kinds = await Kinds.of(store, batch_id, details)
+    kinds, width = await Kinds.each(store, batch_id, details), details.width
+    fields = [_fields(details.of_column(at).fields, each) for at, each in enumerate(kinds)]
     layout, places = layout_of(details), await places_of(store, batch_id)
     runs = await asyncio.gather(*(store.runs.with_question(run_id(batch_id, n)) for n in numbers))
+    starts = {n - (n - 1) % width for n in numbers} if details.columns else ()
+    firsts = await asyncio.gather(*(store.runs.with_question(run_id(batch_id, n)) for n in starts))
+    inputs = {(run.row - 1) // width: question for run, question in firsts}
     # Sheets that were joined have their sheet and row as the first two columns.
     has_sheets = bool(places) and places[0][0] != places[-1][0]
     start = 2 if layout.targets or has_sheets else 0
@@ -120,8 +127,8 @@ async def read(store: Store, batch_id: str, numbers: Sequence[int]) -> Rows:
     columns = [at for n, at in enumerate(columns) if n < MOST_COLUMNS or at == layout.question]
 
     def row(run: Run, question: Question) -> ReviewRow:
-        cells = layout.unpack(Row(question.text, question.cells))
-        number = (run.row - 1) // details.repeat
+        first = inputs.get(number := (run.row - 1) // width, question)
+        cells = layout.unpack(Row(first.text, first.cells))
         sheet, file_row = places[number] if places else ("", number + 1)
         return ReviewRow(
             **dict(run),
@@ -129,6 +136,7 @@ async def read(store: Store, batch_id: str, numbers: Sequence[int]) -> Rows:
             file_row=file_row,
             cells=[_clipped(shown(cells[at])) for at in columns],
             expected=question.expected,
+            fields=fields[(run.row - 1) % len(fields)],
             choices={
                 name: [*rule.choices]
                 for name, rule in CellRule.each(question.choices).items()
@@ -143,27 +151,31 @@ async def read(store: Store, batch_id: str, numbers: Sequence[int]) -> Rows:
         has_sheets=has_sheets,
         columns=[layout.columns[at] for at in columns],
         question_column=None if layout.question is None else columns.index(layout.question),
-        fields=[
-            Field(
-                name=name,
-                type=kinds.type_of(name),
-                format=kinds.properties.get(name, {}).get("format"),
-                choices=kinds.choices.get(name),
-            )
-            for name in details.fields
-        ],
+        fields=[] if details.columns else fields[0],
     )
+
+
+def _fields(names: Sequence[str], kinds: Kinds) -> list[Field]:
+    return [
+        Field(
+            name=name,
+            type=kinds.type_of(name),
+            format=kinds.properties.get(name, {}).get("format"),
+            choices=kinds.choices.get(name),
+        )
+        for name in names
+    ]
 
 
 async def first_run_at(store: Store, batch_id: str, file_row: int) -> int:
     """The run for that row of the file, or for the next that was asked, or else the last."""
     batch, places = await store.batches.get(batch_id), await places_of(store, batch_id)
-    repeat = batch.settings.get("repeat", 1)
-    numbers = (number for _, number in places) if places else range(1, batch.total // repeat + 1)
+    width = len(batch.columns) or batch.settings.get("repeat", 1)
+    numbers = (number for _, number in places) if places else range(1, batch.total // width + 1)
     for place, number in enumerate(numbers):
         if number >= file_row:
-            return place * repeat + 1
-    return batch.total - repeat + 1
+            return place * width + 1
+    return batch.total - width + 1
 
 
 async def said_before(store: Store, id: str) -> list[Said]:

@@ -1,6 +1,7 @@
 """Reading question files and writing answer files. The manual is docs/files.md."""
 
 from ..core.errors import Refusal as SheetError
+from .cells import Remark
 from .found import Found, Place, RowRanges
 from .layout import Format, Layout, Row, format_of
 from .limits import MAX_QUESTION_BYTES, MAX_ROWS
@@ -16,6 +17,7 @@ __all__ = [
     "Found",
     "Layout",
     "Place",
+    "Remark",
     "Review",
     "Row",
     "RowRanges",

@@ -17,7 +17,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ..office.number_formats import shown_number
 
@@ -37,6 +37,13 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # In a number format.
 
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 spaced = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class Remark(NamedTuple):
+    """What a new workbook shows about a value."""
+
+    comment: str
+    is_doubted: bool
 
 
 def cell_of(value: Json) -> Cell:

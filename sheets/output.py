@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 from ..core.errors import Refusal
 from ..core.words import LOCAL, only, the
-from .cells import Cell, Json, cell_of
+from .cells import Cell, Json, Remark, cell_of
 from .columns import unclashed
 from .formats.csv_files import CsvSink
 from .formats.json_files import JsonSink
@@ -18,6 +18,7 @@ from .layout import Format, Layout, Row, format_of
 
 if TYPE_CHECKING:
     from .workbook.filling import Filler
+    from .workbook.write_new import XlsxSink
 _WITH_OUT = only(LOCAL, f" with {the.out}")
 
 
@@ -31,6 +32,7 @@ class Writer:
 
     Given the `original` workbook of a layout with targets, and the format "xlsx", it writes a
     filled copy instead. The added columns then go on a sheet of their own, if `report`.
+    `texts` are those of them that hold answers in plain words.
     """
 
     def __init__(
@@ -42,10 +44,12 @@ class Writer:
         *,
         original: bytes | None = None,
         report: bool = True,
+        texts: Sequence[str] = ("answer",),
     ) -> None:
         self._layout = layout
         self._sink: _Sink
         self._filler: Filler | None = None
+        self._workbook: XlsxSink | None = None
         self.added = unclashed(added, layout.columns)
         """The added columns, by the names that they have in the file."""
         match format:
@@ -64,20 +68,28 @@ class Writer:
                     raise Refusal("The workbook to fill in is not at hand.\nWrite .csv or .jsonl.")
                 self._filler = filling.Filler(file, original, layout, added if report else None)
             case "xlsx":
-                from .workbook.write_new import XlsxSink
+                from .workbook import write_new
 
-                answer = added.index("answer") if "answer" in added else None
-                self._sink = XlsxSink(file, layout, self.added, answer)
+                answers = [added.index(name) for name in texts if name in added]
+                self._sink = self._workbook = write_new.XlsxSink(file, layout, self.added, answers)
 
     def write(
-        self, row: Row, values: Sequence[Json], fill: Mapping[str, Json] | None = None
+        self,
+        row: Row,
+        values: Sequence[Json],
+        fill: Mapping[str, Json] | None = None,
+        listed: Mapping[str, Json] | None = None,
+        remarks: Mapping[int, Remark] | None = None,
     ) -> None:
-        """`fill` has the values of the targets. One that it lacks is left empty."""
+        """`fill` has the values of the targets, and one that it lacks is left as it is. The report
+        has a line for each target, or else for each of `listed`. `remarks` are by a value's index.
+        """
         if self._filler:
-            self._filler.write(row, values, fill or {})
-        else:
-            added = [cell_of(value) for _, value in zip(self.added, values, strict=True)]
-            self._sink.write(self._layout.unpack(row), added)
+            return self._filler.write(row, values, fill or {}, listed)
+        added = [cell_of(value) for _, value in zip(self.added, values, strict=True)]
+        if self._workbook:
+            return self._workbook.write(self._layout.unpack(row), added, remarks)
+        return self._sink.write(self._layout.unpack(row), added)
 
     def close(self) -> None:
         (self._filler or self._sink).close()

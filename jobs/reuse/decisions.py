@@ -61,7 +61,7 @@ async def decisions_in(
         return found
     details, batch = await store.batches.details(batch_id), await store.batches.get(batch_id)
     keys = await RowKeys.of(store.runs, batch_id, details)
-    is_agents_type = not Settings.model_validate(batch.settings).answer_type()
+    is_agents_type = not (details.columns or Settings.model_validate(batch.settings).answer_type())
     async for page in store.runs.all(batch_id):
         rows = [(run, question) for run, question in page if only is None or run.id in only]
         histories = await asyncio.gather(*(store.runs.edits(run.id) for run, _ in rows))
@@ -72,8 +72,8 @@ async def decisions_in(
                 is_cancelled=run.status == "cancelled" and run.row in cancelled,
                 history=history,
                 answer=run.answer if run.edited else None,
-                fields=details.fields,
-                own=_own_fields(run, history, details.fields),
+                fields=(fields := details.of_run(run.row).fields),
+                own=_own_fields(run, history, fields),
                 is_agents_type=is_agents_type,
                 model_answer=run.model_answer,
                 is_outdated=run.edited and "outdated" in run.needs_review,
@@ -94,9 +94,10 @@ async def carry(
     is_untold = not (details.fields or details.gate or {"fields", "schema"} & {*batch.settings})
     edits, outdated, unplaced = 0, 0, list[Decision]()
     for decision in decisions:
-        # No worker has told a new batch the type that is its agent's own.
-        fields = decision.fields if is_untold and decision.is_agents_type else details.fields
         row = keys.find(decision.key)
+        fields = details.of_run(row or 1).fields
+        if is_untold and decision.is_agents_type:  # No worker has told a new batch that type.
+            fields = decision.fields
         if not row or not _fits(decision, fields):
             decision.is_outdated |= documents_differ
             unplaced.append(decision)

@@ -1,16 +1,17 @@
 """Finding the answers that a person has changed in a file, and making them the runs' own."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...sheets import Review, Row, RowRanges, Seen, format_of, read_back
-from ...store.questions import Question
+from ...store.details import Details
 from ...store.records import Run
 from ...store.store import Store
-from ..export import WORKBOOK, Columns, fields_in
+from ..export import WORKBOOK, columns_of, fields_in
 from ..kinds import Kinds
-from ..repeats import rows_of
+from ..repeats import Line, rows_of
 from ..review import with_changes
 from .written import Values, Writing, Written, outdated, rows_written, stamps_written
 
@@ -32,29 +33,29 @@ async def read_edits(
     store: Store, batch_id: str, out: Path, name: str, written: Written | None
 ) -> Reading:
     """`written` is kept under `name`. An earlier askq kept none: it wrote the runs as they were."""
-    columns = await Columns.of(store, batch_id, format_of(out.name))
-    found = [pair async for page in rows_of(store, batch_id) for pair in page]
+    columns = await columns_of(store, batch_id, format_of(out.name))
+    lines = [line async for page in rows_of(store, batch_id) for line in page]
     about = (written or Written.describing(columns)).model_copy(update={"edited": []})
-    rows = {run.id: Row(question.text, question.cells) for run, question in found}
+    rows = {run.id: Row(question.text, question.cells) for (run, question), *_ in lines}
     original = await store.files.get(batch_id, WORKBOOK)
     with out.open("rb") as file:
         review = read_back(file, out.name, columns.layout, about.added, rows, original=original)
     then = await rows_written(store, batch_id, name, written) if written else []
-    earlier = outdated(await stamps_written(store, batch_id, name), len(found))
+    earlier = outdated(await stamps_written(store, batch_id, name), sum(map(len, lines)))
     details = await store.batches.details(batch_id)
-    kinds = await Kinds.of(store, batch_id, details)
-    judge = _Judge(review, about, columns.fields, kinds, earlier)
     writing, edited = Writing(columns, about), set[str]()
+    judge = _Judge(review, writing, details, await Kinds.each(store, batch_id, details), earlier)
     conflicts: list[str] = []
-    for run, question in found:
-        now = {key: value for key, value in writing.values(run).items() if key in about.names}
-        wrote = then[run.row - 1] if then else now
-        if edit := judge.edit_of(run, question, wrote, now):
+    for number, line in enumerate(lines):
+        now = {key: value for key, value in writing.values(line).items() if key in about.names}
+        wrote = then[number] if then else now
+        for run, edit in judge.edits_of(line, wrote, now):
             if conflict := _conflict(run, edit):
                 conflicts.append(f"{_where(out, edit.seen.sheet)}, row {edit.seen.row}: {conflict}")
             await store.edits.set(run, edit.answer, edit.fields)
             edited.add(run.id)
-        writing.add(run.question, wrote | edit.cells if edit else wrote, is_edited=bool(edit))
+            wrote = wrote | edit.cells
+        writing.add(line, wrote, edited)
     about.edited += written.edited_but_for(about) if written else []
     doubts = [_doubt(out, sheet, numbers, why) for (sheet, why), numbers in judge.doubts.items()]
     return Reading(edited, [*review.doubts, *doubts], conflicts, writing)
@@ -68,62 +69,78 @@ class _Edit(NamedTuple):
 
 
 class _Judge:
-    """Sorts each row's changes into an edit, and those for which the file must be kept."""
+    """Sorts each row's changes into edits, and those for which the file must be kept."""
 
     def __init__(
-        self, review: Review, about: Written, fields: list[str], kinds: Kinds, earlier: set[bytes]
+        self,
+        review: Review,
+        writing: Writing,
+        details: Details,
+        kinds: Sequence[Kinds],
+        earlier: set[bytes],
     ) -> None:
-        self._review, self._about, self._earlier = review, about, earlier
-        self._fields, self._kinds = fields, kinds
-        texts = (seen.texts.get(name) for seen in review.rows.values() for name in about.answers)
+        self._review, self._writing, self._about = review, writing, writing.written
+        self._kinds, self._earlier = kinds, earlier
+        self._fields = [details.of_column(place).fields for place in range(len(kinds))]
+        self._needed = {place for column in details.columns for place in column.needs}
+        self._is_grid = bool(details.columns)
+        answers = self._about.answers
+        texts = (seen.texts.get(name) for seen in review.rows.values() for name in answers)
         self._is_blank_form = len(review.rows) > 1 and not any(texts)
-        self.doubts = defaultdict[tuple[str, str], list[int]](list)
+        self.doubts = defaultdict[tuple[str, str], set[int]](set)
         """The rows, by sheet and reason."""
 
-    def edit_of(self, run: Run, question: Question, wrote: Values, now: Values) -> _Edit | None:
-        if not (seen := self._review.rows.get(run.id)):
-            return None
+    def edits_of(self, line: Line, wrote: Values, now: Values) -> Iterator[tuple[Run, _Edit]]:
+        if not (seen := self._review.rows.get(line[0][0].id)):
+            return
         # Redis may not have heard of askq's last writing, so what the run holds is no edit either.
-        if not ((changes := seen.edits(wrote)) and seen.edits(now)):
-            return None
-        cells = {key: text for key, text in changes.items() if key in self._about.answers}
-        if cells and self._may_be_older(seen, changes, wrote):
-            return self._doubt(seen, _OLDER)
-        answer = self._answer(run, question, cells) if cells else None
-        if answer and (misfit := question.misfit(answer[0], cells)):
-            return self._doubt(seen, f"the change is not taken, since {misfit.removesuffix('.')}")
-        if answer is None or cells != changes:
+        if not ((changes := seen.edits(wrote)) and (news := seen.edits(now))):
+            return
+        if changes.keys() - self._about.answers.keys():
             self._doubt(seen, _NOT_AN_ANSWER)
-        return None if answer is None else _Edit(*answer, cells, seen)
+        # With no run id, this shows that the values were written for another row, or another time.
+        is_strange = self._is_grid and bool(changes.get("tokens") and news.get("tokens"))
+        for place, answers in enumerate(self._writing.answers):
+            cells = {key: text for key, text in changes.items() if key in answers}
+            if not cells or (self._is_grid and news.keys().isdisjoint(answers)):
+                continue
+            if is_strange or self._may_be_older(line, place, changes, wrote):
+                self._doubt(seen, _OLDER)
+            elif edit := self._edit(line, place, cells, seen):
+                yield line[place][0], edit
 
-    def _may_be_older(self, seen: Seen, changes: dict[str, str], wrote: Values) -> bool:
+    def _may_be_older(self, line: Line, place: int, changes: Values, wrote: Values) -> bool:
         """A spreadsheet that was open while askq wrote the file saves the older answers over it."""
         if not self._about.digest:  # With no record of the writing, only the status can tell.
             return "status" in changes
-        stamp = self._about.stamp(seen.question, wrote | changes)
+        stamp = self._writing.stamp(line, place, wrote | changes)
         return self._is_blank_form or stamp in self._earlier
 
-    def _answer(
-        self, run: Run, question: Question, cells: dict[str, str]
-    ) -> tuple[str, list[str] | None] | None:
-        """None if a typed answer was replaced by something that has not its fields."""
-        if not self._fields:
-            return (cells["answer"], None) if "answer" in cells else None
-        changes: dict[str, Any] = {}
+    def _edit(self, line: Line, place: int, cells: dict[str, str], seen: Seen) -> _Edit | None:
+        (run, question), fields = line[place], self._fields[place]
+        if not fields:
+            return _Edit(next(iter(cells.values())), None, cells, seen)
+        kinds, changes = self._kinds[place].in_row(question.choices), dict[str, Any]()
         for key, text in cells.items():
             if field := self._about.answers[key]:
-                changes[field] = self._kinds.in_row(question.choices).value(field, text, run)
-            elif (whole := fields_in(text)) and whole.keys() <= {*self._fields}:
+                changes[field] = kinds.value(field, text, run)
+            elif (whole := fields_in(text)) and whole.keys() <= {*fields}:
                 changes = whole | changes
             else:
-                return None
-        return with_changes(run, self._fields, changes)
+                return self._doubt(seen, _NOT_AN_ANSWER)
+        answer, own = with_changes(run, fields, changes)
+        misfit = question.misfit(answer, cells)
+        if place in self._needed:  # A condition would quietly be false for a misspelt choice.
+            misfit = misfit or kinds.misfit_of_given(changes)
+        if misfit:
+            return self._doubt(seen, f"the change is not taken, since {misfit.removesuffix('.')}")
+        return _Edit(answer, own, cells, seen)
 
     def _doubt(self, seen: Seen, why: str) -> None:
-        self.doubts[seen.sheet, why].append(seen.row)
+        self.doubts[seen.sheet, why].add(seen.row)
 
 
-def _doubt(out: Path, sheet: str, numbers: list[int], why: str) -> str:
+def _doubt(out: Path, sheet: str, numbers: set[int], why: str) -> str:
     rows = RowRanges()
     for number in sorted(numbers):
         rows.add(number)

@@ -3,7 +3,7 @@
 import hashlib
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import Any, Self
@@ -11,14 +11,14 @@ from typing import Any, Self
 from pydantic_core import from_json, to_json
 
 from ...core.record import Record
-from ...sheets.cells import cell_of, text_of
+from ...sheets.cells import ABSENT, cell_of, text_of
 from ...sheets.columns import unclashed
-from ...store.records import Run
 from ...store.store import Store
 from ..export import Columns
+from ..repeats import Line
 
 Values = dict[str, Any]
-"""A row's cells, by the names that `Seen.texts` has."""
+"""A row's cells, by the names that `Seen.texts` has. It lacks those that askq left alone."""
 
 _STAMP_BYTES, _WRITINGS_REMEMBERED = 8, 4
 
@@ -40,12 +40,12 @@ class Written(Record):
     answers: dict[str, str | None]
     """Those of them that hold the answer, each with its field if it has one."""
     edited: list[str] = []  # noqa: RUF012
-    """A stamp of the question of each row that holds a person's answer."""
+    """A stamp of the question of each run that holds a person's answer."""
 
     @classmethod
     def describing(cls, columns: Columns) -> Self:
         names = columns.layout.targets if columns.is_filled else unclashed(columns.added, ())
-        answers = {"answer": None} | columns.field_keys
+        answers = {name: field for each in columns.answers for name, field in each.items()}
         return cls(
             added=columns.added,
             names=[name for name in names if name != "run_id"],
@@ -57,10 +57,6 @@ class Written(Record):
         stored = await store.files.get(batch_id, name)
         return cls.model_validate_json(stored) if stored else None
 
-    def stamp(self, question: str, values: Mapping[str, Any]) -> bytes:
-        """Of a row's answer."""
-        return _stamp([question, *(_text(values.get(name)) for name in self.answers)])
-
     def edited_but_for(self, other: "Written") -> list[str]:
         return [*(Counter(self.edited) - Counter(other.edited)).elements()]
 
@@ -71,24 +67,36 @@ class Writing:
     def __init__(self, columns: Columns, written: Written) -> None:
         self.written, self._columns = written, columns
         self._keys = unclashed(columns.added, ())
+        self.answers = [
+            {name: field for name, field in written.answers.items() if name in its_own}
+            for its_own in columns.answers
+        ]
+        """Those of `written`, for each run of a row."""
         self._rows = SpooledTemporaryFile(max_size=4_000_000)  # noqa: SIM115
         weakref.finalize(self, self._rows.close)
         self._stamps, self._cells = bytearray(), hashlib.sha256()
 
-    def values(self, run: Run) -> Values:
-        """What is written for a run as it stands."""
+    def values(self, line: Line) -> Values:
+        """What is written for a row as it stands."""
         if self._columns.is_filled:
-            return self._columns.fill(run)
-        return dict(zip(self._keys, self._columns.values(run), strict=True))
+            return self._columns.fill(line)
+        return dict(zip(self._keys, self._columns.values(line), strict=True))
 
-    def add(self, question: str, values: Values, *, is_edited: bool) -> None:
-        self._rows.write(to_json([values.get(name) for name in self.written.names]) + b"\n")
-        self._stamps += self.written.stamp(question, values)
+    def stamp(self, line: Line, place: int, values: Mapping[str, Any]) -> bytes:
+        """Of the answer of one of a row's runs."""
+        texts = (_text(values.get(name)) for name in self.answers[place])
+        return _stamp([_known_by(line, place), *texts])
+
+    def add(self, line: Line, values: Values, edited_ids: Collection[str]) -> None:
+        names = self.written.names
+        self._rows.write(to_json([values.get(name, ABSENT) for name in names]) + b"\n")
         if self._columns.is_filled:
-            self._cells.update(to_json([_text(values.get(name)) for name in self.written.names]))
+            self._cells.update(to_json([_text(values.get(name)) for name in names]))
             self.written.cells = self._cells.hexdigest()
-        if is_edited:
-            self.written.edited.append(_stamp([question]).hex())
+        for place, (run, _) in enumerate(line):
+            self._stamps += self.stamp(line, place, values)
+            if run.id in edited_ids:
+                self.written.edited.append(_stamp([_known_by(line, place)]).hex())
 
     async def save(self, store: Store, batch_id: str, name: str, earlier_stamps: bytes) -> None:
         stamps = bytes(self._stamps)
@@ -102,7 +110,8 @@ class Writing:
 
 async def rows_written(store: Store, batch_id: str, name: str, written: Written) -> list[Values]:
     lines = (await store.files.get(batch_id, f"rows {name}") or b"").splitlines()
-    return [dict(zip(written.names, from_json(line), strict=False)) for line in lines]
+    rows = (zip(written.names, from_json(line), strict=False) for line in lines)
+    return [{name: value for name, value in row if value != ABSENT} for row in rows]
 
 
 async def stamps_written(store: Store, batch_id: str, name: str) -> bytes:
@@ -110,10 +119,16 @@ async def stamps_written(store: Store, batch_id: str, name: str) -> bytes:
     return await store.files.get(batch_id, f"stamps {name}") or b""
 
 
-def outdated(stamps: bytes, rows: int) -> set[bytes]:
+def outdated(stamps: bytes, runs: int) -> set[bytes]:
     """Those that the last writing no longer had."""
     each = [stamps[at : at + _STAMP_BYTES] for at in range(0, len(stamps), _STAMP_BYTES)]
-    return {*each[rows:]} - {*each[:rows]}
+    return {*each[runs:]} - {*each[:runs]}
+
+
+def _known_by(line: Line, place: int) -> str:
+    """A cell's question changes with its inputs, so it goes by its column and its row."""
+    run = line[place][0]
+    return f"{run.column} {line[0][1].cells}" if run.column else run.question
 
 
 def _text(value: Any) -> str:

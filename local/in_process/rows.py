@@ -6,7 +6,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from ...core.job import Job
-from ...jobs.export import Columns
+from ...jobs.export import columns_of
 from ...jobs.question_file import QuestionFile, read_path, read_questions
 from ...jobs.repeats import rows_of
 from ...sheets.cells import Json, cell_of, is_blank
@@ -37,13 +37,13 @@ class Rows:
 
     async def answered(self, store: Store, batch_id: str) -> Any:
         """A row that was not asked, being blank or not chosen, gets no values."""
-        columns = await Columns.of(store, batch_id, "jsonl")
+        columns = await columns_of(store, batch_id, "jsonl")
         names = unclashed(columns.added, columns.layout.columns)
         added: dict[str, list[Json]] = {name: [None] * len(self._data) for name in names}
         places = self.file.sheet.places()
         async for page in rows_of(store, batch_id):
-            for (run, _), place in zip(page, places, strict=False):
-                for name, value in zip(names, columns.values(run), strict=True):
+            for line, place in zip(page, places, strict=False):
+                for name, value in zip(names, columns.values(line), strict=True):
                     added[name][self._asked[place.row - 1]] = value
         if frames.is_frame(self._data):
             return frames.with_columns(self._data, added)

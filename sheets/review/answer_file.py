@@ -6,14 +6,18 @@ from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
 from ...core.errors import Refusal
-from ..cells import Cell, in_full, is_blank, text_of, value_of
+from ..cells import in_full, is_blank, text_of
 from ..columns import Wanted, unclashed
 from ..formats.csv_files import read_csv, without_guard
 from ..formats.json_files import keys_for, read_json
 from ..found import RowRanges
 from ..layout import Layout, Row, format_of
 from ..table import Table
-from .seen import Review, Seen, is_same
+from .by_content import found_by_content, is_kept
+from .seen import Review, Seen
+
+_NO_ID = "the run_id is missing, unknown or repeated"
+_NOT_FOUND = "the row is new, was changed in the input's columns, or cannot be told from another"
 
 
 def read_back(
@@ -35,13 +39,18 @@ def read_back(
 
             review = read_filled(file, name, layout, rows, original)
         else:
-            id_column = unclashed(added, layout.columns)[added.index("run_id")]
-            table, others = _table(file, Wanted(name, id_column))
+            landmark = added.index("run_id" if _has_ids(added) else "status")
+            table, others = _table(file, Wanted(name, unclashed(added, layout.columns)[landmark]))
             review = _review(table, name, layout, added, rows)
             review.doubts.extend(f'{name} has gained the sheet "{other}".' for other in others)
         return review
     except Refusal as error:
         return Review(doubts=[str(error).partition("\n")[0]])
+
+
+def _has_ids(added: Sequence[str]) -> bool:
+    """A grid's file has none, though one of its values, which come first, may have that name."""
+    return "run_id" in added and "status" not in added[added.index("run_id") :]
 
 
 def _table(file: BinaryIO, wanted: Wanted) -> tuple[Table, Sequence[str]]:
@@ -70,25 +79,40 @@ def _review(
     width = len(layout.columns)
     own = {index: at for index, at in enumerate(found[:width]) if at is not None}
     ours = dict(zip(unclashed(added, ()), found[width:], strict=True))
-    if (id_at := ours["run_id"]) is None:
+    has_ids = _has_ids(added)
+    id_at, status_at = ours["run_id"] if has_ids else None, ours.get("status")
+    if has_ids and id_at is None:
         return Review(doubts=[f"{name} has lost its run_id column, which tells its rows apart."])
 
     is_csv = table.layout.format in ("csv", "tsv")
     known = {at for at in found if at is not None}
     review, counts = Review(), Counter[str]()
     strange, mixed, changed = RowRanges(), RowRanges(), RowRanges()
-    for number, record in table.records:
-        cells = [*record, *[None] * (len(table.layout.columns) - len(record))]
-        if all(map(is_blank, cells)):
-            continue
-        id = text_of(cells[id_at]).strip()
+    records = [
+        (number, [*record, *[None] * (len(table.layout.columns) - len(record))])
+        for number, record in table.records
+        if not all(map(is_blank, record))
+    ]
+    ids = ["" if id_at is None else text_of(cells[id_at]).strip() for _, cells in records]
+    unnamed = {  # In a plain batch, only a skipped row was written with no id.
+        index: [cells[at] for at in own.values()]
+        for index, (_, cells) in enumerate(records)
+        if not has_ids or (not ids[index] and "skipped" in cells[status_at or 0 :][:1])
+    }
+    if unnamed:
+        all_ids = [*rows]
+        written = [[cells[at] for at in own] for cells in map(layout.unpack, rows.values())]
+        is_whole = (len(records), len(own)) == (len(rows), width)
+        for index, was in found_by_content(written, unnamed, is_csv, is_whole).items():
+            ids[index] = all_ids[was]
+    for id, (number, cells) in zip(ids, records, strict=True):
         counts[id] += 1
         if id not in rows or counts[id] > 1:
             review.rows.pop(id, None)
             strange.add(number)
             continue
         before = layout.unpack(rows[id])
-        differing = {i for i, at in own.items() if not _is_kept(before[i], cells[at], is_csv)}
+        differing = {i for i, at in own.items() if not is_kept(before[i], cells[at], is_csv)}
         if layout.question in differing or (differing and layout.question not in own):
             mixed.add(number)
             continue
@@ -106,18 +130,13 @@ def _review(
     if table.header > 1:
         review.doubts.append(f"{name}: something was added above its header.")
     for where, doubt in (
-        (strange, "the run_id is missing, unknown or repeated"),
+        (strange, _NO_ID if has_ids else _NOT_FOUND),
         (mixed, "the question is not the one that the run_id stands for"),
         (changed, "something other than an answer was changed or added"),
     ):
         if where:
             review.doubts.append(f"{name}, {where.named(table.unit)}: {doubt}.")
     return review
-
-
-def _is_kept(before: Cell, now: Cell, is_csv: bool) -> bool:
-    text = text_of(now)
-    return is_same(value_of(before), text, is_csv) or in_full(before) == text
 
 
 def _renumbered(key: str, keys: Sequence[str]) -> str:

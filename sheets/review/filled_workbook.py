@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import BinaryIO, TypeAlias
 
 from ..cells import Cell, Record, in_full
-from ..found import RowRanges
+from ..found import Place, RowRanges
 from ..layout import Layout, Part, Row
 from ..rules import answer_in
 from ..workbook.worksheet import Book, Worksheet
@@ -40,23 +40,29 @@ def read_filled(
             continue
         now_at, lost = moved.rows(before, after), RowRanges()
         formulas, cells = new.sheets[title].outline.formula_rows, dict(new.sheets[title].records())
+        old_cells = dict(old.sheets[title].records())
         for number, id in sorted(asked[title].items()):
             if (now := now_at.get(number)) is None:
                 lost.add(number)
                 continue
-            texts, place = dict[str, str](), layout.place(rows[id])
+            texts, held, place = dict[str, str](), dict[str, str](), layout.place(rows[id])
             for target in place.targets:
-                column = moved.columns[layout.column(title, target)]
+                column = moved.columns[was := layout.column(title, target)]
                 if now not in formulas.get(column, ()):  # That is no answer, and no empty cell.
-                    [cell] = cells[now][column : column + 1] or [None]
-                    texts[target] = _tidy(answer_in(cell, *place.takes(target)))
-            review.rows[id] = Seen(title, now, rows[id].question, texts)
+                    texts[target] = _answer_at(cells[now], column, place, target)
+                    held[target] = _answer_at(old_cells.get(number, ()), was, place, target)
+            review.rows[id] = Seen(title, now, rows[id].question, texts, original=held)
         if lost:
             review.doubts.append(
                 f"{where}: what was {lost.named('row')} is gone, reworded, "
                 "or cannot be told from another row."
             )
     return review
+
+
+def _answer_at(cells: Sequence[Cell], column: int, place: Place, target: str) -> str:
+    [cell] = cells[column : column + 1] or [None]
+    return _tidy(answer_in(cell, *place.takes(target)))
 
 
 class _Moved:

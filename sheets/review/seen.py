@@ -15,6 +15,7 @@ _NUMBER = re.compile(
     r"([-+]?)([$€£]?)([0-9]{1,99}(?:\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?(%?)"
 )
 _GROUPED = re.compile(r"[-+]?[$€£]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
+_MAY_BE_A_MOMENT = re.compile(r"[0-9]{1,4}[-/.:][-/.: 0-9a-z]{1,18}")
 _DIGITS_SAVED = 9  # Excel saves a number to CSV as it shows it, with at least so many digits.
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%m/%d/%y", "%d/%m/%y")
 _TIMES = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
@@ -32,12 +33,14 @@ class Seen:
     texts: Mapping[str, str]
     """By target in a filled workbook. Otherwise by added column, a second "x" being "askq_x"."""
     is_csv: bool = False
+    original: Mapping[str, str] = field(default_factory=dict[str, str])
+    """What the targets of a filled workbook held, and still hold unless askq wrote to them."""
 
     def edits(self, written: Mapping[str, Json]) -> dict[str, str]:
         """Of the values that askq wrote, those that a person has changed, as they are now."""
         return {
             name: self.texts[name]
-            for name, value in written.items()
+            for name, value in {**self.original, **written}.items()
             if name in self.texts and not is_same(value, self.texts[name], self.is_csv)
         }
 
@@ -70,6 +73,14 @@ def is_same(value: Json, text: str, is_csv: bool) -> bool:
         or _is_same_number(written, text)
         or _is_same_moment(written, text)
     )
+
+
+def likeness(text: str) -> str:
+    """The same for most texts that `is_same` takes for one, and so a key to find those by."""
+    text = _tidy(without_guard(text)).lower()
+    if found := _number(text) or _number(text.replace(",", ".")):
+        return f"{float(found[1] + found[3] + (found[4] or '')):.4e}"
+    return "a moment" if _MAY_BE_A_MOMENT.fullmatch(text) else text
 
 
 def _tidy(text: str) -> str:

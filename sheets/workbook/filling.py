@@ -43,14 +43,20 @@ class Filler:
         self._changes = defaultdict[str, _Changes](dict)
         self._report = None if added is None else Report(layout, added)
 
-    def write(self, row: Row, values: Sequence[Json], fill: Mapping[str, Json]) -> None:
+    def write(
+        self,
+        row: Row,
+        values: Sequence[Json],
+        fill: Mapping[str, Json],
+        listed: Mapping[str, Json] | None,
+    ) -> None:
         place = self._layout.place(row)
         changes = self._changes[place.sheet][place.row] = {}
-        for name in place.targets:
-            answer, column = fill.get(name), self._layout.column(place.sheet, name)
+        for name in filter(fill.__contains__, place.targets):
+            answer, column = fill[name], self._layout.column(place.sheet, name)
             changes[column] = answer, held(answer, *place.takes(name))
         if self._report:
-            self._report.add(row, values, fill)
+            self._report.add(row, values, fill, listed)
 
     def close(self) -> None:
         package = self._package

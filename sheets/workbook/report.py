@@ -62,11 +62,19 @@ class Report:
         self._count = 0
         self._add_row(self._names)
 
-    def add(self, row: Row, values: Sequence[Json], fill: Mapping[str, Json]) -> None:
+    def add(
+        self,
+        row: Row,
+        values: Sequence[Json],
+        fill: Mapping[str, Json],
+        listed: Mapping[str, Json] | None = None,
+    ) -> None:
+        """A value in `listed` that no cell takes has only its row's number."""
         place, added = self._layout.place(row), [*map(cell_of, values)]
-        for name in place.targets:
-            cell = f"{letter_of(self._layout.column(place.sheet, name))}{place.row}"
-            self._add_row([place.sheet, cell, row.question, name, cell_of(fill.get(name)), *added])
+        for name, value in (listed or {name: fill.get(name) for name in place.targets}).items():
+            column = self._layout.column(place.sheet, name) if name in place.targets else None
+            cell = f"{'' if column is None else letter_of(column)}{place.row}"
+            self._add_row([place.sheet, cell, row.question, name, cell_of(value), *added])
             # A question's cost stands once, so that the column adds up.
             added = [None if type(value) in (int, float) else value for value in added]
 

@@ -78,7 +78,7 @@ def test_a_new_cell_takes_its_place_and_its_columns_style_and_a_choice_its_type(
         sheet.data_validation("B2", {"validate": "list", "source": [1, 2]})
 
     xlsx = patched(made(draw), (b'<c r="D2"', b"<c"))
-    xlsx = filled(xlsx, lambda _: {"a": "2"}, into="a=B, b=C", overwrite=True)
+    xlsx = filled(xlsx, lambda _: {"a": "2", "b": None}, into="a=B, b=C", overwrite=True)
     row = opened(xlsx).active[2]
     assert ([cell.value for cell in row], row[1].font.italic) == (["Why?", 2, None, "last"], True)
 
