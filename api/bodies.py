@@ -117,10 +117,11 @@ class Redo(Record):
 
 
 class RedoRows(Redo):
-    """Rows count as they do in the file, as in "3,7-9"."""
+    """Rows count as they do in the file, as in "3,7-9". With only a job's `column`, all do."""
 
-    rows: Annotated[str, Field(max_length=10_000)]
+    rows: Annotated[str, Field(max_length=10_000)] | None = None
     sheet: Text | None = None
+    column: Text | None = None
 
 
 class Decision(Record):

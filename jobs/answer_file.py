@@ -86,6 +86,13 @@ async def take_edits(store: Store, out: Path, heir_id: str | None) -> Rescued:
     return rescued
 
 
+async def has_changed(store: Store, out: Path) -> bool:
+    """Since askq last wrote or read it."""
+    writer = await find(store, out, _WROTE)
+    written = writer and await Written.load(store, writer.id, writer.name)
+    return bool(written and _digest(out) not in ("", written.digest))
+
+
 async def write_answers(store: Store, batch_id: str, out: Path) -> Rescued:
     """Whole, or not at all. It needs no write to Redis, which may be refusing them."""
     try:

@@ -22,6 +22,7 @@ from ..store.records import Batch
 from ..store.row_keys import RowKeys
 from ..store.store import Store
 from ..store.submitting import Submission
+from .answer_file import has_changed
 from .preview import Preview
 from .question_file import QuestionFile, Questions
 from .reuse import notes, out_names
@@ -164,6 +165,12 @@ class Plan:
         preview.left = sum(each.asked + each.waiting for each in outlooks)
         preview.reuse = await self.explain(earlier, outlooks)
         preview.reuse += notes.doubts(earlier.change, preview.kept)
+        has_needs = any(column.needs for column in self.submission.columns)
+        if self.out and has_needs and await has_changed(self.store, self.out):
+            preview.reuse.append(
+                f"{self.out} has been changed, which these figures leave out:"
+                " cells that need a value that you edited there are asked again too."
+            )
         return preview
 
     async def explain(self, earlier: Earlier, outlooks: list[Outlook]) -> list[str]:

@@ -259,7 +259,7 @@ class AsyncClient:
         return Run.model_validate(await self._call("PUT", f"{_path(run)}/answer", json=body))
 
     async def redo(self, subject: Subject | str, **options: Unpack[RedoOptions]) -> Subject:
-        """Ask a run, or some `rows` of a batch, again from the start. Edits of them are dropped."""
+        """Ask a run, or a batch's `rows` or `column`, again from the start, and drop its edits."""
         return await self._steer(subject, "redo", json=options, repeatable=False)
 
     async def delete(self, batch: Batch | str) -> None:

@@ -72,3 +72,5 @@ class RedoOptions(TypedDict, total=False):
     rows: str
     """Of a batch, as they count in its file: "3,7-9"."""
     sheet: str
+    column: str
+    """Of a job: in those rows, or else in all."""

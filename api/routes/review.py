@@ -71,8 +71,9 @@ async def redo_run(
 async def redo_rows(
     here: Here, id: str, request: Request, idempotency_key: IdempotencyKey = None
 ) -> ServedBatch:
-    """Ask ended rows again from the start, and drop people's edits of them."""
+    """Ask ended rows, or a column, again from the start, and drop people's edits of them."""
     given = await read_json(request, RedoRows)
-    ids = await review.runs_at(here.store, id, given.rows, [*filter(None, [given.sheet])])
+    sheets = [*filter(None, [given.sheet])]
+    ids = await review.runs_at(here.store, id, given.rows, sheets, given.column)
     await review.redo(here.store, ids, given.note or "", idempotency_key)
     return await here.steered(id, "Asked again")

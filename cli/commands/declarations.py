@@ -225,12 +225,16 @@ def redo(
     place: Place,
     rows: Annotated[str | None, flag("A batch's rows, as in 3,7-9.", "RANGES")] = None,
     sheet: Annotated[list[str] | None, flag("The sheet that has those rows.", "NAME")] = None,
+    # By this name, the ASKQ_COLUMN that is meant for `askq run` does not count here.
+    job_column: Annotated[
+        str | None, flag("A job's column: in --rows, or else in all.", "NAME", "--column")
+    ] = None,
     note: Annotated[str, flag("What to tell the model about its last answer.", "TEXT")] = "",
 ) -> Any:
-    """Ask rows again from the start, and drop your edits of them."""
+    """Ask rows or a column again from the start, and drop your edits of them."""
     from .steering import redo
 
-    return redo(id, rows, sheet or [], note, limits, work, notify, place)
+    return redo(id, rows, sheet or [], job_column, note, limits, work, notify, place)
 
 
 @command

@@ -147,6 +147,7 @@ async def redo(
     id: str,
     rows: str | None,
     sheets: list[str],
+    column: str | None,
     note: str,
     limits: Limits,
     work: Work,
@@ -155,13 +156,14 @@ async def redo(
 ) -> Exit | None:
     changes, batch_id = option_values.settings(limits), locate(id)[0]
     async with session(place) as here:
-        ids = await review.runs_at(here.store, id, rows, sheets)
+        ids = await review.runs_at(here.store, id, rows, sheets, column)
         async with _taken_up(here, batch_id, changes, work, notify) as own:
             await read_out(here, batch_id)
             await here.store.batches.configure(batch_id, changes)
             asked = await review.redo(here.store, ids, note)
-            left = f" {len(ids) - asked:,} had not ended, and go on as they were."
-            show(f"Asking {count(asked, 'row')} again.{left * (asked < len(ids))}")
+            unit = "cell" if (await here.store.batches.get(batch_id)).columns else "row"
+            left = f" {len(ids) - asked:,} were skipped or had not ended, and stay as they are."
+            show(f"Asking {count(asked, unit)} again.{left * (asked < len(ids))}")
             if own:
                 return await answer(here, batch_id, own)
             return show(await summary(here, await here.store.batches.get(batch_id)))

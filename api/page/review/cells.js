@@ -36,12 +36,19 @@ export function columnsOf({ items, columns, question_column: asked, fields, has_
   const typed = new Map(items.map((row) => [row, fieldsIn(wholeAnswer(row))]));
   const field = (name, at) => (row) =>
     typed.get(row) ? typed.get(row)[name]?.replace(/^null$/, "") : at ? null : wholeAnswer(row);
+  const named = (row, { name }) => `${name}: ${field(name)(row) ?? ""}`;
+  function inOneCell(row) {
+    if (!row.fields.length || !typed.get(row)) return wholeAnswer(row);
+    if (row.fields.length === 1) return field(row.fields[0].name)(row);
+    return row.fields.map((each) => named(row, each)).join("\n");
+  }
   return [
     { label: "Row", kind: "row", of: (row) => place(row, has_sheets, batch.settings.repeat ?? 1) },
     ...inputs,
+    batch.columns.length > 0 && column("Column", (row) => row.column),
     ...(fields.length
       ? fields.map(({ name }, at) => column(name, field(name, at), "answer"))
-      : [column("Answer", wholeAnswer, "answer")]),
+      : [column("Answer", inOneCell, "answer")]),
     items.some((row) => row.expected) && column("Expected", (row) => row.expected),
     items.some((row) => row.citations.length) && {
       label: "Quotations",
@@ -71,13 +78,16 @@ export const quotations = ({ citations }, isWhole = true) =>
       ),
     );
 
+export const runBadge = ({ status, reason }) =>
+  reason === "skipped" ? badge("queued", "Skipped") : badge(status);
+
 function status({ status, reason, correct, edited, needs_review }) {
   const [right, wrong] = edited ? ["Model was right", "Model was wrong"] : ["Correct", "Wrong"];
   const verdict =
     correct !== null && badge(correct ? "succeeded" : "failed", correct ? right : wrong);
   return [
-    verdict || badge(status),
-    reason && h("small", whyEnded(reason)),
+    verdict || runBadge({ status, reason }),
+    reason && reason !== "skipped" && h("small", whyEnded(reason)),
     needs_review.length > 0 && h("small.doubt", whyDoubted(needs_review)),
     edited && h("small", "Edited"),
   ];

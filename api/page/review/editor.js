@@ -28,6 +28,7 @@ const SHAPES = {
 };
 
 export const hasEnded = ({ status }) => status !== "queued" && status !== "running";
+export const mayRedo = (run) => hasEnded(run) && run.reason !== "skipped";
 
 /** `onChanged` gets the run, and `onClosed` whether anything was done. */
 export function rowActions(view, { onChanged, onClosed }) {
@@ -38,10 +39,10 @@ export function rowActions(view, { onChanged, onClosed }) {
     onClosed(isDone);
   }
 
-  function open(kind, batch, row, fields) {
-    if (kind === "redo" && !hasEnded(row)) return;
+  function open(kind, batch, row) {
+    if (kind === "redo" && !mayRedo(row)) return;
     if (!mayLeave()) return;
-    opened = kind === "redo" ? redoing(view, batch, row) : editing(view, row, fields);
+    opened = kind === "redo" ? redoing(view, batch, row) : editing(view, row);
     const draft = Draft.named(`${kind} ${row.id}`);
     Object.assign(opened, { kind, row, draft, atFirst: { ...opened.form.values } });
     Object.assign(opened.form.values, draft.values);
@@ -117,7 +118,8 @@ function redoing(view, batch, row) {
   return { form, act, label: "Ask again", boxes: () => form.box("note", { ...NOTE, hint }) };
 }
 
-function editing(view, row, fields) {
+function editing(view, row) {
+  const { fields } = row;
   const answer = wholeAnswer(row) ?? "";
   const typed = fieldsIn(answer) ?? {};
   // Boxes go by number, since a field may have any name.

@@ -18,6 +18,7 @@ export function reviewPanel(view, id) {
   const table = reviewTable(view, finder, turn);
   let typing = null;
   let isTurning = false;
+  let width = 1;
 
   /** `pages` holds the cursor of each page that led here. */
   function place() {
@@ -29,6 +30,7 @@ export function reviewPanel(view, id) {
     filter.show ?? (batch.held && !filter.reason && !filter.status ? "sample" : "all");
 
   function load(batch) {
+    width = batch.columns.length || 1;
     const { filter, at, trail } = place();
     sessionStorage.setItem(`view ${id}`, location.hash);
     const query = { ...filter, show: showOf(batch, filter), at, cursor: trail.at(-1) };
@@ -65,7 +67,8 @@ export function reviewPanel(view, id) {
     if (by > 0 ? !next || isSearching : !trail.length && !at) return false;
     if (by > 0) return go({ ...filter, at, pages: [...trail, next].join(".") });
     if (trail.length) return go({ ...filter, at, pages: trail.slice(0, -1).join(".") });
-    return go({ ...filter, at: Math.max((items[0]?.file_row ?? at) - PAGE_ROWS, 0) });
+    const rows = Math.max(Math.floor(PAGE_ROWS / width), 1);
+    return go({ ...filter, at: Math.max((items[0]?.file_row ?? at) - rows, 0) });
   }
 
   function filters(batch) {

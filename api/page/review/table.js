@@ -4,7 +4,7 @@ import { h } from "../frame/dom.js";
 import { toast } from "../frame/toast.js";
 import { button } from "../parts/parts.js";
 import { columnsOf, details } from "./cells.js";
-import { hasEnded, rowActions } from "./editor.js";
+import { mayRedo, rowActions } from "./editor.js";
 
 const PAUSE_MS = 1000;
 const ON_A_ROW = { ArrowDown: "j", ArrowUp: "k", Enter: "e" };
@@ -53,7 +53,7 @@ export function reviewTable(view, finder, turn) {
   function open(kind, row) {
     if (!row || finder.isOutdated) return;
     finder.isPinned = true;
-    actions.open(kind, batch, row, finder.page.fields);
+    actions.open(kind, batch, row);
   }
 
   function shortcut(key) {
@@ -87,7 +87,7 @@ export function reviewTable(view, finder, turn) {
       class: isCurrent && "current",
       "data-focus": row.id === returnedFrom,
       tabindex: isTabStop ? 0 : -1,
-      "aria-label": `Row ${row.file_row}`,
+      "aria-label": [`Row ${row.file_row}`, row.column].filter(Boolean).join(", "),
       onclick: ({ target }) => target.closest("a") || choose(),
       onfocus: ({ target }) => target.matches(":active") || choose(), // A click must land first.
     };
@@ -95,7 +95,7 @@ export function reviewTable(view, finder, turn) {
       h("td", { class: kind, "data-label": label }, of(row, isCurrent));
     const buttons = [
       button("Edit", () => open("edit", row)),
-      hasEnded(row) && button("Redo", () => open("redo", row)),
+      mayRedo(row) && button("Redo", () => open("redo", row)),
       h("a.button", { href: `#/runs/${row.id}` }, "Transcript"),
     ];
     const more = isCurrent && [

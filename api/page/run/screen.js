@@ -8,11 +8,11 @@ import { h } from "../frame/dom.js";
 import { Draft } from "../new/draft.js";
 import { Form } from "../parts/form.js";
 import { capitalized, dollars, duration, number } from "../parts/format.js";
-import { badge, button, card, heading, notice, stat } from "../parts/parts.js";
+import { button, card, heading, notice, stat } from "../parts/parts.js";
 import { structured } from "../parts/structured.js";
 import { isRetryable, whatNext, whyDoubted, whyEnded } from "../parts/words.js";
-import { quotations, wholeAnswer } from "../review/cells.js";
-import { hasEnded, rowActions } from "../review/editor.js";
+import { quotations, runBadge, wholeAnswer } from "../review/cells.js";
+import { hasEnded, mayRedo, rowActions } from "../review/editor.js";
 import { lastViewOf } from "../review/panel.js";
 import { follow } from "./follow.js";
 import { transcript } from "./transcript.js";
@@ -44,16 +44,16 @@ export function runScreen(view, id) {
     const run = await get(`/runs/${id}`);
     earlier ??= (await get(`/runs/${id}/earlier`)).items;
     log.keepUpWith(run);
-    const [batch, { items, fields }, waiting, { edits }] = await Promise.all([
+    const [batch, { items }, waiting, { edits }] = await Promise.all([
       get(`/batches/${run.batch_id}`),
       get(`/batches/${run.batch_id}/rows`, { only: run.row }),
       run.reason === "approval" && approvals.load(),
       get(`/runs/${id}/steps`, { limit: 1 }),
     ]);
-    return { run: { ...items[0], ...run, edits }, batch, fields, waiting };
+    return { run: { ...items[0], ...run, edits }, batch, waiting };
   }
 
-  function controls(batch, run, fields) {
+  function controls(batch, run) {
     if (!hasEnded(run))
       return button(
         "Cancel",
@@ -61,8 +61,8 @@ export function runScreen(view, id) {
       );
     const mayRetry = run.status !== "succeeded" && isRetryable(run.reason);
     return [
-      button("Edit", () => actions.open("edit", batch, run, fields)),
-      button("Redo", () => actions.open("redo", batch, run, fields)),
+      button("Edit", () => actions.open("edit", batch, run)),
+      mayRedo(run) && button("Redo", () => actions.open("redo", batch, run)),
       mayRetry &&
         button(
           "Retry",
@@ -85,21 +85,25 @@ export function runScreen(view, id) {
       if (!view.signal.aborted) location.hash = `#/runs/${next.id}`;
     };
 
-  const render = ({ run, batch, fields, waiting }) => [
+  const render = ({ run, batch, waiting }) => [
     heading({
       above: { href: lastViewOf(batch.id), label: batch.total > 1 ? batch.name : "Batch" },
       title:
         batch.total > 1
-          ? [run.sheet && `${run.sheet}, `, `${run.sheet ? "row" : "Row"} ${number(run.file_row)}`]
+          ? [
+              run.sheet && `${run.sheet}, `,
+              `${run.sheet ? "row" : "Row"} ${number(run.file_row)}`,
+              run.column && `, ${run.column}`,
+            ]
           : "Run",
-      status: badge(run.status),
+      status: runBadge(run),
       below: [
         `Agent ${batch.agent}`,
         batch.settings.model,
         run.worker && `Worker ${run.worker}`,
         h("code", id),
       ],
-      actions: controls(batch, run, fields),
+      actions: controls(batch, run),
     }),
     !hasEnded(run) &&
       holdup(
