@@ -83,3 +83,19 @@ def test_demo_answers_plain_questions_itself_and_the_others_from_a_real_tool_cal
             assert re.search(rf"\w+ -> .*{answer}", askq("logs", row["run_id"]).stdout)
         assert answer in row["answer"].replace(",", "")
     assert model.ledger() == []
+
+
+def test_each_contract_is_a_row_that_can_quote_only_itself(askq, model):
+    german = {"answer": "German", "quotations": ["These terms are governed by German law"]}
+    model.script(re.compile("Which law"), call("final_answer", german))
+    model.script(re.compile("Is liability"), call(NOT_FOUND, {"what_is_missing": "?"}))
+    askq(*command_in("docs/documents.md", "contracts/ --ask", askq))
+    header, *rows = openpyxl.load_workbook(askq.folder / "review.xlsx").active.values
+    rows = [dict(zip(header, row, strict=True)) for row in rows]
+    assert [(row["file"], row["law"], row["law_needs_review"]) for row in rows] == [
+        ("cleaning.md", "German", "unsupported"),
+        ("confidentiality.pdf", "German", "unsupported"),
+        ("consulting.docx", "German", "unsupported"),
+        ("hosting.html", "German", None),
+    ]
+    assert {row["liability_needs_review"] for row in rows} == {"not_found"}
