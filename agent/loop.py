@@ -17,7 +17,7 @@ from .gate import Gate
 from .journal import Journal
 from .models.failures import Failure
 from .models.request import Said
-from .outside import Alone, Outside
+from .outside import Outside
 from .plan import Plan
 from .state import AgentState
 from .steps import End, Files, Limit, Reopened, Search, StopReason, ToolCall
@@ -36,7 +36,7 @@ class Run:
         self, plan: Plan, state: AgentState, gate: Gate, outside: Outside | None = None
     ) -> None:
         self.plan, self.state = plan, state
-        self.journal = Journal(plan, state, gate, outside or Alone())
+        self.journal = Journal(plan, state, gate, outside or Outside())
 
     async def finish(self) -> AgentState:
         if self.state.finished:

@@ -1,16 +1,19 @@
 """What a run may have to wait for, outside its worker. The loop knows no more of it than this."""
 
 from collections.abc import Mapping
-from typing import Protocol
 
 from .steps import ToolCall
 from .tools.faults import Fault
 
 
-class Outside(Protocol):
-    """Any of these may raise Suspended, and the run's next attempt then asks again."""
+class Outside:
+    """By itself an agent has no other runs to compare with and cannot wait, so these do nothing.
 
-    def tool_worked(self, name: str, seconds: float) -> None: ...
+    On a worker any of them may raise Suspended, and the run's next attempt then asks again.
+    """
+
+    def tool_worked(self, name: str, seconds: float) -> None:
+        pass
 
     async def tool_failed(self, fault: Fault) -> None:
         """Returns if the model should see the error."""
@@ -26,25 +29,3 @@ class Outside(Protocol):
 
     async def ending(self, tool_errors: int, saved_usd: tuple[float, float]) -> None:
         """The run's next step is its last."""
-
-
-class Alone:
-    """For an agent used by itself, which has no other runs to compare with and cannot wait."""
-
-    def tool_worked(self, name: str, seconds: float) -> None:
-        pass
-
-    async def tool_failed(self, fault: Fault) -> None:
-        pass
-
-    async def ask_approval(self, question: str, calls: Mapping[str, ToolCall]) -> None:
-        pass
-
-    async def before_turn(self) -> None:
-        pass
-
-    async def after_turn(self) -> None:
-        pass
-
-    async def ending(self, tool_errors: int, saved_usd: tuple[float, float]) -> None:
-        pass

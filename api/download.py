@@ -1,7 +1,6 @@
 """A batch's results as a stream. They are written in a thread: a workbook can take a minute."""
 
 import asyncio
-import copy
 import re
 from collections.abc import AsyncGenerator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,12 +10,7 @@ from urllib.parse import quote
 
 from ..jobs.export import export
 from ..sheets import Format
-from ..store.batches import Batches
 from ..store.connection.link import Argument, Link
-from ..store.edits import Edits
-from ..store.files import Files
-from ..store.runs import Runs
-from ..store.scores import Scores
 from ..store.store import Store
 
 PIECE_BYTES = 2**18
@@ -42,7 +36,7 @@ async def download(
     store: Store, batch_id: str, format: Format, *, is_report: bool = False
 ) -> AsyncGenerator[bytes]:
     """Rows are read only as fast as the client takes them."""
-    pieces = _pieces(_lent(store), batch_id, format, is_report)
+    pieces = _pieces(store.over(_LentLink(store.link)), batch_id, format, is_report)
     thread, runner = ThreadPoolExecutor(1, "download"), asyncio.Runner()
 
     async def next_piece() -> bytes | None:
@@ -72,18 +66,11 @@ async def _pieces(
             file.truncate()
 
 
-def _lent(store: Store) -> Store:
-    """The store, for reading from another thread's loop over this loop's connection."""
-    lent, link = copy.copy(store), _LentLink(store.link)
-    lent.batches, lent.runs = Batches(link, store.notifications), Runs(link, store.notifications)
-    lent.files, lent.edits = Files(link), Edits(link, lent.runs)
-    lent.scores = Scores(link)
-    return lent
-
-
 class _LentLink(Link):
+    """For reading from another thread's loop over this loop's connection."""
+
     def __init__(self, link: Link) -> None:  # pyright: ignore[reportMissingSuperCall]
-        self._link, self._loop = link, asyncio.get_running_loop()
+        self.url, self._link, self._loop = link.url, link, asyncio.get_running_loop()
 
     def call(self, *command: Argument) -> asyncio.Future[Any]:
         async def call() -> Any:

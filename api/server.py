@@ -12,9 +12,8 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from ..store.store import Store
-from .access import Access
+from .access import Access, Guard
 from .config import ServiceConfig
-from .middleware import Guard
 from .openapi import PROBLEMS, Documented
 from .problems import BadFields, response_to
 from .routes import about, approvals, batches, review, runs, samples, scores

@@ -8,6 +8,7 @@ from ..core.errors import Busy, Refusal
 from ..core.settings import Settings
 from ..store.records import Batch
 from ..store.store import Store
+from ..store.submitting import first_sent, keep_key, turn
 from . import estimate
 from .answer_file import Rescued, take_edits
 from .plan import Earlier, Plan
@@ -53,13 +54,13 @@ async def submit(
 ) -> Submitted:
     """Without `start`, the batch does not run unless it already did. `owner` is a new batch's."""
     store, submission = plan.store, plan.submission
-    async with store.turn(plan.job_name), store.turn(plan.row_names[0]):
+    async with turn(store.link, plan.job_name), turn(store.link, plan.row_names[0]):
         # A request that is sent again must not hold back a batch that has since been let go.
-        if first := await store.first_sent(plan.questions(), submission):
+        if first := await first_sent(store.link, plan.questions(), submission):
             return Submitted(await store.batches.get(first))
         done = await _carry_out(plan, await plan.earlier(), owner, take_over)
         await score_as_asked(store, done.batch.id, submission, scorer)
-        await store.keep_key(done.batch.id, plan.questions(), submission)
+        await keep_key(store.link, done.batch.id, plan.questions(), submission)
         if start:
             await estimate.start(store, done.batch, submission.sample)
     await store.on_disk()

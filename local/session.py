@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from ..core.errors import Refusal
 from ..core.words import the
+from ..store import migrations
+from ..store.connection import health
 from ..store.errors import Unavailable
 from ..store.store import Store
 from .embedded_redis import embedded_redis
@@ -51,8 +53,10 @@ async def open_session(
         url = redis or await stack.enter_async_context(embedded_redis(home, tell))
         store = await stack.enter_async_context(Store(url))
         try:
-            await (store.upgrade() if redis else _open_home(store, home.resolve(), tell))
-            warnings = await store.warnings() if starts_work else []
+            await (
+                migrations.upgrade(store.link) if redis else _open_home(store, home.resolve(), tell)
+            )
+            warnings = await health.warnings(store.link) if starts_work else []
         except Unavailable as error:
             if not starts_work:  # It may refuse only writes, and then results can still be read.
                 await store.link.script("read.clock")
@@ -68,14 +72,14 @@ async def open_session(
 
 async def _open_home(store: Store, home: Path, tell: Tell) -> None:
     drop_copy(home, only_if_old=True)
-    if await store.needs_upgrade():
+    if await migrations.is_due(store.link):
         async with locked(home, "upgrading", math.inf):
-            await store.await_older_workers()
-            if await store.needs_upgrade():
+            await migrations.await_older_workers(store.link)
+            if await migrations.is_due(store.link):
                 said = _keep_copy(home)
-                await store.upgrade()
+                await migrations.upgrade(store.link)
                 tell(said)
-    await store.upgrade()  # One that was interrupted.
+    await migrations.upgrade(store.link)  # One that was interrupted.
     await store.settle_in(home)
 
 

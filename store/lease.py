@@ -13,7 +13,7 @@ from ..agent.gate import Suspended
 from ..agent.models.failures import Failure
 from ..agent.steps import End, Reopened, Step, ToolStarted, load_step
 from . import marks, packing
-from .connection.disk import on_disk
+from .connection.health import on_disk
 from .connection.link import Link
 from .connection.scripts import Value
 from .errors import UNREADABLE

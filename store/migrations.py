@@ -42,6 +42,7 @@ async def await_older_workers(link: Link) -> None:
 
 
 async def upgrade(link: Link) -> None:
+    """Bring what is stored to this askq's format. Raises beside a worker of an older one."""
     if await is_due(link):
         await await_older_workers(link)
     place = await link.script("migrate.next_step", format=FORMAT, taken=[], next_row=0)

@@ -25,9 +25,9 @@ _REFUSING = Gauge(
 
 
 class Space:
-    def __init__(self, link: Link, url: str) -> None:
+    def __init__(self, link: Link) -> None:
         # An address on the loopback may lead to a container or a tunnel.
-        self._link, self._is_on_this_machine = link, url.startswith("unix:")
+        self._link, self._is_on_this_machine = link, link.url.startswith("unix:")
 
     async def tightest(self) -> Gauge | None:
         """What will run out first. None if this Redis does not tell."""

@@ -1,17 +1,15 @@
 """The store as the commands and the service use it. A worker's side is in membership.py."""
 
+import copy
 import os
 import time
 from collections.abc import Iterable
-from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Self
 
-from . import migrations
 from .batches import Batches
 from .cells import Cells
-from .connection import health
-from .connection.disk import on_disk
+from .connection.health import on_disk
 from .connection.link import Link
 from .connection.notifications import Notifications
 from .edits import Edits
@@ -26,23 +24,30 @@ from .runs import Runs
 from .scores import Scores
 from .sessions import Sessions
 from .space import Space
-from .submitting import Submission, first_sent, keep_key, submit
-from .turns import turn
+from .submitting import Submission, submit
 
 
 class Store:
     """Use with `async with`. It holds two connections at most, and opens them when needed."""
 
     def __init__(self, url: str, *, patience_s: float = 0, reply_s: float = 10) -> None:
-        self.link = Link(url, patience_s=patience_s, reply_s=reply_s)
         self.notifications = Notifications(url)
+        self._use(Link(url, patience_s=patience_s, reply_s=reply_s))
+
+    def over(self, link: Link) -> Self:
+        other = copy.copy(self)
+        other._use(link)
+        return other
+
+    def _use(self, link: Link) -> None:
+        self.link = link
         self.batches = Batches(self.link, self.notifications)
         self.runs = Runs(self.link, self.notifications)
         self.approvals = Approvals(self.link)
         self.cells = Cells(self.link)
         self.fleet = Fleet(self.link)
         self.scores = Scores(self.link)
-        self.space = Space(self.link, url)
+        self.space = Space(self.link)
         self.files = Files(self.link)
         self.sessions = Sessions(self.link)
         self.finder = Finder(self.link)
@@ -65,17 +70,6 @@ class Store:
             await self.on_disk()
         return await self.batches.get(id)
 
-    async def first_sent(self, questions: Iterable[Question], submission: Submission) -> str | None:
-        return await first_sent(self.link, questions, submission)
-
-    async def keep_key(
-        self, id: str, questions: Iterable[Question], submission: Submission
-    ) -> None:
-        await keep_key(self.link, id, questions, submission)
-
-    def turn(self, name: str) -> AbstractAsyncContextManager[None]:
-        return turn(self.link, name)
-
     async def on_disk(self) -> None:
         """Before a person is told that something of theirs has been taken."""
         await on_disk(self.link)
@@ -91,16 +85,6 @@ class Store:
         workers = await self.workers_for(batch)
         return [agent for w in workers for agent in w.agents if agent.name == batch.agent]
 
-    async def needs_upgrade(self) -> bool:
-        return await migrations.is_due(self.link)
-
-    async def await_older_workers(self) -> None:
-        await migrations.await_older_workers(self.link)
-
-    async def upgrade(self) -> None:
-        """Bring what is stored to this askq's format. Raises beside a worker of an older one."""
-        await migrations.upgrade(self.link)
-
     async def settle_in(self, home: Path) -> None:
         """For askq's own Redis. If its last home is still there, this one is a copy."""
         last = await self.link.call("HGET", "askq:home", "path")
@@ -108,9 +92,3 @@ class Store:
             if last and (Path(os.fsdecode(last)) / "redis").exists():
                 await self.link.call("HSET", "askq:home", "copied_at", time.time_ns() // 10**6)
             await self.link.call("HSET", "askq:home", "path", bytes(home))
-
-    async def ping(self) -> None:
-        await self.link.call("PING")
-
-    async def warnings(self) -> list[str]:
-        return await health.warnings(self.link)

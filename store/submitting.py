@@ -3,9 +3,10 @@
 import asyncio
 import hashlib
 import re
+import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any
@@ -30,6 +31,9 @@ MOST_RUNS = 2**21
 RUN_BYTES = 2000
 """About what the log of a short run takes."""
 _LABEL = re.compile(r"\w[\w .+=@-]{0,99}")
+
+LAPSE_S = 5
+"""After so long, the turn of a process that has died is over."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +120,30 @@ async def submit(link: Link, questions: Iterable[Question], submission: Submissi
     if sealed != key.encode():
         await _refuse_if_different(link, sealed, fingerprint.digest(), s)
     return id_in(sealed)
+
+
+@asynccontextmanager
+async def turn(link: Link, name: str) -> AsyncGenerator[None]:
+    """Submissions of one job take turns, or two that came together would each make a batch."""
+    key, token = name_key(name).replace(":name:", ":turn:"), secrets.token_hex(8)
+
+    async def hold(seconds: int) -> bool:
+        return bool(await link.script("hold_turn", key=key, token=token, seconds=seconds))
+
+    async def renew() -> None:
+        with suppress(StoreError):
+            while await asyncio.sleep(1, True) and await hold(LAPSE_S):
+                pass
+
+    while not await hold(LAPSE_S):
+        await asyncio.sleep(0.05)
+    renewing = asyncio.create_task(renew())
+    try:
+        yield
+    finally:
+        renewing.cancel()
+        with suppress(StoreError):
+            await hold(0)
 
 
 async def first_sent(link: Link, questions: Iterable[Question], s: Submission) -> str | None:

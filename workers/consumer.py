@@ -3,6 +3,7 @@
 # pyright: reportMissingTypeStubs=false
 
 import asyncio
+import json
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -12,15 +13,32 @@ from celery.exceptions import WorkerShutdown
 from celery.worker import state
 from celery.worker.consumer import Consumer
 from kombu.entity import Exchange, Queue
+from kombu.transport import redis
 
-from ..store.connection.link import RECONNECT_S
-from ..store.connection.suitability import explained, is_forbidden
+from ..store.connection.link import RECONNECT_S, explained, is_forbidden
 from ..store.errors import StoreError
 from ..store.membership import Membership
 from .attempts import Outcome
 from .celery_app import TASK, celery_app, message_for
-from .channel import DrainingChannel
+from .feeding import GREATEST_DEPTH
 from .pool import AsyncioPool
+
+_Channel: Any = redis.Channel
+
+
+class DrainingChannel(_Channel):
+    """kombu's channel to Redis, which takes all of a queue's messages when it is woken for one.
+
+    A round trip for each message would cost nearly as much as all else that Celery does.
+    """
+
+    def _brpop_read(self, **options: Any) -> None:
+        read: Any = _Channel._brpop_read
+        read(self, **options)
+        with self.conn_or_acquire() as client:
+            for queue in self.active_queues:
+                for message in client.rpop(queue, GREATEST_DEPTH) or ():
+                    self.connection._deliver(json.loads(message), queue)
 
 
 class PromptConsumer(Consumer):

@@ -9,7 +9,7 @@ from ..agent.journal import Journal
 from ..agent.judge import Case, Verdict, read_verdict
 from ..agent.models.failures import Failure
 from ..agent.models.request import Said
-from ..agent.outside import Alone
+from ..agent.outside import Outside
 from ..agent.plan import Plan
 from ..agent.state import AgentState
 from ..agent.steps import End, Reopened, Reply, Step
@@ -97,7 +97,7 @@ class Grading:
         said = Said("user", case.prompt, attachments=case.attachments)
         request = self._plan.request_without_tools([said])
         try:
-            reply = await Journal(self._plan, state, gate, Alone()).ask(
+            reply = await Journal(self._plan, state, gate, Outside()).ask(
                 request, JUDGE_S, "tool", case.key
             )
         except Failure as failure:

@@ -8,14 +8,15 @@ from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from ..agent import Agent
+from ..agent.tools import threads
 from ..agent.tools.digest import digest_of, documents_of, helpers_digest, prompt_digest
 from ..core.timing import TIMING
-from ..store.connection.gathering import Gathering
-from ..store.connection.link import FORMAT, Link
+from ..core.words import COMMAND, only
+from ..store import migrations
+from ..store.connection.link import FORMAT, Gathering, Link
 from ..store.errors import NotFound
 from ..store.fleet import mixed_tools
 from ..store.membership import Membership
-from ..store.migrations import OlderWorker
 from ..store.parking.outside import try_held_tools
 from ..store.records import AgentInfo
 from ..store.records import Worker as About
@@ -25,14 +26,15 @@ from .batch_plans import BatchPlans
 from .config import WorkerConfig
 from .feeding import feed_once
 from .inbox import Inbox
-from .space import mind_space
-from .watchdog import watch
 from .waves.tender import WaveDuty
 
 if TYPE_CHECKING:
     from .consumer import CeleryThread
 
 log = logging.getLogger("askq.worker")
+
+MAX_ABANDONED_THREADS = 100
+SPACE_S = 0.25
 
 
 class Worker:
@@ -103,8 +105,7 @@ class Worker:
 
     async def _work(self) -> None:
         async with asyncio.TaskGroup() as group:
-            chores = (self._beat(), self._sweep(), watch(self.stop))
-            chores += (self._strays(), mind_space(self._store.space, self._member, self._attempts))
+            chores = (self._beat(), self._sweep(), self._strays(), self._space(), self._watchdog())
             duties = [group.create_task(each) for each in chores]
             feeding = group.create_task(self._feed())
             tending = group.create_task(self._waves.serve())
@@ -137,12 +138,32 @@ class Worker:
             await asyncio.sleep(TIMING.lease_s)
             await self._member.release_strays(self._attempts.unreleased)
 
+    async def _space(self) -> None:
+        """Pauses the batches that it is answering, before Redis runs out of memory or disk."""
+        while True:
+            await asyncio.sleep(SPACE_S)
+            batches = {lease.batch_id for lease in self._attempts.working}
+            if batches and (gauge := await self._store.space.tightest()) and gauge.spare_bytes < 0:
+                for id in batches:
+                    how = only(COMMAND, f" (askq prune {id})")
+                    advice = f"{gauge.remedy}, or drop logs{how} or old batches."
+                    await self._member.pause(id, "storage", f"{gauge.state} {advice}")
+
+    async def _watchdog(self) -> None:
+        """Ends a process that hung tools have clogged. Its supervisor starts another."""
+        while not threads.wedged.is_set() and len(threads.abandoned) <= MAX_ABANDONED_THREADS:
+            await asyncio.sleep(1)
+        log.warning("Tool calls never returned. Replacing this process.")
+        self.stop()
+
     async def _feed(self) -> None:
         await self._courier.ready.wait()
-        while await self._store.needs_upgrade():  # If Redis was away when the command began.
+        while await migrations.is_due(
+            self._store.link
+        ):  # If Redis was away when the command began.
             try:
-                await self._store.upgrade()
-            except OlderWorker as error:
+                await migrations.upgrade(self._store.link)
+            except migrations.OlderWorker as error:
                 log.warning("%s", error)
         me = self._member.worker
         others = [w for w in await self._store.fleet.workers() if w.name != me.name]

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from ...core.errors import Problem
 from ...core.record import Record
 from ...store.records import AgentInfo, Page, Worker
-from ..ceilings import Ceilings
+from ..config import Ceilings
 from ..metrics import exposition
 from ..openapi import gives
 from ..page_declarations import declarations
@@ -61,7 +61,7 @@ async def get_metrics(here: Here) -> Response:
 @router.get("/healthz", openapi_extra={"security": []})
 async def get_health(here: Here) -> Health:
     """503 while Redis is away."""
-    await here.store.ping()
+    await here.store.link.call("PING")
     return Health(status="ok")
 
 

@@ -22,11 +22,10 @@ from ...jobs.submit import submit
 from ...sheets import Format
 from ...store.records import Batch, Page, Run
 from ..bodies import Changes, NewBatch, Retry, Upload
-from ..body_reading import is_upload, read_json, upload
+from ..body_reading import Part, is_upload, read_json, read_upload, upload
 from ..download import MEDIA_TYPES, WITH_MACROS, attachment, download
 from ..openapi import gives, takes
 from ..service import Cursor, Here, IdempotencyKey, Limit, Reasons, ServedBatch, Statuses, Wait, log
-from ..uploaded_files import Part, read_upload
 
 router = APIRouter(prefix="/api/batches", tags=["batches"])
 

@@ -6,7 +6,7 @@ import re
 import secrets
 import socket
 import sys
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,18 +16,19 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from ...api.ceilings import Ceilings
-from ...api.config import ServiceConfig
+from ...api.config import Ceilings, ServiceConfig
 from ...core.errors import Refusal
 from ...core.setting_list import LIMITS
 from ...core.settings import Settings
 from ...local.children import start_child, start_logging
 from ...local.embedded_redis import make_home
 from ...local.preflight import check_worker
+from ...local.session import Session
 from ...local.supervisor import Stop, keep_running, stop_on_signals
 from ...local.worker_processes import run_workers
 from ...workers.config import WorkerConfig
 from ...workers.flower.sign_in import USER, own_logins
+from ...workers.webhooks.webhook import Webhook
 from .. import option_values
 from ..option_values import notifying, webhook
 from ..options import Listening, Notify, Place, Serving, Watching, Work
@@ -36,6 +37,9 @@ from ..terminal import show, tell
 
 STOP_S = 5
 SAFE_TOKEN_LENGTH = 16
+
+Part = Callable[..., Coroutine[Any, Any, None]]
+"""Keeps some processes running. It takes the session, `stop` and `log_json`."""
 
 
 def fleet_config(
@@ -55,34 +59,24 @@ async def worker(
 ) -> None:
     hook = webhook(notify)
     config = fleet_config(work, place, model, keep_days)
-    start_logging("supervisor", log_json)
-    async with session(place, is_daemon=True) as here, notifying(here, hook, None):
-        with stop_on_signals() as stop:
-            await run_workers(here, config, stop, log_json)
+    await _until_stopped(place, hook, log_json, partial(run_workers, config=config))
 
 
 async def serve(
     listening: Listening, serving: Serving, place: Place, keep_days: float | None, log_json: bool
 ) -> None:
     config = _service_config(listening, serving, place, keep_days)
-    start_logging("supervisor", log_json)
     with listen(listening.host, serving.port, "--port") as listener:
-        async with session(place, is_daemon=True) as here:
-            with stop_on_signals() as stop:
-                await _run_service(listener, here.url, listening, config, stop, log_json)
+        await _until_stopped(place, None, log_json, _service(listener, listening, config))
 
 
 async def flower(listening: Listening, watching: Watching, place: Place, log_json: bool) -> None:
     token = token_for(listening, place.home)
     hint = _flower_hint(listening, place)
     _check_link("--page-url", watching.page_url)
-    start_logging("supervisor", log_json)
     with listen(listening.host, watching.flower_port, "--flower-port") as listener:
-        async with session(place, is_daemon=True) as here:
-            with stop_on_signals() as stop:
-                await _run_flower(
-                    listener, here.url, token, hint, watching.page_url, stop, log_json
-                )
+        flowers = _flower(listener, token, hint, watching.page_url)
+        await _until_stopped(place, None, log_json, flowers)
 
 
 async def up(
@@ -99,52 +93,35 @@ async def up(
     hook = webhook(notify)
     hint = _flower_hint(listening, place)
     _check_link("--page-url", watching.page_url)
-    workers = fleet_config(work, place, model, keep_days)
+    workers = partial(run_workers, config=fleet_config(work, place, model, keep_days))
     config = _service_config(listening, serving, place, keep_days)
-    start_logging("supervisor", log_json)
     with (
         listen(listening.host, serving.port, "--port") as listener,
-        listen(listening.host, watching.flower_port, "--flower-port") as flowers,
+        listen(listening.host, watching.flower_port, "--flower-port") as for_flower,
     ):
-        config.flower_url = config.flower_url or address_of(flowers)
-        page_url = watching.page_url or address_of(listener)
-        async with session(place, is_daemon=True) as here, notifying(here, hook, None):
-            with stop_on_signals() as stop:
-                async with asyncio.TaskGroup() as group:
-                    group.create_task(
-                        _run_service(listener, here.url, listening, config, stop, log_json)
-                    )
-                    group.create_task(
-                        _run_flower(flowers, here.url, config.token, hint, page_url, stop, log_json)
-                    )
-                    group.create_task(run_workers(here, workers, stop, log_json))
+        config.flower_url = config.flower_url or address_of(for_flower)
+        service = _service(listener, listening, config)
+        flowers = _flower(for_flower, config.token, hint, watching.page_url or address_of(listener))
+        await _until_stopped(place, hook, log_json, service, flowers, workers)
 
 
-def _run_service(
-    listener: socket.socket,
-    url: str,
-    listening: Listening,
-    config: ServiceConfig,
-    stop: Stop,
-    log_json: bool,
-) -> Coroutine[Any, Any, None]:
-    show(f"askq:   {sign_in_link(address_of(listener), listening, config.token)}")
-    return _run("service", listener, stop, url=url, config=config.model_dump(), log_json=log_json)
+async def _until_stopped(place: Place, hook: Webhook | None, log_json: bool, *parts: Part) -> None:
+    start_logging("supervisor", log_json)
+    async with session(place, is_daemon=True) as here, notifying(here, hook, None):
+        with stop_on_signals() as stop:
+            async with asyncio.TaskGroup() as group:
+                for part in parts:
+                    group.create_task(part(here, stop=stop, log_json=log_json))
 
 
-def _run_flower(
-    listener: socket.socket,
-    url: str,
-    token: str,
-    hint: str,
-    page_url: str | None,
-    stop: Stop,
-    log_json: bool,
-) -> Coroutine[Any, Any, None]:
-    show(f"Flower: {address_of(listener)} ({hint})")
-    return _run(
-        "flower", listener, stop, url=url, password=token, page_url=page_url, log_json=log_json
-    )
+def _service(listener: socket.socket, listening: Listening, config: ServiceConfig) -> Part:
+    line = f"askq:   {sign_in_link(address_of(listener), listening, config.token)}"
+    return partial(_run, "service", line, listener, config=config.model_dump())
+
+
+def _flower(listener: socket.socket, token: str, hint: str, page_url: str | None) -> Part:
+    line = f"Flower: {address_of(listener)} ({hint})"
+    return partial(_run, "flower", line, listener, password=token, page_url=page_url)
 
 
 def _flower_hint(listening: Listening, place: Place) -> str:
@@ -162,8 +139,11 @@ def _check_link(option: str, url: str | None) -> None:
         raise Refusal(f"{option} must begin with http://, https:// or /.")
 
 
-async def _run(role: str, listener: socket.socket, stop: Stop, **orders: Any) -> None:
-    orders["fd"] = fd = listener.fileno()
+async def _run(
+    role: str, line: str, listener: socket.socket, here: Session, stop: Stop, **orders: Any
+) -> None:
+    show(line)
+    orders |= {"url": here.url, "fd": (fd := listener.fileno())}
     start = partial(start_child, role, orders, module="askq.cli.server_children", pass_fds=[fd])
     await keep_running(role, start, stop, STOP_S)
 

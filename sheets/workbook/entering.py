@@ -6,9 +6,9 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
+from ...office.cells import Style, read_styles
 from ...office.number_formats import is_code, is_date, is_duration
 from ...office.package import Element
-from ...office.styles import Style, read_styles
 from ...office.workbook import is_true
 from ..cells import PLAIN_NUMBER, Cell, Json, cell_of, fitted, in_full, is_exact, text_of, value_of
 from ..rules import DAYS_TO_1904, Held, entered

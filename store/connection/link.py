@@ -7,17 +7,19 @@ connection breaks, those without a reply are sent again, so each must be safe to
 import asyncio
 import logging
 import math
+import re
 from collections import deque
 from collections.abc import Callable
+from functools import cache
 from typing import Any, cast
 
 import hiredis
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection, ConnectionPool
+from redis.exceptions import AuthenticationError, OutOfMemoryError
 
+from ...core.words import LOCAL, only, the
 from ..errors import Full, StoreError, Unavailable, Unwritable
-from . import suitability
-from .gathering import Gathering
 from .scripts import Value, invocation, scripts
 
 FORMAT = 3
@@ -34,6 +36,11 @@ BROKEN = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.Invali
 # Redis is restarting, failing over, or short of disk or replicas: worth waiting for, like a break.
 _PASSING = ("NOSCRIPT", "BUSY", "MISCONF", "READONLY", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN")
 
+BUSY_PER_S, WINDOW_S, GATHER_S = 1000, 0.25, 0.02
+
+_OUTSIDE_SCRIPTS = ("PING", "SUBSCRIBE")
+_WAY_OUT = "Allow askq's user all keys, channels and commands but @admin, or use another Redis."
+
 
 def connection_to(url: str) -> AbstractConnection:
     try:
@@ -47,6 +54,24 @@ def connection_to(url: str) -> AbstractConnection:
             "The Redis address must look like redis://[:PASSWORD@]HOST:PORT/DB, or begin with"
             " rediss:// or unix://."
         ) from None
+
+
+class Gathering:
+    """A busy worker's commands wait a moment for each other.
+
+    Runs then move in groups, with fewer system calls and writes to Redis's file, and with the same
+    code run many times in a row. That saves about a tenth of the CPU.
+    """
+
+    def __init__(self) -> None:
+        self.sent, self._since, self._is_busy = 0, 0.0, False
+
+    async def wait(self) -> None:
+        now = asyncio.get_running_loop().time()
+        if (lasted_s := now - self._since) >= WINDOW_S:
+            self._is_busy, self._since, self.sent = self.sent > BUSY_PER_S * lasted_s, now, 0
+        if self._is_busy:
+            await asyncio.sleep(GATHER_S)
 
 
 class Link:
@@ -122,13 +147,13 @@ class Link:
             await self._connection.connect()
             *_, (stored, forbidden) = await self._ask(
                 *(("SCRIPT", "LOAD", source) for source in sources),
-                ("EVALSHA", scripts()["hello"][0], 0, *suitability.needed_commands(*sources)),
+                ("EVALSHA", scripts()["hello"][0], 0, *_needed_commands(*sources)),
             )
-            suitability.check_commands(forbidden)
+            _check_commands(forbidden)
             if stored is None:
                 (stored,) = await self._ask(("SET", "askq:format", FORMAT, "NX", "GET"))
         except (exceptions.AuthenticationError, exceptions.ResponseError) as error:
-            raise suitability.explained(error) from None
+            raise explained(error) from None
         if stored is not None and not (stored.isdigit() and int(stored) <= FORMAT):
             raise StoreError(
                 f"This Redis holds askq's data in format {stored.decode(errors='replace')}, which"
@@ -182,3 +207,36 @@ class Link:
 def pairs(flat: list[bytes]) -> dict[str, bytes]:
     """A hash, as Redis sends it."""
     return {name.decode(): value for name, value in zip(flat[::2], flat[1::2], strict=True)}
+
+
+@cache
+def _needed_commands(*sources: str) -> list[str]:
+    return sorted({*re.findall(r"\bcall\('([A-Z]+)'", "".join(sources)), *_OUTSIDE_SCRIPTS})
+
+
+def _check_commands(forbidden: list[bytes]) -> None:
+    if forbidden:
+        names = b", ".join(forbidden[:5]).decode() + ", and more" * (len(forbidden) > 5)
+        raise StoreError(f"This Redis forbids {names}, which askq needs. {_WAY_OUT}")
+
+
+def is_forbidden(error: Exception) -> bool:
+    return bool(re.search("no permissions|unknown (sub)?command|can't access", str(error), re.I))
+
+
+def explained(error: Exception) -> StoreError:
+    """Why a Redis cannot serve askq, found on connecting and so before anything is paid for."""
+    said = " ".join(str(error).partition(", with args")[0].split())[:200].rstrip(".")
+    if isinstance(error, AuthenticationError):
+        return StoreError("Redis refused the password. Check the Redis address.")
+    if "cluster" in said.lower():
+        use = only(LOCAL, f"Give {the.redis} the address of", "Use")
+        return StoreError(
+            "This Redis is a cluster, and askq needs all its keys on one server."
+            f" {use} a Redis with cluster mode off."
+        )
+    if is_forbidden(error):
+        return StoreError(f"This Redis forbids what askq needs ({said}). {_WAY_OUT}")
+    if isinstance(error, OutOfMemoryError):
+        return StoreError("Redis is out of memory. Give it more, or use another Redis.")
+    return StoreError(f"askq needs Redis 7 or later, with scripts. This one says: {said}.")

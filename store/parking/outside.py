@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pydantic_core import to_json
 
 from ...agent.models.failures import Failure
+from ...agent.outside import Outside
 from ...agent.plan import Plan
 from ...agent.steps import ToolCall
 from ...agent.tools.faults import Fault
@@ -14,7 +15,7 @@ from ..money import nanos
 from .approvals import park
 
 
-class FleetOutside:
+class FleetOutside(Outside):
     def __init__(self, lease: Lease, plan: Plan, settings_version: int) -> None:
         self._lease, self._plan, self._version = lease, plan, settings_version
         self._is_pilot = False

@@ -10,7 +10,7 @@ from ...agent.models.meter import tokens_to_price
 from ...agent.state import AgentState
 from ...agent.steps import Reply, Step, load_step
 from .. import packing
-from ..connection.disk import on_disk
+from ..connection.health import on_disk
 from ..connection.link import Link
 from ..connection.scripts import Value
 from ..ids import batch_key, id_in

@@ -4,7 +4,7 @@ import hashlib
 import os
 
 from askq.agent import Context
-from askq.agent.tools.arithmetic import evaluate
+from askq.agent.tools.builtin import evaluate
 from askq.store.connection.scripts import scripts
 
 

@@ -76,5 +76,5 @@ async def test_redis_that_cannot_serve_is_refused_on_connecting(tmp_path, settin
     with RedisServer(tmp_path, include=tmp_path / "more.conf") as redis:
         async with Store(redis.url) as store:
             with pytest.raises(StoreError, match=said) as refusal:
-                await store.ping()
+                await store.link.call("PING")
     assert "\n" not in str(refusal.value)

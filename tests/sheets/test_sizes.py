@@ -56,7 +56,7 @@ def test_separators_inside_a_value_count_for_nothing(monkeypatch):
     [
         ("office.package.MAX_NODES", b"</row>", b"<c/>"),
         ("office.package.MAX_NODES", b"</workbook>", b"<x/>"),
-        ("office.styles.MAX_STYLES", b"</cellXfs>", b"<xf/>"),
+        ("office.cells.MAX_STYLES", b"</cellXfs>", b"<xf/>"),
         ("office.cells.MAX_TEXT_BYTES", b"</sst>", b"<si/>"),
         ("sheets.workbook.worksheet.MAX_AREAS", b"</worksheet>", b'<mergeCell ref="C5:D6"/>'),
         ("sheets.workbook.worksheet.MAX_ROW_BYTES", b"</row>", b'<c t="s"><v>1</v></c>'),

@@ -8,7 +8,7 @@ import pytest
 from askq.agent.steps import ToolCall, ToolStarted
 from askq.jobs import approvals, review
 from askq.local.embedded_redis import _servers
-from askq.store.connection import disk
+from askq.store.connection import health
 from askq.store.parking.approvals import park
 from askq.store.store import Store
 from tests import stack
@@ -24,8 +24,8 @@ def synced(monkeypatch):
         fsync(file)
         contents.append(os.pread(file.fileno(), 10**6, 0))
 
-    monkeypatch.setattr(disk.os, "fsync", recording)
-    monkeypatch.delattr(disk.fcntl, "F_FULLFSYNC", raising=False)
+    monkeypatch.setattr(health.os, "fsync", recording)
+    monkeypatch.delattr(health.fcntl, "F_FULLFSYNC", raising=False)
     return contents
 
 
@@ -53,7 +53,7 @@ async def test_those_who_wait_together_share_a_sync(store, synced):
 
 async def test_a_redis_on_another_machine_is_asked(tmp_path, monkeypatch):
     monkeypatch.setattr(stack, "_find_server", lambda: [*_servers()][-1])  # One with WAITAOF.
-    monkeypatch.setattr(disk, "_flush", lambda _: -1)
+    monkeypatch.setattr(health, "_flush", lambda _: -1)
     with stack.RedisServer(tmp_path) as redis:
         async with Store(redis.url) as store:
             for value in "ab":  # The second comes just after a sync, so the next is far off.

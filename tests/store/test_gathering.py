@@ -2,12 +2,12 @@ import asyncio
 
 import pytest
 
-from askq.store.connection import gathering
+from askq.store.connection import link
 
 
-@pytest.mark.parametrize(("per_s", "waits"), [(900, []), (1100, [gathering.GATHER_S])])
+@pytest.mark.parametrize(("per_s", "waits"), [(900, []), (1100, [link.GATHER_S])])
 async def test_only_a_busy_link_waits_and_only_while_it_is_busy(monkeypatch, per_s, waits):
-    slept, now, commands = [], 0, gathering.Gathering()
+    slept, now, commands = [], 0, link.Gathering()
 
     async def sleep(seconds):
         slept.append(seconds)

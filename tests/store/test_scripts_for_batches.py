@@ -16,14 +16,14 @@ async def test_a_store_of_a_later_format_is_refused_and_left_as_it_is(bench, scr
     bench.redis.set("askq:format", 999)
     async with Store(script_redis.url) as store:
         with pytest.raises(StoreError, match="format 999"):
-            await store.ping()
+            await store.link.call("PING")
     assert bench.contents().keys() == {b"askq:format"}
     assert bench.redis.get("askq:format") == b"999"
 
 
 @pytest.mark.parametrize("state", [None, "draft", "deleting"])
 async def test_a_batch_that_is_not_whole_is_not_read_steered_or_named(bench, state):
-    await bench.store.ping()
+    await bench.store.link.call("PING")
     if state:
         await bench.script("submit.draft", batch="askq:batch_1", fields=["state", state])
     before = bench.contents()

@@ -14,11 +14,11 @@ async def test_a_migration_is_refused_while_an_older_worker_lives(bench, timing)
     await bench.worker("old", format=FORMAT - 1)
     bench.redis.set("askq:format", FORMAT - 1)
     with pytest.raises(migrations.OlderWorker):
-        await bench.store.upgrade()
-    assert await bench.store.needs_upgrade()
+        await migrations.upgrade(bench.store.link)
+    assert await migrations.is_due(bench.store.link)
     bench.redis.zadd("askq:workers", {"old": 0})
-    await bench.store.upgrade()
-    assert not await bench.store.needs_upgrade()
+    await migrations.upgrade(bench.store.link)
+    assert not await migrations.is_due(bench.store.link)
 
 
 async def test_decisions_get_their_own_kind_in_their_place_even_in_a_bundle(bench):
@@ -31,7 +31,7 @@ async def test_decisions_get_their_own_kind_in_their_place_even_in_a_bundle(benc
         bench.redis.rpush(f"askq:{run_id(batch, row)}:log", *entries)
         bench.redis.hset(f"askq:{run_id(batch, row)}", "first_asked", "a")
     bench.redis.set("askq:format", 2)
-    await bench.store.upgrade()
+    await migrations.upgrade(bench.store.link)
     new = dump_step(Decision(verdict="denied", call="a", note="No"))
     for row, entries in logs.items():
         log = bench.redis.lrange(f"askq:{run_id(batch, row)}:log", 0, -1)
@@ -62,7 +62,7 @@ async def test_migrations_go_in_order_and_a_step_counts_only_where_it_was_due(be
 async def test_a_store_that_is_up_to_date_is_not_migrated_or_held_up_by_a_worker(bench):
     await bench.submit(1)
     await bench.worker("old", format=1)
-    await bench.store.upgrade()
+    await migrations.upgrade(bench.store.link)
     assert not bench.redis.exists("askq:migration")
 
 
@@ -82,7 +82,7 @@ async def test_the_tool_errors_of_older_runs_are_counted_and_nothing_else_is(ben
         bench.redis.rpush(f"askq:{run_id(batch, row)}:log", *steps)
     bench.redis.hset(f"askq:{run_id(batch, 4)}", "tool_errors", 0)  # A newer worker has counted.
     bench.redis.set("askq:format", 1)
-    await bench.store.upgrade()
+    await migrations.upgrade(bench.store.link)
     counts = [bench.redis.hget(f"askq:{run_id(batch, row)}", "tool_errors") for row in logs]
     assert counts == [None, None, None, b"0", b"2"]
     assert bench.redis.smembers(f"askq:{batch}:tool_errors") == {b"201"}

@@ -5,7 +5,7 @@ from itertools import chain
 import pytest
 
 from askq.core.settings import Settings
-from askq.store import unpriced
+from askq.store import migrations, unpriced
 from askq.store.connection.link import pairs
 from askq.store.money import Budget, nanos
 
@@ -102,7 +102,7 @@ async def test_cap_of_nothing_lets_only_free_calls_go(bench, calls, format):
         bench.redis.hset(f"askq:{calls.batch}", "cap", 0)
         bench.redis.set("askq:format", format)
         bench.redis.zadd("askq:workers", {"a": 0})
-        await bench.store.upgrade()
+        await migrations.upgrade(bench.store.link)
     assert [await calls.admit(a, 0), await calls.admit(a, 0.001)] == ["go", "paused"]
 
 

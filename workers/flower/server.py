@@ -22,12 +22,13 @@ from tornado.web import RequestHandler
 
 from ..celery_app import celery_app
 from .sign_in import USER, how_to_sign_in, own_logins
-from .tasks import as_shown, take_event
 
 MAX_TASKS = 10_000
 """Flower keeps about 5 KB for each."""
 FORGET_WORKER_S = 300
 """A worker that is started again has a new name."""
+
+LOST = "Its worker has gone silent. Unless the run had ended, it is queued again."
 
 
 class Refused(RequestHandler):
@@ -82,3 +83,38 @@ def _templates() -> DictLoader:
     theirs = {path.name: path.read_text("utf-8") for path in folder.glob("*.html")}
     ours = (Path(__file__).with_name("page") / "base.html").read_text("utf-8")
     return DictLoader(theirs | {"flower.html": theirs["base.html"], "base.html": ours})
+
+
+def take_event(state: Any, event: dict[str, Any]) -> None:
+    """What Flower makes of the workers' events, so that only an answer looks like one."""
+    match event["type"]:
+        case "task-failed" | "task-retried":
+            # The result is what Flower lists and searches, and the traceback is only the pool's.
+            event["result"], event["traceback"] = event["exception"], None
+        case "task-revoked" if event["terminated"]:
+            event["result"] = "cancelled"
+        case _:
+            pass
+    if not _is_of_a_double(state.tasks.data.get(event.get("uuid")), event):
+        state.event(event)
+
+
+def as_shown(task: Any) -> Any:
+    """Given a copy. A worker that is killed sends no last event."""
+    if task.state in ("RECEIVED", "STARTED") and not (task.worker and task.worker.alive):
+        task.state, task.result = "LOST", LOST
+    return task
+
+
+def _is_of_a_double(task: Any, event: dict[str, Any]) -> bool:
+    """A message that comes twice has one id, and the skipped one would overwrite the other."""
+    if not (task and task.received):
+        return False
+    doubles = getattr(task, "doubles", 0)
+    if event["type"] == "task-received":
+        task.doubles = doubles + 1
+        return True
+    if doubles and event.get("result", "").startswith("skipped"):
+        task.doubles = doubles - 1
+        return True
+    return bool(doubles) and event["type"] == "task-started"

@@ -5,7 +5,7 @@ import pytest
 from askq.agent import Agent, AgentState, Tool, calculate, tool
 from askq.agent.gate import OpenGate, Suspended
 from askq.agent.loop import Run
-from askq.agent.outside import Alone
+from askq.agent.outside import Outside
 from askq.agent.steps import Decision, Reopened
 from askq.workers.config import WorkerConfig
 from askq.workers.served_agents import load_served_agents
@@ -13,7 +13,7 @@ from tests.agent.support import results, steps_of, through
 from tests.model_server import call, calls, say
 
 
-class Desk(Alone):
+class Desk(Outside):
     """Drives one run as workers would, each attempt from the log alone."""
 
     def __init__(self, *more_tools):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askq.agent import ToolError, calculate
-from askq.agent.tools.arithmetic import evaluate
+from askq.agent.tools.builtin import evaluate
 from tests.agent.support import seeded
 
 
