@@ -10,12 +10,11 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
 
 from .. import office
 from .folder import Document
 from .formats import read_passages
-from .passages import Passage, Unreadable
+from .passages import Found, Passage, Unreadable
 from .words import as_term, searchable, telling, words_of
 
 _FINGERPRINT_FORM = 2
@@ -45,17 +44,6 @@ SELECT file, number, place, text FROM scored CROSS JOIN passages USING (id)
 WHERE score <= (SELECT max(score) FROM (SELECT score FROM scored ORDER BY score LIMIT :limit))
 ORDER BY score, file, number LIMIT :limit
 """
-
-
-class Found(NamedTuple):
-    file: str
-    number: int
-    place: str
-    text: str
-
-    @property
-    def source(self) -> str:
-        return f"{self.file}, {self.place}" if self.place else self.file
 
 
 class Index:

@@ -29,6 +29,17 @@ class Passage(NamedTuple):
     text: str
 
 
+class Found(NamedTuple):
+    file: str
+    number: int
+    place: str
+    text: str
+
+    @property
+    def source(self) -> str:
+        return f"{self.file}, {self.place}" if self.place else self.file
+
+
 class Heading(NamedTuple):
     level: int
     """From 1."""

@@ -21,8 +21,7 @@ from ..core.errors import Refusal
 from ..core.words import CLIENT, LOCAL, count, only, the
 from ..documents.folder import MAX_FILE_BYTES
 from ..documents.formats import READERS, read_passages
-from ..documents.index import Found
-from ..documents.passages import Passage, Unreadable
+from ..documents.passages import Found, Passage, Unreadable
 from ..sheets import Row, Sheet
 from ..sheets.found import RowRanges
 from .reuse.out_names import is_marked

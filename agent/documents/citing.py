@@ -12,7 +12,7 @@ from ...core.answer_type import AnswerType
 from ...core.errors import Refusal
 from ...core.field_list import Schema, parse_fields
 from ...core.words import the
-from ...documents.index import Found
+from ...documents.passages import Found
 from ..final_answer import FINAL_ANSWER, NOT_FOUND
 from ..steps import Citation, ToolResult
 from ..tools.tool import Tool

@@ -6,7 +6,8 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from ...documents.index import Found, Index, MemoryIndex
+from ...documents.index import Index, MemoryIndex
+from ...documents.passages import Found
 from ..models.attachments import text_size
 from ..models.request import Reading
 from ..plan import Plan

@@ -7,8 +7,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from ...documents.index import Found
-from ...documents.passages import STRUCK
+from ...documents.passages import STRUCK, Found
 from ...documents.sentences import whole_sentences
 from ...documents.words import HAN_AND_KANA, HANGUL, UNSPACED, telling, words_of
 from ..steps import Citation, ToolResult

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 
-from ...documents.index import Found, Index
+from ...documents.index import Index
+from ...documents.passages import Found
 from ..steps import Reply, Search, Step, ToolCall, ToolResult
 from ..tools.tool import ToolError
 from .results import READ, SEARCH, as_shown, shown_passages

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ...documents.formats import READERS
-from ...documents.index import Found
-from ...documents.passages import Passage
+from ...documents.passages import Found, Passage
 from ..steps import ToolResult
 
 SEARCH, READ = "search_documents", "read_document"

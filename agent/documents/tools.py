@@ -15,7 +15,8 @@ from pydantic import Field
 
 from ...documents.folder import find_documents
 from ...documents.formats import READERS
-from ...documents.index import Found, Index, MemoryIndex, readers_digest
+from ...documents.index import Index, MemoryIndex, readers_digest
+from ...documents.passages import Found
 from ..tools.context import Context
 from ..tools.tool import Tool, ToolError, builtin_tool
 from .results import show, show_reading

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from askq.agent.documents.quotations import NotQuoted, check_quotation
 from askq.agent.documents.results import READ, SEARCH, show, show_reading, shown_passages
 from askq.agent.steps import ToolResult
-from askq.documents.index import Found
+from askq.documents.passages import Found
 from tests.documents.library import record
 
 seeded = settings(max_examples=100, deadline=None, derandomize=True)
