@@ -49,7 +49,7 @@ class Service:
 
     def _written_job(self, given: Upload, key: str | None, agents: Mapping[str, AgentInfo]) -> Job:
         """The file's top level, and each of its columns, is held to all that a request is."""
-        written, ceilings = JobFile.sent(given.job, given.ask), self.config.ceilings
+        written, ceilings = JobFile(given.job or "", given.ask), self.config.ceilings
         own = given.model_dump(exclude_unset=True, exclude={"job", "ask", *Settings.model_fields})
         given = validated(Upload, written.options | own | written.under(given.settings()).given())
 

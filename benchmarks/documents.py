@@ -27,9 +27,9 @@ import pypdfium2
 import xlsxwriter
 
 from askq.agent import Context, Tool, document_tools
-from askq.agent.documents.replay import Replay
 from askq.agent.documents.tools import index_folder
 from askq.agent.steps import ToolResult
+from askq.jobs.reuse.replaying import Replay
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.documents.pdf import write_pdf

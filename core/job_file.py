@@ -11,7 +11,7 @@ from dataclasses import fields
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from .columns import OF_THE_BATCH, Column
 from .conditions import Condition
@@ -86,11 +86,6 @@ class JobFile:
             raise Refusal(f"{str(job)[:200]} cannot be read: {error.strerror}.") from None
         except UnicodeError:
             raise Refusal(f"{job} is not UTF-8 text. Save it as that.") from None
-
-    @classmethod
-    def sent(cls, text: str | None, ask: Any) -> Self:
-        """From a request."""
-        return cls(text or "", ask)
 
     def under(self, given: Settings) -> Settings:
         """The settings of its top level, under those that are given beside it."""

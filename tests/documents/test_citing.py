@@ -6,10 +6,10 @@ from pydantic import BaseModel
 
 from askq.agent import Agent, tool
 from askq.agent.documents.citing import MAX_SENT_BACK, NOT_FOUND_ANSWER
-from askq.agent.documents.replay import Replay, recorded_calls
 from askq.agent.steps import Reopened
 from askq.agent.transcript import Transcript
 from askq.core.settings import Settings
+from askq.jobs.reuse.replaying import Replay, recorded_calls
 from askq.workers.batch_plans import plan_for
 from tests.agent.support import resume, steps_of, through
 from tests.model_server import call, calls

@@ -1,4 +1,4 @@
-from askq.agent.documents.replay import Replay
+from askq.jobs.reuse.replaying import Replay
 from tests.documents.library import Library, record
 
 FILES = {"keys.md": "# Keys\nKeys are rotated yearly.", "logs.md": "Logs are kept 400 days."}
