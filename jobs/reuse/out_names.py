@@ -9,14 +9,16 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...core.errors import Refusal
 from ...core.record import Record
 from ...sheets import read_sheet, replacing
 from ...store.errors import NotFound
 from ...store.ids import locate_run
-from ...store.store import Store
+
+if TYPE_CHECKING:  # The client asks `is_marked`, and imports nothing of Redis.
+    from ...store.store import Store
 
 PREFIX, MOST_NAMES = "out ", 50
 
@@ -41,7 +43,7 @@ def out_name(out: Path) -> str:
     return _mark_of(out).names[0]
 
 
-async def find(store: Store, out: Path, prefix: str = "") -> Found | None:
+async def find(store: "Store", out: Path, prefix: str = "") -> Found | None:
     """The batch that a name of this file stands for, after this prefix."""
     mark = _mark_of(out)
     for age, name in enumerate(mark.names):
@@ -50,13 +52,13 @@ async def find(store: Store, out: Path, prefix: str = "") -> Found | None:
     return None
 
 
-async def last_written_to(store: Store, out: Path) -> str | None:
+async def last_written_to(store: "Store", out: Path) -> str | None:
     """The batch whose answers belong in this file."""
     found = await find(store, out)
     return found and found.id
 
 
-async def written_by(store: Store, batch_id: str) -> list[str]:
+async def written_by(store: "Store", batch_id: str) -> list[str]:
     """The names of the answer files that this batch has written."""
     return [name for name in await store.files.names(batch_id) if name.startswith(PREFIX)]
 
@@ -65,7 +67,7 @@ def is_marked(out: Path) -> bool:
     return _mark_beside(out).is_file()
 
 
-async def recognise(store: Store, out: Path) -> None:
+async def recognise(store: "Store", out: Path) -> None:
     """A file that was renamed has no mark, but its run ids tell under which name it was written."""
     if is_marked(out) or await find(store, out):
         return
@@ -118,7 +120,7 @@ def _save(out: Path, mark: _Mark) -> bool:
     return False
 
 
-async def named_by_its_ids(store: Store, out: Path) -> Found | None:
+async def named_by_its_ids(store: "Store", out: Path) -> Found | None:
     """The batch whose run ids stand in the file, under the name that it was written with."""
     if not ((id := _batch_in(out)) and await store.batches.exists(id)):
         return None
