@@ -142,6 +142,9 @@ class Scoring(Changes):
     """Patterns or a judge, and another column of expected answers."""
 
     expected: Text | None = None
+    column: Annotated[
+        Text | None, Field(description="Which of a job's columns, unless only one is scored.")
+    ] = None
 
 
 class Sampling(Changes):

@@ -12,7 +12,8 @@ from ..agent.tools.threads import in_thread
 from ..agent.transcript import dollars
 from ..core.errors import Refusal
 from ..core.words import count
-from ..jobs.estimate import sample_rows
+from ..jobs.column_totals import forecast_for
+from ..jobs.estimate import draw_sample
 from ..jobs.forecast import Forecast
 from ..jobs.preview import Preview, Shown
 from ..jobs.prompt_cost import prompt_cost
@@ -72,18 +73,30 @@ def _question(shown: Shown) -> str:
     return "\n".join(lines)
 
 
-def sample_table(runs: Sequence[Run]) -> str:
+def sample_table(runs: Sequence[Run], batch: Batch) -> str:
+    width = len(batch.columns) or 1
     rows = [
-        [str(run.row), clip(run.question, 40), clip(run.answer or "", 60), run.reason or run.status]
+        [
+            str((run.row - 1) // width + 1),
+            *filter(None, [run.column]),
+            clip(run.question, 40),
+            clip(run.answer or "", 60),
+            run.reason or run.status,
+        ]
         for run in runs
     ]
-    return table([["row", "question", "answer", "status"], *rows])
+    return table(
+        [["row", *["column"] * bool(batch.columns), "question", "answer", "status"], *rows]
+    )
 
 
 def projection(forecast: Forecast, batch: Batch, sampled: int) -> str:
-    lines = [f"Projected for all {count(batch.total, 'row')}, from these {sampled:,}:"]
+    lines = [f"Projected for all {count(forecast.rows, 'row')}, from these {sampled:,}:"]
+    lines += (f"  {forecast_for(column)}" for column in forecast.columns)
     if cost := forecast.cost_usd:
         lines.append(f"  cost  {_between(*map(dollars, cost))}")
+        if (left := forecast.left_usd) and (batch.columns or batch.asked > sampled):
+            lines[-1] += f", of which {_between(*map(dollars, left))} is still to pay"
         if batch.max_cost is not None and cost.high > batch.max_cost:
             lines[-1] += f". The cap of {dollars(batch.max_cost)} may pause it before the end"
         lines += [
@@ -129,17 +142,19 @@ def is_attended() -> bool:
 
 
 async def ask_first(
-    store: Store, batch: Batch, plan: Plan | None = None, sample: int | None = None
+    store: Store, batch: Batch, plans: Sequence[Plan] = (), sample: int | None = None
 ) -> None:
     """Raises Refusal unless the batch may start."""
     if batch.max_cost is not None or batch.counts["running"] or not is_attended():
         return
-    cost = await prompt_cost(store, batch, plan, sample_rows(batch.total, sample or 0))
+    sampled = await draw_sample(store, batch, sample) if sample else ()
+    cost = await prompt_cost(store, batch, plans, sampled)
     if not cost or cost.usd <= ASK_OVER_USD:
         return
+    runs = count(cost.rows, "cell" if batch.columns else "question")
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the sum was shown.
     tell(
-        f"The prompts of {count(cost.rows, 'question')} alone will cost about ${cost.usd:,.0f},"
+        f"The prompts of {runs} alone will cost about ${cost.usd:,.0f},"
         " before any reply or tool call, and there is no cap."
     )
     said = await in_thread(lambda: read_line("Go on? [y/N] "))

@@ -68,8 +68,14 @@ def _bar(batch: Batch) -> Generator[Update]:
     with Progress(
         *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
     ) as bar:
-        task = bar.add_task(progress_line(batch), total=batch.total, completed=batch.done)
-        yield lambda now: bar.update(task, description=progress_line(now), completed=now.done)
+        task = bar.add_task("")
+
+        def draw(now: Batch) -> None:
+            total, done = now.total - now.skipped, now.done - now.skipped
+            bar.update(task, description=progress_line(now), total=total, completed=done)
+
+        draw(batch)
+        yield draw
 
 
 @contextmanager

@@ -7,9 +7,10 @@ from ..agent.transcript import dollars
 from ..core.reasons import REASONS
 from ..core.setting_list import SETTINGS
 from ..core.words import count, worded
-from ..jobs.advice import Failures, Remedy, advise
+from ..jobs.advice import Failures, Remedy, advise, in_the_job
+from ..jobs.column_totals import column_lines, without_input_line
 from ..jobs.scores.records import Report
-from ..jobs.scores.report import report
+from ..jobs.scores.report import reports
 from ..local.session import Session
 from ..store.fleet import mixed_tools
 from ..store.records import Approval, Batch, Wave
@@ -22,11 +23,13 @@ _OF_PRICES = "Costs are "
 
 
 async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> str:
-    counts = ", ".join(f"{number:,} {status}" for status, number in batch.counts.items() if number)
     state = batch.status + (f" ({batch.reason})" if batch.reason else "")
-    lines = [f"{batch.id} {state}: {counts}. {count(batch.tokens, 'token')}, {spend(batch)}."]
+    lines = [
+        f"{batch.id} {state}: {batch.tally()}. {count(batch.tokens, 'token')}, {spend(batch)}."
+    ]
     if heir := await here.store.batches.replaced_by(batch.id):
         return f"{lines[0]}\nIts rows have gone on in {heir}: {command(here, f'status {heir}')}"
+    lines += await column_lines(here.store, batch)
     if batch.status == "running":
         lines += [progress_line(batch), holdup(batch), await unserved(here, batch)]
     if batch.lost_usd:
@@ -37,9 +40,10 @@ async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> 
         lines.append(f"Asking equal questions once saved {dollars(saved)}.")
     lines += [_savings(batch), waves_left(here, batch)]
     # While it runs, a status stays quick at any size.
-    if batch.status != "running" and (await here.store.batches.details(batch.id)).graded:
-        lines += score_lines(await report(here.store, batch.id), in_full=False)
-    elif batch.graded:
+    if batch.status != "running":
+        for report in await reports(here.store, batch.id):
+            lines += score_lines(report, in_full=False)
+    elif batch.graded and not batch.columns:
         word = "passed by the judge" if batch.settings.get("judge") else "correct"
         lines.append(f"So far {batch.correct:,} {word} of {batch.graded:,} scored.")
     advice = await advise(here.store, batch)
@@ -49,14 +53,15 @@ async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> 
         *(f"Warning: {each}" for each in advice.warnings if batch.status != "running"),
     ]
     if batch.needs_review:
-        lines.append(
-            f"  {count(batch.needs_review, 'answer')} to review: see the column needs_review."
-        )
+        where = "columns NAME_needs_review" if batch.columns else "column needs_review"
+        lines.append(f"  {count(batch.needs_review, 'answer')} to review: see the {where}.")
     if errors := batch.runs_with_tool_errors:
         lines.append(f"  {count(errors, 'run')} met tool errors. To go back to before the first:")
         lines.append(f"    {command(here, f'retry {batch.id} --reason tool_errors')}")
     for failures in advice.failures:
         lines += _failure_lines(here, batch, failures)
+    if batch.without_input:
+        lines.append(f"  {without_input_line(batch)}")
     lines += await _waiting_lines(here, batch)
     if batch.status == "paused" and batch.reason != "approval":
         why = None if batch.reason == "user" else advice.pause
@@ -66,8 +71,9 @@ async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> 
 
 
 def progress_line(batch: Batch) -> str:
-    unanswered = batch.done - batch.counts["succeeded"]
-    parts = [f"{batch.done:,}/{batch.total:,} done", f"{unanswered:,} failed"]
+    parts = [f"{share_done(batch)} done", f"{batch.unanswered:,} failed"]
+    if batch.skipped:
+        parts.append(f"{batch.skipped:,} {'left empty' if batch.columns else 'skipped'}")
     if waiting := batch.parked.get("approval"):
         parts.append(f"{waiting:,} to approve")
     if wave := _wave_progress(batch):
@@ -80,6 +86,12 @@ def progress_line(batch: Batch) -> str:
     if batch.seconds_left and not wave:
         parts.append(f"{duration(batch.seconds_left)} left")
     return ", ".join(parts)
+
+
+def share_done(batch: Batch) -> str:
+    """Without the skipped runs."""
+    done, total = batch.done - batch.skipped, batch.total - batch.skipped
+    return f"{done:,}/{total:,}{' cells' * bool(batch.columns)}"
 
 
 def holdup(batch: Batch) -> str:
@@ -124,20 +136,24 @@ def _failure_lines(here: Session, batch: Batch, failures: Failures) -> list[str]
     reason, run = failures.reason, failures.example
     retry = command(here, f"retry {batch.id} --reason {reason}{_option(failures.remedy)}")
     if reason == "cancelled":
-        return [f"To answer the cancelled rows: {retry}"]
-    found = f"  {failures.count:,} {reason}, such as {run.id}: {clip(run.error or '', 200)}"
+        return [f"To answer the cancelled {'cells' if run.column else 'rows'}: {retry}"]
+    example = f"{run.id} ({run.column})" if run.column else run.id
+    found = f"  {failures.count:,} {reason}, such as {example}: {clip(run.error or '', 200)}"
+    if (remedy := failures.remedy) and remedy.column:
+        return [found, f"    {in_the_job(remedy)} Then: {retry}"]
     if failures.is_systematic and not failures.remedy and failures.retryable:
+        where = f" in {run.column}" if run.column else ""
         logs, own_words = command(here, f"logs {run.id}"), REASONS[reason]
         return [
             found.replace(worded(own_words.error), own_words.words),  # Without "Raise …".
-            f"    None has succeeded. See why before you pay for more: {logs}",
+            f"    None{where} has succeeded. See why before you pay for more: {logs}",
             f"    Once that is mended: {retry}",
         ]
     return [found, f"    {retry}"] if failures.retryable else [found]
 
 
 def _option(remedy: Remedy | None) -> str:
-    if not remedy or remedy.setting == "model":  # That one is only a guess.
+    if not remedy or remedy.column or remedy.setting == "model":  # That one is only a guess.
         return ""
     if remedy.setting == "api":  # Only Chat Completions is ever refused for the other.
         return " --api responses"
@@ -177,7 +193,7 @@ def score_lines(report: Report, *, in_full: bool) -> list[str]:
     lines: list[str] = []
     if report.expected:
         correct = f"{report.correct:,}{' correct' * (report.scored_by != 'judge')}"
-        lines.append(f"{report.measure}: {report.figure()}, {correct} of {report.expected:,}.")
+        lines.append(f"{report.title}: {report.figure()}, {correct} of {report.expected:,}.")
     if report.accuracy_of_scored is not None and report.scored < report.expected:
         lines[-1] += f" Of the {report.scored:,} that were scored, {report.accuracy_of_scored:.1%}."
     if report.expected or in_full:

@@ -87,6 +87,11 @@ class Job(Record):
                 ' In the job file, give that column expected = "NAME".'
             )
         columns[0].expected = columns[0].expected or self.file.expected
+        if self.scorer and columns[1:] and sum(bool(each.expected) for each in columns) != 1:
+            raise Refusal(
+                f"{the.scorer} cannot tell which column to score."
+                ' In the job file, give expected = "NAME" to that column and to no other.'
+            )
         kept = {n: v for n, v in self.settings.given().items() if n in (*LIMITS, *OF_THE_BATCH)}
         update = {"columns": columns, "written": written, "settings": Settings(**kept)}
         return self.model_copy(update=update)

@@ -13,6 +13,7 @@ from ..core.words import settings_in
 from ..store.fleet import mixed_tools
 from ..store.records import Batch, Run
 from ..store.store import Store
+from .column_totals import column_totals
 
 MANY = 10
 
@@ -23,6 +24,8 @@ class Remedy(Record):
     """A value that is likely to be enough, for a limit."""
     above: float | None = None
     """The value that was not enough."""
+    column: str | None = None
+    """It has the setting for itself, so only a change to the job can raise it."""
 
 
 class Failures(Record):
@@ -39,7 +42,8 @@ class Failures(Record):
 
 class Advice(Record):
     failures: list[Failures]
-    """The commonest first. Cancelled runs have the reason `cancelled`."""
+    """The commonest first. Cancelled runs have the reason `cancelled`. Cells without an input are
+    not among them, since they go on with the cell that failed."""
     warnings: list[str]
     """About the workers that serve it."""
     pause: str | None
@@ -51,18 +55,21 @@ class Advice(Record):
 
 
 async def advise(store: Store, batch: Batch) -> Advice:
-    counts = batch.reasons | {"cancelled": batch.counts["cancelled"]}
+    counts = batch.reasons | {"cancelled": batch.counts["cancelled"], "input_missing": 0}
     workers = await store.workers_for(batch)
     own = [agent.settings for w in workers for agent in w.agents if agent.name == batch.agent]
     limits = ChainMap(batch.settings, *own)
     failures = [
-        _failures(batch, limits, reason, count, example)
+        await _failures(store, batch, limits, reason, count, example)
         for reason, count in sorted(counts.items(), key=lambda pair: -pair[1])
         if count
         for example in (await store.runs.page(batch.id, limit=1, reasons=[reason])).items
     ]
-    known = batch.known_usd if batch.done else None  # What lost calls may have cost does not recur.
-    projected = known * batch.total / batch.done + batch.lost_usd if known else None
+    known = (
+        batch.known_usd if batch.asked else None
+    )  # What lost calls may have cost does not recur.
+    most = batch.total - batch.skipped
+    projected = known * most / batch.asked + batch.lost_usd if known else None
     pause = PAUSES.get(batch.reason or "", Pause("")) if batch.status == "paused" else None
     remedy = Remedy(setting=pause.change_setting) if pause and pause.change_setting else None
     if remedy and remedy.setting == "max_cost":
@@ -80,6 +87,13 @@ async def advise(store: Store, batch: Batch) -> Advice:
     )
 
 
+def in_the_job(remedy: Remedy) -> str:
+    return (
+        f"The column {remedy.column} has its own {remedy.setting}."
+        f" Raise that in the job, to {remedy.value:.10g} perhaps, and run the job again."
+    )
+
+
 def _next_call_usd(message: str) -> float:
     found = re.search(r"could cost \$(\d+\.\d+)", message)
     return float(found[1]) if found else 0
@@ -91,13 +105,21 @@ def _setting_named(message: str) -> str | None:
     return next((n for n in names if n in SETTINGS and not SETTINGS[n].about.fixed), None)
 
 
-def _failures(
-    batch: Batch, limits: Mapping[str, Any], reason: str, count: int, run: Run
+async def _failures(
+    store: Store, batch: Batch, limits: Mapping[str, Any], reason: str, count: int, run: Run
 ) -> Failures:
+    """In a grid, it goes by the example's column."""
+    asked, answered, own = batch.asked, batch.counts["succeeded"] - batch.skipped, dict[str, Any]()
+    if run.column:
+        place = batch.columns.index(run.column)
+        totals = (await column_totals(store, batch))[place]
+        asked, answered = totals.answered + totals.failed, totals.answered
+        own = (await store.batches.details(batch.id)).columns[place].settings.given()
+        limits = {**limits, **own}
     declared = REASONS.get(reason)
     setting = declared and declared.raise_setting
-    is_common = count >= min(MANY, batch.done) > 2
-    is_systematic = bool(declared) and is_common and not batch.counts["succeeded"]
+    is_common = count >= min(MANY, asked) > 2
+    is_systematic = bool(declared) and is_common and not answered
     remedy = _raising(setting, limits.get(setting), run) if setting else None
     if is_systematic and setting in ("max_iterations", "token_budget"):
         # If the usual limit was enough for no row, the model is more likely going in circles.
@@ -105,6 +127,8 @@ def _failures(
         remedy = (
             Remedy(setting=setting, value=usual, above=limit) if limit and limit < usual else None
         )
+    if remedy and setting in own:
+        remedy.column = run.column
     return Failures(
         reason=reason,
         count=count,

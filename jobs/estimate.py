@@ -3,49 +3,82 @@
 import asyncio
 import math
 import statistics
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+from pydantic_core import from_json, to_json
 
 from ..agent.models.output_limit import CAPPED_OUTPUT_TOKENS
-from ..agent.models.prices import price_in
+from ..agent.models.prices import Price, price_in
 from ..agent.models.provider import find_provider
 from ..agent.steps import Reply
+from ..core.columns import Column, in_order
+from ..core.settings import Settings
+from ..store import marks
 from ..store.errors import Conflict
 from ..store.ids import run_id
 from ..store.records import AgentInfo, Batch, Run
 from ..store.store import Store
-from .forecast import Bottleneck, Capacity, Forecast, Pricing, Range
+from .forecast import Bottleneck, Capacity, ColumnForecast, Forecast, Pricing, Range
+from .scores import intervals
 
 USABLE_SHARE = 0.95
 """The gate stays this far under a limit."""
 MOST_STEPS = 10_000
 TIERS = ("standard", "flex", "batch")
+_SAMPLE = "sample"
+_TO_ASK = marks.matching(["queued", "running"], ()).replace(marks.INPUTS, "")
+_ANSWERED = marks.UNGRADED + marks.CORRECT + marks.INCORRECT
+_NOT_ASKED = marks.SKIPPED + marks.NO_INPUT + marks.CANCELLED
 
 
 async def start(store: Store, batch: Batch, size: int | None) -> list[int]:
-    """Let the batch run or, with `size`, only so many rows from all over it. Returns those."""
+    """Let the batch run or, with `size`, only so many rows of it. Returns their runs' numbers."""
     if not size:
         await store.batches.resume(batch.id)
         return []
-    await store.batches.sample(batch.id, rows := sample_rows(batch.total, size))
-    return rows
+    numbers = await draw_sample(store, batch, size)
+    await store.files.put(batch.id, _SAMPLE, BytesIO(to_json(numbers)))
+    await store.batches.sample(batch.id, numbers)
+    return numbers
 
 
-def sample_rows(total: int, size: int) -> list[int]:
-    size = min(size, total)
-    return [int((place + 0.5) * total / size) + 1 for place in range(size)]
+async def draw_sample(store: Store, batch: Batch, size: int) -> list[int]:
+    """The runs of so many rows, from all over those that are not skipped."""
+    width, rows = len(batch.columns) or 1, await _marks_by_row(store, batch)
+    picked = [at for at, row in enumerate(rows) if row.strip(marks.SKIPPED)]
+    size = min(size, len(picked))
+    drawn = (picked[int((place + 0.5) * len(picked) / size)] for place in range(size))
+    return [at * width + place + 1 for at in drawn for place in range(width)]
+
+
+async def last_sample(store: Store, batch: Batch) -> list[int]:
+    """Its runs' numbers. An earlier askq kept only its size."""
+    stored = batch.sample and await store.files.get(batch.id, _SAMPLE)
+    return from_json(stored) if stored else await draw_sample(store, batch, batch.sample)
+
+
+async def _marks_by_row(store: Store, batch: Batch) -> list[str]:
+    width, letters = len(batch.columns) or 1, await store.cells.marks(batch.id)
+    return [letters[start : start + width] for start in range(0, len(letters), width)]
 
 
 async def forecast_from_sample(store: Store, batch: Batch) -> Forecast:
-    runs = await sampled_runs(store, batch, sample_rows(batch.total, batch.sample))
+    runs = await sampled_runs(store, batch, await last_sample(store, batch))
     if not runs:
         raise Conflict(f"No sample of {batch.id} has been tried.")
     if not all(run.ended for run in runs):
         raise Conflict("The sample is not done yet.")
-    if not (
-        paid := [run for run in runs if run.status != "cancelled" and (run.tokens or run.answer)]
-    ):
+    if not any(was_asked(run) and (run.tokens or run.answer) for run in runs):
         raise Conflict("The model answered none of the sample, so there is nothing to go by.")
-    return await forecast(store, batch, paid)
+    return await forecast(store, batch, runs)
+
+
+def was_asked(run: Run) -> bool:
+    return run.status != "cancelled" and run.reason not in ("skipped", "input_missing")
 
 
 def pricing(agent: AgentInfo | None, model: str | None) -> Pricing:
@@ -62,46 +95,216 @@ async def sampled_runs(store: Store, batch: Batch, rows: Sequence[int]) -> list[
     return await asyncio.gather(*(store.runs.get(run_id(batch.id, row)) for row in rows))
 
 
-async def forecast(
-    store: Store, batch: Batch, runs: Sequence[Run], own: Capacity | None = None
-) -> Forecast:
-    """`own` stands for workers that are not running now. Without it, the fleet's are counted."""
-    total = batch.total
-    if batch.settings.get("dedupe"):  # A copy costs nothing, and its twin may be any row.
-        ended = await store.runs.page(batch.id, 1, 2 * len(runs), ("succeeded", "stopped"))
-        runs, total = [run for run in ended.items if run.tokens] or runs, total - batch.duplicates
+@dataclass
+class _Part:
+    """A column, or a plain batch: what its runs in the sample took, and how many others it has."""
 
-    def whole(values: Sequence[float]) -> Range:
-        """The mean, give or take two standard errors and at least a tenth."""
-        mean = statistics.fmean(values)
-        spread = statistics.stdev(values) if len(values) > 1 else mean
-        margin = max(2 * spread / math.sqrt(len(values)), mean / 10)
-        return Range(max(mean - margin, 0) * total, (mean + margin) * total)
+    settings: dict[str, Any]
+    runs: Sequence[Run]
+    calls: Sequence[Sequence[Reply]]
+    costs: Sequence[float]
+    """Each run's at the batch's tier, or none if that is unknown."""
+    tier_costs: dict[str, list[float]]
+    done: float
+    left: Range
+
+    @property
+    def whole(self) -> Range:
+        return Range(self.done + self.left.low, self.done + self.left.high)
+
+    @property
+    def from_the_sample_on(self) -> Range:
+        sampled = min(len(self.runs), self.done)
+        return Range(sampled + self.left.low, sampled + self.left.high)
+
+
+async def forecast(
+    store: Store, batch: Batch, sample: Sequence[Run], own: Capacity | None = None
+) -> Forecast:
+    """Some run of the sample must have been asked. `own` stands for workers that are not running
+    now. Without it, the fleet's are counted."""
+    columns = (await store.batches.details(batch.id)).columns or [Column(name="", ask="")]
+    width, rows = len(columns), Counter(await _marks_by_row(store, batch))
+    tests = [await _tests(store, sample, columns, place) for place in range(width)]
+    left = _cells_left(rows, columns, [*map(_share, columns, tests)])
+    parts: list[_Part] = []
+    for place, column in enumerate(columns):
+        has_ended = (
+            n for row, n in rows.items() if row[place] not in _NOT_ASKED + _TO_ASK + marks.INPUTS
+        )
+        runs, settings = sample[place::width], batch.settings | column.settings.given()
+        parts.append(await _part(store, batch, settings, runs, sum(has_ended), left[place]))
+    for part in parts:
+        if not part.runs:
+            await _guess(store, batch, part, parts)
 
     capacity = await _capacity(store, batch, own)
-    needs: dict[Bottleneck, tuple[Range, float]] = {}
-    needs["concurrency"] = whole([run.seconds for run in runs]), capacity.concurrency
-    calls = await asyncio.gather(*(_replies_of(store, run) for run in runs))
-    if capacity.rpm:
-        needs["rpm"] = whole([len(each) for each in calls]), _usable(capacity.rpm)
-    if capacity.tpm:  # Providers count a call as the larger of its tokens and its output limit.
-        limit = await _output_limit(store, batch)
-        counted = [sum(max(reply.tokens, limit) for reply in each) for each in calls]
-        needs["tpm"] = whole(counted), _usable(capacity.tpm)
-    bottleneck = max(needs, key=lambda name: needs[name][0].high / needs[name][1])
-    (need, per_s), longest = needs[bottleneck], max(run.seconds for run in runs)
-    costs = [run.cost_usd - run.lost_usd for run in runs if run.cost_usd is not None]
-    tiers = await _tier_costs(store, batch, calls)
-    at_own_tier = tiers.get(batch.settings.get("tier", "standard")) or costs
+    seconds, bottleneck = await _time(store, batch, parts, capacity)
+    tiers = TIERS if all(part.tier_costs for part in parts if part.whole.high) else ()
     return Forecast(
-        tier_costs_usd={tier: whole(each) if each else None for tier, each in tiers.items()},
-        tokens=whole([run.tokens for run in runs]),
-        cost_usd=whole(at_own_tier) if len(costs) == len(runs) else None,
-        seconds=Range(*(max(each / per_s, longest) for each in need)),
+        tier_costs_usd={
+            tier: _sum(_times(part.tier_costs.get(tier, []), part.whole) for part in parts)
+            for tier in tiers
+        },
+        tokens=_sum(_times([run.tokens for run in p.runs], p.whole) for p in parts) or Range(0, 0),
+        cost_usd=_sum(_times(part.costs, part.whole) for part in parts),
+        left_usd=_sum(_times(part.costs, part.left) for part in parts),
+        seconds=seconds,
         bottleneck=bottleneck,
         capacity=capacity,
-        waves=max(run.iterations for run in runs),
+        waves=_waves(columns, parts),
+        rows=sum(number for row, number in rows.items() if row.strip(marks.SKIPPED)),
+        columns=[
+            ColumnForecast(
+                name=name,
+                model=part.settings.get("model") or _model_of(part),
+                asked=sum(held),
+                tested=len(held),
+                cells_left=part.left,
+                cost_usd=_times(part.costs, part.whole),
+                left_usd=_times(part.costs, part.left),
+            )
+            for name, part, held in zip(batch.columns, parts, tests, strict=False)
+        ],
     )
+
+
+def _times(values: Sequence[float], runs: Range) -> Range | None:
+    """The mean, give or take two standard errors and at least a tenth, for so many runs."""
+    if not (values and runs.high):
+        return None if runs.high else Range(0, 0)
+    mean = statistics.fmean(values)
+    spread = statistics.stdev(values) if len(values) > 1 else mean
+    margin = max(2 * spread / math.sqrt(len(values)), mean / 10)
+    return Range(max(mean - margin, 0) * runs.low, (mean + margin) * runs.high)
+
+
+def _sum(ranges: Iterable[Range | None]) -> Range | None:
+    total = Range(0, 0)
+    for each in ranges:
+        if each is None:
+            return None
+        total = Range(total.low + each.low, total.high + each.high)
+    return total
+
+
+async def _tests(
+    store: Store, sample: Sequence[Run], columns: Sequence[Column], place: int
+) -> list[bool]:
+    """Whether the column was asked, in each row of the sample where its inputs were answered."""
+    found: list[bool] = []
+    for start in range(0, len(sample), len(columns)):
+        cell, inputs = sample[start + place], (sample[start + at] for at in columns[place].needs)
+        if all(run.status == "succeeded" and not run.reason for run in inputs):
+            is_known = (
+                cell.reason == "skipped" and (await store.runs.with_question(cell.id))[1].is_skipped
+            )
+            found += [was_asked(cell)] * (not is_known)
+    return found
+
+
+def _share(column: Column, held: list[bool]) -> Range:
+    """Of the cells whose inputs are answered, how many are asked: a 95% interval."""
+    if not column.when and all(held):
+        return Range(1, 1)
+    return Range(*intervals.of_share([[each] for each in held])) if held else Range(0, 1)
+
+
+def _cells_left(rows: Counter[str], columns: Sequence[Column], shares: list[Range]) -> list[Range]:
+    """How many cells of each column are still to be asked. `rows` counts rows by their marks."""
+    left, order = [Range(0, 0) for _ in columns], in_order(columns)
+    for row, number in rows.items():
+        chances: dict[int, Range] = {}
+        for place in order:
+            if row[place] == marks.INPUTS:
+                inputs = [chances[needed] for needed in columns[place].needs]
+                low = max(1 - sum(1 - each.low for each in inputs), 0) * shares[place].low
+                high = min((each.high for each in inputs), default=1) * shares[place].high
+            else:
+                low = high = float(row[place] in _TO_ASK + _ANSWERED)
+            chances[place] = Range(low, high)
+            if row[place] in _TO_ASK + marks.INPUTS:
+                left[place] = Range(
+                    left[place].low + number * low, left[place].high + number * high
+                )
+    return left
+
+
+async def _part(
+    store: Store,
+    batch: Batch,
+    settings: dict[str, Any],
+    sample: Sequence[Run],
+    done: float,
+    left: Range,
+) -> _Part:
+    asked = [*filter(was_asked, sample)]
+    if settings.get("dedupe") and not batch.columns:  # A copy is free, and its twin may be any row.
+        ended = await store.runs.page(batch.id, 1, 2 * len(asked), ("succeeded", "stopped"))
+        asked = [run for run in ended.items if run.tokens] or asked
+        share = max(1 - batch.duplicates / max(done + left.high, 1), 0)
+        done, left = done * share, Range(left.low * share, left.high * share)
+    runs = [run for run in asked if run.tokens] or asked
+    calls = await asyncio.gather(*(_replies_of(store, run) for run in runs))
+    known = [run.cost_usd - run.lost_usd for run in runs if run.cost_usd is not None]
+    tiers = {} if "price" in settings else _tier_costs(await _market(store, batch), calls)
+    costs = tiers.get(settings.get("tier", "standard")) or known
+    return _Part(settings, runs, calls, costs * (len(known) == len(runs)), tiers, done, left)
+
+
+async def _guess(store: Store, batch: Batch, part: _Part, parts: Sequence[_Part]) -> None:
+    """A column that the sample never asked is taken to use what its longest run did."""
+    tried = (pair for each in parts for pair in zip(each.runs, each.calls, strict=True))
+    run, replies = max(tried, key=lambda pair: pair[0].tokens)
+    agents = await store.agents_for(batch)
+    usual = [
+        *(agent.model for agent in agents),
+        *(_model_of(each) for each in parts if "model" not in each.settings),
+    ]
+    model = part.settings.get("model") or next(filter(None, usual), Settings().model)
+    part.runs, part.calls = [run], [[each.model_copy(update={"model": model}) for each in replies]]
+    own, market = part.settings.get("price"), await _market(store, batch)
+    if own:
+        part.costs = [sum(Price.flat(*own).of(r.input_tokens, r.output_tokens) for r in replies)]
+    elif price_in(market, model):
+        part.tier_costs = _listed_costs(market, part.calls)
+        tier = part.settings.get("tier", "standard")
+        part.costs = part.tier_costs[tier] or part.tier_costs["standard"]
+
+
+def _model_of(part: _Part) -> str:
+    return next((reply.model for replies in part.calls for reply in replies), "")
+
+
+async def _time(
+    store: Store, batch: Batch, parts: Sequence[_Part], capacity: Capacity
+) -> tuple[Range, Bottleneck]:
+    def need(values_of: Callable[[_Part], list[float]]) -> Range:
+        return _sum(_times(values_of(p), p.from_the_sample_on) for p in parts) or Range(0, 0)
+
+    def counted(part: _Part) -> list[float]:
+        """Providers count a call as the larger of its tokens and its output limit."""
+        limit = part.settings.get("max_output_tokens") or usual_limit
+        return [sum(max(reply.tokens, limit) for reply in each) for each in part.calls]
+
+    usual_limit = await _output_limit(store, batch)
+    needs: dict[Bottleneck, tuple[Range, float]] = {}
+    needs["concurrency"] = need(lambda p: [run.seconds for run in p.runs]), capacity.concurrency
+    if capacity.rpm:
+        needs["rpm"] = need(lambda p: [*map(len, p.calls)]), _usable(capacity.rpm)
+    if capacity.tpm:
+        needs["tpm"] = need(counted), _usable(capacity.tpm)
+    bottleneck = max(needs, key=lambda name: needs[name][0].high / needs[name][1])
+    (needed, per_s), longest = needs[bottleneck], max(r.seconds for p in parts for r in p.runs)
+    return Range(*(max(each / per_s, longest) for each in needed)), bottleneck
+
+
+def _waves(columns: Sequence[Column], parts: Sequence[_Part]) -> int:
+    until: dict[int, int] = {}
+    for place in in_order(columns):
+        before = max((until[needed] for needed in columns[place].needs), default=0)
+        until[place] = before + max(run.iterations for run in parts[place].runs)
+    return max(until.values())
 
 
 async def _replies_of(store: Store, run: Run) -> list[Reply]:
@@ -132,30 +335,34 @@ async def _capacity(store: Store, batch: Batch, own: Capacity | None) -> Capacit
     )
 
 
-async def _tier_costs(
-    store: Store, batch: Batch, calls: Sequence[Sequence[Reply]]
-) -> dict[str, list[float]]:
-    """Each run's cost, or none for a tier with no listed price.
-
-    Empty unless the price list explains the sample's own cost: it may be at a price of the
-    user's or the provider's own.
-    """
-    replies = [reply for each in calls for reply in each]
-    if not all(calls) or "price" in batch.settings:
-        return {}
+async def _market(store: Store, batch: Batch) -> str:
     told = [agent.market for agent in await store.agents_for(batch) if agent.market is not None]
-    market = told[0] if told else find_provider().market
+    return told[0] if told else find_provider().market
 
-    def cost(reply: Reply, tier: str) -> float | None:
-        price = price_in(market, reply.model, tier)
-        cached = reply.cached_tokens, reply.cache_write_tokens
-        return price.of(reply.input_tokens, reply.output_tokens, *cached) if price else None
+
+def _tier_costs(market: str, calls: Sequence[Sequence[Reply]]) -> dict[str, list[float]]:
+    """Empty unless the price list explains the sample's own cost: it may be at a price of the
+    user's or the provider's own."""
+    replies = [reply for each in calls for reply in each]
+    is_listed = all(
+        r.cost_usd is not None and r.cost_usd == _cost(market, r, r.tier or "standard")
+        for r in replies
+    )
+    return _listed_costs(market, calls) if calls and all(calls) and is_listed else {}
+
+
+def _listed_costs(market: str, calls: Sequence[Sequence[Reply]]) -> dict[str, list[float]]:
+    """Each run's cost, or none for a tier with no listed price. Only turns go at a cheaper tier."""
 
     def run_cost(replies: Sequence[Reply], tier: str) -> float:
-        """Only turns go at a cheaper tier."""
-        return sum(cost(r, tier if r.purpose == "turn" else "standard") or 0 for r in replies)
+        each = (_cost(market, r, tier if r.purpose == "turn" else "standard") for r in replies)
+        return sum(filter(None, each))
 
-    if any(r.cost_usd is None or r.cost_usd != cost(r, r.tier or "standard") for r in replies):
-        return {}
     costs = {tier: [run_cost(each, tier) for each in calls] for tier in TIERS}
     return {t: [] if t != "standard" and c == costs["standard"] else c for t, c in costs.items()}
+
+
+def _cost(market: str, reply: Reply, tier: str) -> float | None:
+    price = price_in(market, reply.model, tier)
+    cached = reply.cached_tokens, reply.cache_write_tokens
+    return price.of(reply.input_tokens, reply.output_tokens, *cached) if price else None

@@ -3,7 +3,7 @@
 import asyncio
 import random
 import statistics
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -11,7 +11,9 @@ from ..agent import Agent, calculate, get_current_date
 from ..agent.models.attachments import text_size
 from ..agent.models.prices import Price, price_in
 from ..agent.plan import Plan
+from ..core.columns import Column, in_order
 from ..core.settings import Settings
+from ..store import marks
 from ..store.ids import run_id
 from ..store.questions import Question
 from ..store.records import Batch
@@ -27,23 +29,30 @@ class PromptCost(NamedTuple):
 
 
 async def prompt_cost(
-    store: Store, batch: Batch, plan: Plan | None, only: Collection[int] = ()
+    store: Store, batch: Batch, plans: Sequence[Plan], only: Collection[int] = ()
 ) -> PromptCost | None:
-    """None if there is no price. Without the `plan` of a command's own worker, the fleet's."""
-    settings = Settings.model_validate(batch.settings)
-    price, shared_bytes = _of(plan) if plan else await _of_fleet(store, batch, settings)
-    if not price:
+    """None if there is no price. Without the `plans` of a command's own worker, the fleet's."""
+    whole = Settings.model_validate(batch.settings)
+    columns = (await store.batches.details(batch.id)).columns
+    own = [whole.overlaid(column.settings) for column in columns] or [whole]
+    terms = [*map(_of, plans)] or [await _of_fleet(store, batch, each) for each in own]
+    if not any(price for price, _ in terms):
         return None
-    rows = await store.runs.queued_rows(batch.id, without_duplicates=settings.dedupe)
+    rows = await store.runs.queued_rows(batch.id, without_duplicates=whole.dedupe)
+    rows += await _sure_to_follow(store, batch, columns) if columns else []
     rows = [*{*only}.intersection(rows)] if only else rows
 
     async def cost(row: int) -> float:
         """0 for a row that is only to be finished or judged."""
         run, question = await store.runs.with_question(run_id(batch.id, row))
-        texts = [question.text, *(text for _, text in question.messages)]
+        settings, (price, shared_bytes) = own[place := (row - 1) % len(own)], terms[place]
+        texts = [
+            question.text or "".join(question.parts[::2]),
+            *(text for _, text in question.messages),
+        ]
         size = sum(len(text.encode(errors="replace")) for text in texts)
         size += shared_bytes + _least_bytes_of_files(question, settings)
-        return 0 if run.tokens or run.answer else price.of(size // BYTES_PER_TOKEN, 0)
+        return 0 if run.tokens or run.answer or not price else price.of(size // BYTES_PER_TOKEN, 0)
 
     read = random.Random(0).sample(rows, min(len(rows), MOST_ROWS_READ))
     costs: list[float] = []
@@ -53,6 +62,19 @@ async def prompt_cost(
         return PromptCost(0, 0)
     asked = round(len(rows) * statistics.fmean(map(bool, costs)))
     return PromptCost(asked, len(rows) * statistics.fmean(costs))
+
+
+async def _sure_to_follow(store: Store, batch: Batch, columns: Sequence[Column]) -> list[int]:
+    """The cells that wait for others, and that no condition can yet leave empty."""
+    letters, width, order = await store.cells.marks(batch.id), len(columns), in_order(columns)
+    sure, lacking = set[int](), marks.INPUTS + marks.SKIPPED + marks.matching(marks.RETRYABLE, ())
+    for first in range(0, len(letters), width):
+        for place in order:
+            inputs = (first + needed for needed in columns[place].needs)
+            is_open = letters[first + place] == marks.INPUTS and not columns[place].when
+            if is_open and all(at in sure or letters[at] not in lacking for at in inputs):
+                sure.add(first + place)
+    return sorted(at + 1 for at in sure)
 
 
 def _least_bytes_of_files(question: Question, settings: Settings) -> int:
@@ -73,7 +95,7 @@ async def _of_fleet(store: Store, batch: Batch, settings: Settings) -> tuple[Pri
     if not (agents := await store.agents_for(batch)):
         agent = Agent(tools=[calculate, get_current_date])
         return _of(agent.plan(settings.model_copy(update={"tools": None, "cite": False})))
-    [agent, *_], given = agents, batch.settings
+    [agent, *_], given = agents, settings.given()
     own = given.get("price") or agent.settings.get("price")
     listed = price_in(agent.market or "", given.get("model", agent.model), _tier(settings))
     return Price.flat(*own) if own else listed, agent.prompt_bytes + len(given.get("system", ""))

@@ -17,7 +17,7 @@ from ..store.ids import run_id
 from ..store.questions import Question
 from ..store.records import Page, Run
 from ..store.store import Store
-from .estimate import sample_rows
+from .estimate import last_sample
 from .export import fields_in, layout_of
 from .kinds import Kinds
 from .review import places_of
@@ -190,7 +190,7 @@ async def said_before(store: Store, id: str) -> list[Said]:
 async def _sample(store: Store, batch_id: str) -> set[int] | None:
     """None for a sample of an earlier askq, which is known only by what it holds back."""
     batch = await store.batches.get(batch_id)
-    return None if batch.held and not batch.sample else {*sample_rows(batch.total, batch.sample)}
+    return None if batch.held and not batch.sample else {*await last_sample(store, batch)}
 
 
 def _has(texts: Texts, words: Sequence[str], layout: Layout, is_typed: bool) -> bool:

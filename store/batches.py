@@ -292,6 +292,10 @@ def _batch(
         counts[status] += number(mark)
         if reason and number(mark) and mark != marks.SKIPPED:
             (parked if status == "queued" else reasons)[reason] = number(mark)
+    held_inputs = min(number("held_inputs"), number(marks.INPUTS)) if number(marks.HELD) else 0
+    if awaiting_inputs := parked.pop("inputs", 0) - held_inputs:
+        parked["inputs"] = awaiting_inputs
+    held = number(marks.HELD) + held_inputs
     settings = from_json(fields["settings"])
     running = text("state") == "running"
     is_held_up = running and bool(text("message"))
@@ -320,7 +324,7 @@ def _batch(
             "waiting_until": until,
             "is_waiting": is_waiting,
             "sample": number("sample"),
-            "held": number("h"),
+            "held": held,
             "columns": from_json(text("column_names") or "[]"),
             "skipped": number(marks.SKIPPED),
             "file_notes": from_json(text("file_notes") or "[]"),
@@ -346,7 +350,7 @@ def _batch(
             "removed_usd": usd(max(number("removed_cost") - number("removed_lost"), 0)),
             "max_cost": settings.get("max_cost"),
             "runs_per_s": rate,
-            "seconds_left": rate and (counts["queued"] - number("h") + counts["running"]) / rate,
+            "seconds_left": rate and (counts["queued"] - held + counts["running"]) / rate,
             "created_at": moment("created_at"),
             "ended_at": moment("ended_at") if "ended_at" in fields else None,
         }

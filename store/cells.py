@@ -19,6 +19,7 @@ from ..core.columns import Column, in_order
 from . import marks, packing
 from .connection.link import Argument, Link
 from .ids import batch_key
+from .money import usd
 from .questions import Question
 
 PAGE = 500
@@ -34,9 +35,12 @@ def stored(columns: Sequence[Column]) -> list[Argument]:
     """The fields of a batch's hash that hold its columns."""
     if not columns:
         return []
-    whole = to_json([each.model_dump(mode="json", exclude_unset=True) for each in columns])
     names, needs = zip(*((each.name, each.needs) for each in columns), strict=True)
-    return ["columns", whole, "column_names", to_json(names), "needs", to_json(needs)]
+    return ["columns", dumped(columns), "column_names", to_json(names), "needs", to_json(needs)]
+
+
+def dumped(columns: Sequence[Column]) -> bytes:
+    return to_json([each.model_dump(mode="json", exclude_unset=True) for each in columns])
 
 
 def first_mark(question: Question) -> str:
@@ -66,13 +70,29 @@ class Cells:
         while left:
             left = await self._link.script("cells.refresh", batch=batch_key(batch_id))
 
-    async def marks_by_column(self, batch_id: str, width: int) -> list[Counter[str]]:
-        """A stale cell counts as one that waits for its inputs."""
+    async def marks(self, batch_id: str) -> str:
+        """One for each run. A stale cell counts as one that waits for its inputs."""
         key = batch_key(batch_id)
         letters = [*(await self._link.call("GET", f"{key}:marks") or b"").decode()]
         for row in await self._link.call("SMEMBERS", f"{key}:stale"):
             letters[int(row) - 1] = marks.INPUTS
+        return "".join(letters)
+
+    async def marks_by_column(self, batch_id: str, width: int) -> list[Counter[str]]:
+        letters = await self.marks(batch_id)
         return [Counter(letters[place::width]) for place in range(width)]
+
+    async def costs_by_column(self, batch_id: str) -> list[float | None]:
+        """Without lost calls. It reads every run."""
+        first, pages = 1, list[list[tuple[int, int]]]()
+        while first:
+            key = batch_key(batch_id)
+            first, costs = await self._link.script("read.costs", batch=key, first=first)
+            pages.append(costs)
+        return [
+            None if any(unpriced for _, unpriced in each) else usd(sum(cost for cost, _ in each))
+            for each in zip(*pages, strict=True)
+        ]
 
     async def prepare(self, batch_id: str, cells: Sequence[Prepared]) -> None:
         each = [

@@ -48,6 +48,11 @@ class Details(NamedTuple):
     """Why nothing is scored until it is given another pattern, if that is so."""
     columns: Sequence[Column] = ()
     """Those of a grid, whose types and ways of scoring are theirs: see `of_column`."""
+    scorers: Sequence[str] = ()
+    fitting_fields: Sequence[str] = ()
+    """These two have an entry for each column."""
+    place: int = 0
+    """Of the column that these details are for."""
 
     @property
     def width(self) -> int:
@@ -64,13 +69,29 @@ class Details(NamedTuple):
         column = self.columns[place]
         settings, typed = column.settings, column.settings.answer_type()
         patterns = settings.expected_pattern, settings.answer_pattern
+        rule = Rule(typed.fields if typed else [], column.expected or "", *patterns)
         return self._replace(
-            graded=bool(column.expected or settings.judge),
-            rule=Rule(typed.fields if typed else [], column.expected or "", *patterns),
+            place=place,
+            graded=bool(column.expected or settings.judge or self.scorers[place]),
+            rule=rule._replace(fitting_field=self.fitting_fields[place]),
+            scorer=self.scorers[place],
             judge=settings.judge or "",
             checks_quotations=settings.cite,
             schema=typed.schema if typed else {},
         )
+
+    @property
+    def each_column(self) -> list["Details"]:
+        """A plain batch has only itself."""
+        return [*map(self.of_column, range(len(self.columns) or 1))]
+
+    @property
+    def column(self) -> Column | None:
+        return self.columns[self.place] if self.columns else None
+
+    def stored_as(self, name: str) -> str:
+        """The field of the batch's hash, for what each column has for itself."""
+        return f"{name}:{self.place}" if self.columns else name
 
     @property
     def fields(self) -> list[str]:
@@ -80,7 +101,7 @@ class Details(NamedTuple):
     def is_scored(self, question: Question) -> bool:
         """A judge or a scorer can do without expected answers, if no row has one."""
         if (self.judge or self.scorer) and not self.rule.column:
-            return bool(question.text.strip())
+            return bool(question.text.strip() or question.parts)
         return bool(self.rule.expected_part(question.expected))
 
     def grade(self, question: Question, answer: str | None) -> bool | None:
@@ -106,12 +127,14 @@ async def read_details(link: Link, id: str) -> Details:
         fields, cites, gate = answer_type.fields if answer_type else [], False, ""
     patterns = map(settings.get, ("expected_pattern", "answer_pattern"))
     schema = parse_fields(settings["fields"]) if "fields" in settings else settings.get("schema")
+    columns = [*map(Column.model_validate, from_json(text("columns") or "[]"))]
+    scorers = [text(f"scorer:{place}") for place in range(len(columns))]
+    ways = [text("graded") == "1", text("expected"), text("scorer"), settings.get("judge")]
     return Details(
         layout=text("layout"),
         owner=text("owner") or None,
         origin=text("origin"),
-        graded=text("graded") == "1"
-        or any([text("expected"), text("scorer"), settings.get("judge")]),
+        graded=any([*scorers, *(c.expected or c.settings.judge for c in columns)] or ways),
         rule=Rule(fields, text("expected"), *patterns)._replace(fitting_field=text("field")),
         judge=settings.get("judge", ""),
         scorer=text("scorer"),
@@ -124,5 +147,7 @@ async def read_details(link: Link, id: str) -> Details:
         own_schema=text("own_schema"),
         schema=schema or from_json(text("own_schema") or "{}"),
         slow_pattern=text(SLOW_PATTERN),
-        columns=[*map(Column.model_validate, from_json(text("columns") or "[]"))],
+        columns=columns,
+        scorers=scorers,
+        fitting_fields=[text(f"field:{place}") for place in range(len(columns))],
     )

@@ -1,10 +1,12 @@
 """Runs, batches and workers, as the commands, the service and its client see them."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
 from ..agent.steps import Citation, Step
 from ..core.record import Message, Record
+from ..core.words import count
 
 RunStatus = Literal["queued", "running", "succeeded", "stopped", "failed", "cancelled"]
 BatchStatus = Literal["running", "paused", "finished", "cancelled"]
@@ -160,7 +162,7 @@ class Batch(Record):
     is_waiting: bool = False
     """It is running, but replies are not coming, so it has no rate and no estimate."""
     sample: int = 0
-    """How many of its runs were last chosen to be tried first."""
+    """How many of its runs, or of a grid's rows, were last chosen to be tried first."""
     columns: list[str] = []  # noqa: RUF012
     """Those of a grid. Its runs are cells, and all its counts are of those."""
     skipped: int = 0
@@ -187,6 +189,36 @@ class Batch(Record):
     def done(self) -> int:
         """Runs that have come to an end of their own, so not the cancelled."""
         return self.counts["succeeded"] + self.counts["stopped"] + self.counts["failed"]
+
+    @property
+    def without_input(self) -> int:
+        """Cells that were not asked, since one that they need has no answer."""
+        return self.reasons.get("input_missing", 0)
+
+    @property
+    def asked(self) -> int:
+        """Those of the done runs that were put to the model."""
+        return self.done - self.skipped - self.without_input
+
+    @property
+    def unanswered(self) -> int:
+        """Those of the asked runs that stopped or failed."""
+        return self.done - self.counts["succeeded"] - self.without_input
+
+    def tally(self) -> str:
+        return tally(self.counts, self.skipped, self.without_input, is_grid=bool(self.columns))
+
+
+def tally(
+    counts: Mapping[RunStatus, int], skipped: int, without_input: int, *, is_grid: bool
+) -> str:
+    """How many runs have each status, in words. Those that were not asked stand apart."""
+    figures = {**counts, "left empty" if is_grid else "skipped": skipped}
+    figures["succeeded"] -= skipped
+    figures["failed"] -= without_input
+    figures["without an input"] = without_input
+    said = ", ".join(f"{number:,} {words}" for words, number in figures.items() if number)
+    return f"of {count(sum(counts.values()), 'cell')}, {said}" if is_grid else said
 
 
 class Approval(Record):

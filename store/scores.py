@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from ..agent.judge import Verdict
 from ..agent.steps import Reopened, dump_step
+from ..core.columns import Column
 from ..core.patterns import SlowPattern
+from ..core.settings import Settings
 from ..scoring.fields import fields_of, fitting
-from ..scoring.rule import Rule
-from . import marks
+from . import cells, marks
 from .connection.link import Link
 from .connection.scripts import Value
 from .details import SLOW_PATTERN, Details, read_details
@@ -48,9 +49,15 @@ class Scores:
     def __init__(self, link: Link) -> None:
         self._link = link
 
-    async def describe(self, batch_id: str, rule: Rule, scorer: str) -> None:
+    async def describe(self, batch_id: str, details: Details) -> None:
+        """Keep how it is scored. A plain batch has its patterns and its judge as settings."""
         await self._link.call("HDEL", batch_key(batch_id), SLOW_PATTERN)
-        fields = {"expected": rule.column, "field": rule.fitting_field, "scorer": scorer}
+        own = {"field": details.rule.fitting_field, "scorer": details.scorer}
+        fields: dict[str, Value] = {details.stored_as(name): text for name, text in own.items()}
+        if details.columns:
+            fields["columns"] = cells.dumped(_columns_as_scored(details))
+        else:
+            fields["expected"] = details.rule.column
         await self._do("steer.rescore", batch_id, fields=fields)
 
     async def refuse(self, batch_id: str, slow: SlowPattern) -> None:
@@ -58,17 +65,21 @@ class Scores:
         await self._do("steer.rescore", batch_id, fields={SLOW_PATTERN: slow.message})
 
     async def ready(self, batch_id: str) -> Details:
-        """Its details, once the field to compare has been chosen."""
-        details = await read_details(self._link, batch_id)
-        if details.graded and not (details.rule.fitting_field or details.slow_pattern):
-            try:
-                details = await self.with_field(batch_id, details, lambda question: question)
-            except SlowPattern as slow:
-                await self.refuse(batch_id, slow)
-                return details._replace(slow_pattern=slow.message)
-            if field := details.rule.fitting_field:
-                await self._do("steer.annotate", batch_id, fields={"field": field})
-        return details
+        """Its details, once the field to compare has been chosen, in each column."""
+        details, chosen = await read_details(self._link, batch_id), dict[str, str]()
+        for each in details.each_column if details.graded and not details.slow_pattern else ():
+            if each.graded and not each.rule.fitting_field:
+                try:
+                    each = await self.with_field(batch_id, each, lambda question: question)
+                except SlowPattern as slow:
+                    await self.refuse(batch_id, slow)
+                    return details._replace(slow_pattern=slow.message)
+                if field := each.rule.fitting_field:
+                    chosen[each.stored_as("field")] = field
+        if not chosen:
+            return details
+        await self._do("steer.annotate", batch_id, fields=chosen)
+        return await read_details(self._link, batch_id)
 
     async def with_field(
         self, batch_id: str, details: Details, read: Callable[[Question], Question]
@@ -78,14 +89,17 @@ class Scores:
             return details
         key, rule, expected = f"{batch_key(batch_id)}:rows", details.rule, list[str]()
 
-        def parts(stored: list[bytes | None]) -> list[str]:
-            cells = (read(Question.loads(row)).expected for row in stored if row)
-            return [*filter(None, map(rule.expected_part, cells))]
+        def parts(firsts: list[bytes], own: list[bytes]) -> list[str]:
+            pairs = zip(map(Question.loads, firsts), map(Question.loads, own), strict=True)
+            wanted = (read(each._replace(cells=first.cells)).expected for first, each in pairs)
+            return [*filter(None, map(rule.expected_part, wanted))]
 
-        rows = range(1, await self._link.call("HLEN", key) + 1, details.repeat)
+        rows = range(1, await self._link.call("HLEN", key) + 1, details.width)
         while rows and len(expected) < SAMPLE:
-            stored = await self._link.call("HMGET", key, *rows[:SAMPLE])
-            expected += await asyncio.to_thread(parts, stored)
+            firsts = await self._link.call("HMGET", key, *rows[:SAMPLE])
+            own = await self._link.call("HMGET", key, *(n + details.place for n in rows[:SAMPLE]))
+            if all(firsts + own):  # Unless the batch has been deleted.
+                expected += await asyncio.to_thread(parts, firsts, own)
             rows = rows[SAMPLE:]
         field = await asyncio.to_thread(fitting, fields, expected)
         return details._replace(rule=rule._replace(fitting_field=field))
@@ -121,3 +135,14 @@ class Scores:
 
     async def _do(self, script: str, batch_id: str, **arguments: Value) -> int:
         return await self._link.script(script, batch=batch_key(batch_id), **arguments)
+
+
+def _columns_as_scored(details: Details) -> list[Column]:
+    columns, rule = [*details.columns], details.rule
+    ways = {"expected_pattern": rule.expected_pattern, "answer_pattern": rule.answer_pattern}
+    given = columns[details.place].settings.given() | ways | {"judge": details.judge}
+    cleared = {name for name in (*ways, "judge") if not given[name]}
+    settings = Settings.model_validate({n: v for n, v in given.items() if n not in cleared})
+    changes = {"settings": settings, "expected": rule.column or None}
+    columns[details.place] = columns[details.place].model_copy(update=changes)
+    return columns

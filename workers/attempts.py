@@ -87,10 +87,11 @@ class Attempts:
                 if not shared:
                     raise lease.leave("paused")
                 if asked := await _if_to_be_asked(lease, claim, shared):
-                    return Outcome.of(await self._work(lease, asked, shared))
+                    outcome = Outcome.of(await self._work(lease, asked, shared))
+                    return outcome._replace(cell=shared.cell) if shared.column else outcome
                 await lease.script("attempt.skip")
                 await lease.release()  # In case it was cancelled meanwhile.
-                return Outcome("succeeded", "skipped", "Its condition is false.")
+                return Outcome("left empty", None, "Its condition is false.", shared.cell)
         except (Suspended, asyncio.CancelledError):
             pass
         except NotFound:  # Its batch has been deleted since the claim.
@@ -127,7 +128,7 @@ class Attempts:
         plan = with_documents(plan, state, self._plans.shelf)
         outside = FleetOutside(lease, plan, claim.settings_version)
         if self._tracing:
-            await self._tracing.follow(lease, shared.plan, state)
+            await self._tracing.follow(lease, shared.plan, state, shared.column)
         try:
             await Run(plan, state, gate, outside).finish()
         except Exception as error:

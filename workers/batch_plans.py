@@ -28,6 +28,11 @@ class BatchPlan(NamedTuple):
     capped: bool
     line: WaitingRuns
     grader: Grader
+    column: str = ""
+
+    @property
+    def cell(self) -> str:
+        return self.column and f"column {self.column}, {self.plan.settings.model}"
 
 
 def plan_for(agent: Agent, settings: Settings, *, has_files: bool = False) -> Plan:
@@ -85,11 +90,12 @@ class BatchPlans:
                 del self._users[key], self._plans[key], self.lines[key]
 
     async def _prepare(self, batch_id: str, place: int, line: WaitingRuns) -> BatchPlan | None:
+        column = ""
         try:
             name, settings = await self._member.settings(batch_id)
             details = await self._member.details(batch_id)
             if columns := details.columns:
-                settings = settings.overlaid(columns[place].settings)
+                column, settings = columns[place].name, settings.overlaid(columns[place].settings)
             if name not in self._agents:
                 raise ValueError(f"The worker has no agent named {name!r}.")
             has_files = await self._member.has_attachments(batch_id)
@@ -104,7 +110,8 @@ class BatchPlans:
                     f" Give {mention('tier', 'standard')}."
                 )
         except ValueError as error:
-            await self._member.pause(batch_id, "bad_request", Refusal(error).message)
+            said = (column and f'In the column "{column}": ') + Refusal(error).message
+            await self._member.pause(batch_id, "bad_request", said)
             return None
         plan.model.filling = self._filling
         cites = any(tool.cites for tool in plan.tools.values())
@@ -114,4 +121,4 @@ class BatchPlans:
         own = typed.schema if typed and is_own else None
         await self._member.describe(batch_id, fields, cites, plan.model.gate, self._keep_days, own)
         grader = Grader((await self._member.details(batch_id)).of_column(place))
-        return BatchPlan(plan, settings.max_cost is not None, line, grader)
+        return BatchPlan(plan, settings.max_cost is not None, line, grader, column)

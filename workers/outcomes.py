@@ -24,9 +24,13 @@ _SKIPPED = "Nothing was asked: the message came late, or the run could no longer
 
 
 class Outcome(NamedTuple):
-    status: Literal["succeeded", "stopped", "failed", "cancelled", "handed back", "skipped"]
+    status: Literal[
+        "succeeded", "stopped", "failed", "cancelled", "handed back", "skipped", "left empty"
+    ]
     reason: str | None = None
     detail: str | None = None
+    cell: str = ""
+    """In a grid, its column and that column's model."""
 
     @staticmethod
     def of(end: End) -> "Outcome":
@@ -42,7 +46,7 @@ class Outcome(NamedTuple):
     @property
     def words(self) -> str:
         match self.status:
-            case "succeeded" | "cancelled":
+            case "succeeded" | "cancelled" | "left empty":
                 why = self.detail
             case "stopped" | "failed":
                 title = REASONS[self.reason].title if self.reason in REASONS else "Unknown"
@@ -53,7 +57,8 @@ class Outcome(NamedTuple):
                 why = _HANDED_BACK.get(self.reason, self.reason)
             case "skipped":
                 why = _SKIPPED
-        return f"{self.status}: {why}" if why else self.status
+        status = f"{self.status} ({printable(self.cell)})" if self.cell else self.status
+        return f"{status}: {why}" if why else status
 
 
 _SUCCEEDED = Outcome("succeeded")

@@ -82,7 +82,7 @@ class AsyncioPool(BasePool):
 def _report(callback: Callable[[Any], None], outcome: Outcome, seconds: float) -> None:
     try:
         match outcome.status:
-            case "succeeded":
+            case "succeeded" | "left empty":
                 result = (False, outcome.words, seconds)
             case "stopped" | "failed":
                 raise NoAnswer(outcome.words)

@@ -76,9 +76,9 @@ class Tracing:
         self.provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(), size))
         self.tracer = self.provider.get_tracer("askq")
 
-    async def follow(self, lease: Lease, plan: Plan, state: AgentState) -> None:
+    async def follow(self, lease: Lease, plan: Plan, state: AgentState, column: str = "") -> None:
         """From now on, each step that this lease appends, and each of its calls that fails."""
-        run = _RunTrace(self, lease, plan, state)
+        run = _RunTrace(self, lease, plan, state, column)
         if run.is_sampled:
             agent, started_ms = await lease.script("attempt.begin_trace", round=run.round)
             run.begin(agent.decode(), int(started_ms) * 10**6)
@@ -90,7 +90,10 @@ class Tracing:
 
 
 class _RunTrace:
-    def __init__(self, tracing: Tracing, lease: Lease, plan: Plan, state: AgentState) -> None:
+    def __init__(
+        self, tracing: Tracing, lease: Lease, plan: Plan, state: AgentState, column: str
+    ) -> None:
+        self._own = {"askq.batch.id": lease.batch_id} | ({"askq.column": column} if column else {})
         self._tracing, self._lease, self._plan, self._state = tracing, lease, plan, state
         self._calls_from_s, self._provider = state.elapsed_s, plan.model.provider
         self.round = sum(isinstance(step, End) for step in state.steps)
@@ -213,7 +216,7 @@ class _RunTrace:
             f"{operation} {subject}",
             Context() if span_id == self._root_id else self._parent,
             SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL,
-            named | {"askq.batch.id": lease.batch_id},
+            named | self._own,
             start_time=min(started_ns, time.time_ns()),
         )
         if error:

@@ -213,11 +213,14 @@ class AsyncClient:
         found = await self._call("POST", path, json=scoring)
         if scoring.get("judge"):
             await self.wait(batch)
-            found = await self._call("GET", path)
+            found = await self._call("GET", path, params=_of_column(scoring.get("column")))
         return Report.model_validate(found)
 
-    async def compare(self, a: Batch | str, b: Batch | str) -> Comparison:
-        return Comparison.model_validate(await self._call("GET", f"{_path(a)}/compare/{_id(b)}"))
+    async def compare(
+        self, a: Batch | str, b: Batch | str, *, column: str | None = None
+    ) -> Comparison:
+        path = f"{_path(a)}/compare/{_id(b)}"
+        return Comparison.model_validate(await self._call("GET", path, params=_of_column(column)))
 
     async def forecast(self, batch: Batch | str) -> Forecast:
         """What all rows would cost and take. It waits for the `sample`. Raises Paused."""
@@ -311,6 +314,10 @@ class AsyncClient:
             if not batch.counts["running"]:
                 raise Paused(batch)
             await asyncio.sleep(0.2)  # Its last calls are landing.
+
+
+def _of_column(name: str | None) -> dict[str, str]:
+    return {"column": name} if name else {}
 
 
 def _path(subject: Run | Batch | str) -> str:

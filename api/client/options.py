@@ -8,6 +8,7 @@ from .settings import Settings
 
 
 class Scoring(TypedDict, total=False):
+    column: str
     expected: str
     expected_pattern: str
     answer_pattern: str

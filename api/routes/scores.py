@@ -15,19 +15,20 @@ router = APIRouter(prefix="/api/batches", tags=["scores"])
 
 
 @router.get("/{id}/score")
-async def get_score(here: Here, id: str) -> Report:
-    """Of the runs that have ended."""
-    return await report(here.store, id)
+async def get_score(here: Here, id: str, column: str | None = None) -> Report:
+    """Of the runs that have ended. A job with several scored columns needs `column`."""
+    return await report(here.store, id, column)
 
 
 @router.post("/{id}/score", openapi_extra=takes(Scoring, required=False))
 async def score_batch(here: Here, id: str, request: Request) -> Report:
     """Score again, and ask no question again. With a `judge`, the batch runs until that is done."""
     given = await read_json(request, Scoring)
-    await score_again(here.store, id, await here.changes(id, given), given.expected)
-    return await report(here.store, id)
+    changes = await here.changes(id, given)
+    await score_again(here.store, id, changes, given.expected, column=given.column)
+    return await report(here.store, id, given.column)
 
 
 @router.get("/{id}/compare/{other}")
-async def compare_batches(here: Here, id: str, other: str) -> Comparison:
-    return await compare(here.store, id, await here.store.batches.resolve(other))
+async def compare_batches(here: Here, id: str, other: str, column: str | None = None) -> Comparison:
+    return await compare(here.store, id, await here.store.batches.resolve(other), column)

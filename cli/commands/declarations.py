@@ -32,6 +32,9 @@ File = Annotated[
     str, argument("CSV, xlsx, JSON, Parquet or text; - is stdin; or a folder.", "FILE")
 ]
 Id = Annotated[str, argument("The id or name of a batch, or a run's id.", "ID")]
+ScoredColumn = Annotated[
+    str | None, flag("Which of a job's columns, unless only one is scored.", "NAME", "--column")
+]
 BatchId = Annotated[str, argument("The id or name of a batch.", "BATCH")]
 RunId = Annotated[str, argument("The id of a run.", "RUN")]
 Fresh = Annotated[bool, flag("Use no earlier answers.", None, "--fresh")]
@@ -152,12 +155,17 @@ def results(batch: BatchId, place: Place, out: Out = None, json: Json = False) -
 
 @command
 def score(
-    batch: BatchId, scoring: Scoring, place: Place, scorer: Scorer = None, json: Json = False
+    batch: BatchId,
+    scoring: Scoring,
+    place: Place,
+    of_column: ScoredColumn = None,
+    scorer: Scorer = None,
+    json: Json = False,
 ) -> Any:
     """Score a batch's answers again, and ask no question again."""
     from .scores import score
 
-    return score(batch, scoring, scorer, json, place)
+    return score(batch, of_column, scoring, scorer, json, place)
 
 
 @command
@@ -165,12 +173,13 @@ def compare(
     batch: Annotated[str, argument("The id or name of a batch.", "A")],
     other: Annotated[str, argument("That of another.", "B")],
     place: Place,
+    of_column: ScoredColumn = None,
     json: Json = False,
 ) -> Any:
     """Show two batches side by side, and the rows in which they differ."""
     from .scores import compare
 
-    return compare(batch, other, json, place)
+    return compare(batch, other, of_column, json, place)
 
 
 @command

@@ -47,7 +47,7 @@ async def run(
                 if left := waves_left(here, earlier):
                     tell(left)
             if not yes:
-                await ask_first(here.store, done.batch, recipe and recipe.plan, job.sample)
+                await ask_first(here.store, done.batch, recipe.plans if recipe else (), job.sample)
             return await _answer(here, done, own, out, job.sample, scorer)
 
 
@@ -62,11 +62,9 @@ def _introduce(here: Session, done: Submitted, out: Path) -> None:
         back = command(here, f"results {done.replaced_id} -o FILE")
         said.append(f"To get back what is in {out}: {back}")
     if said:
-        tell(" ".join(said))
-    kept = f", {batch.done:,} of them already answered" if batch.done else ""
-    repeat = batch.settings.get("repeat", 1)
-    asked = count(batch.total // repeat, "question") + f", {repeat} times each" * (repeat > 1)
-    tell(f"{batch.id}: {asked}{kept}.{duplicates(batch)}")
+        tell(("\n" if batch.columns else " ").join(said))
+    kept = f", {batch.asked:,} of them already answered" if batch.asked else ""
+    tell(f"{batch.id}: {_extent(batch)}{kept}.{duplicates(batch)}")
     for line in done.rescued.in_words(out):
         tell(line)
     if tier := tier_line(batch):
@@ -76,6 +74,17 @@ def _introduce(here: Session, done: Submitted, out: Path) -> None:
             f"Its spend includes {dollars(batch.removed_usd)} for rows that were since changed or"
             " removed. --fresh starts again from nothing."
         )
+
+
+def _extent(batch: Batch) -> str:
+    runs = batch.total - batch.skipped
+    if width := len(batch.columns):
+        grid = f"{count(batch.total // width, 'row')} and {count(width, 'column')}"
+        most = "up to " * bool(batch.held or "inputs" in batch.parked)
+        return f"{grid}, with {most}{count(runs, 'cell')} to fill"
+    repeat = batch.settings.get("repeat", 1)
+    picked = f" picked from {count(batch.total // repeat, 'row')}" * bool(batch.skipped)
+    return count(runs // repeat, "question") + picked + f", {repeat} times each" * (repeat > 1)
 
 
 async def _answer(
@@ -97,13 +106,13 @@ async def _answer(
     batch, runs, forecast = await see_through(here, before, own, out, sample, scorer, attend)
     is_sample, is_interrupted = bool(forecast), code == Exit.INTERRUPTED
     if forecast:
-        show(sample_table(runs))
-        show(projection(forecast, batch, len(runs)))
+        show(sample_table(runs, batch))
+        show(projection(forecast, batch, len(runs) // (len(batch.columns) or 1)))
         if memory := await space.forecast_memory(store, batch, runs):
             show(memory_line(memory))
         code = Exit.OK if all(run.status == "succeeded" for run in runs) else Exit.SOME_FAILED
     show(await summary(here, batch))
-    if before.done:
+    if before.asked:
         show(_savings(before, batch, "unfinished" if done.is_resumed else "new or changed"))
     if not batch.ended and (is_sample or is_interrupted):
         show(f"Or run the same command again{' without --sample' * is_sample}.")
@@ -112,10 +121,12 @@ async def _answer(
 
 
 def _savings(before: Batch, after: Batch, others: str) -> str:
-    kept = f"Kept {count(before.done, 'earlier answer')}"
+    kept = f"Kept {count(before.asked, 'earlier answer')}"
     if after.tokens == before.tokens and after.cost_usd == before.cost_usd:
         return f"{kept}, and paid nothing."
     paid = None if after.known_usd is None else after.known_usd - (before.known_usd or 0)
+    if after.columns:  # A cell whose inputs came out the same has kept its answer too.
+        return f"{kept}, and paid {dollars(paid)} for the rest."
     what = [count(max(after.done - before.done, 0), f"{others} question")]
     if after.settings.get("judge"):
         what = [*what * (after.done > before.done), "the judge"]

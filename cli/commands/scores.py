@@ -1,6 +1,6 @@
 """`askq score` and `askq compare`."""
 
-from ...agent.transcript import whole_spend
+from ...agent.transcript import dollars, whole_spend
 from ...core.settings import Settings
 from ...core.words import count
 from ...jobs import steer
@@ -21,13 +21,15 @@ CHANGES_SHOWN = 20
 
 
 async def score(
-    id: str, scoring: Scoring, scorer: str | None, as_json: bool, place: Place
+    id: str, column: str | None, scoring: Scoring, scorer: str | None, as_json: bool, place: Place
 ) -> Exit | None:
     changes, own_scorer = option_values.settings(scoring), scorer and scorer_from(scorer)
     async with session(place) as here:
         store, id = here.store, steer.whole_batch(id, "scored")
         await read_out(here, id)
-        if queued := await score_again(store, id, changes, scoring.expected, own_scorer or None):
+        if queued := await score_again(
+            store, id, changes, scoring.expected, own_scorer or None, column
+        ):
             tell(f"The judge is asked about {count(queued, 'answer')}.")
             batch = await store.batches.get(id)
             async with revived(here, batch, {}, Settings()) as own:
@@ -36,17 +38,17 @@ async def score(
             if batch.status == "paused":
                 tell(f"The batch is paused. To go on: {command(here, f'resume {id}')}")
             return tell(f"For the score, when that is done: {command(here, f'score {id}')}")
-        found = await report(store, id)
+        found = await report(store, id, column)
         if as_json:
             return show(found.model_dump_json())
         show("\n".join(score_lines(found, in_full=True)) or "No run has ended yet.")
         return await update_out(here, id)
 
 
-async def compare(a: str, b: str, as_json: bool, place: Place) -> None:
+async def compare(a: str, b: str, column: str | None, as_json: bool, place: Place) -> None:
     async with session(place) as here:
         ids = [steer.whole_batch(each, "compared") for each in (a, b)]
-        found = await compared(here.store, *ids)
+        found = await compared(here.store, ids[0], ids[1], column)
         show(found.model_dump_json() if as_json else _described(found))
 
 
@@ -59,7 +61,7 @@ def _described(found: Comparison) -> str:
     lines += found.notes
     rows = [
         [
-            str(each.a.row),
+            str((each.a.row - 1) // (len(found.a.batch.columns) or 1) + 1),
             clip(each.a.question, 40),
             clip(each.expected or "", 20),
             *(clip(run.answer or f"[{run.reason}]", 25) for run in (each.a, each.b)),
@@ -75,15 +77,14 @@ def _described(found: Comparison) -> str:
 
 
 def _figures(side: Side) -> list[str]:
-    batch = side.batch
+    batch, column = side.batch, side.score.column
+    known_usd = batch.known_usd and max(batch.known_usd - batch.removed_usd, 0)
     return [
-        f"{batch.id} {clip(batch.name, 20)}",
-        batch.settings.get("model", f"as the agent `{batch.agent}` sets it"),
-        f"{batch.done:,} of {batch.total:,}",
+        f"{batch.id} {clip(batch.name, 20)}" + (f", column {column}" if column else ""),
+        side.model or f"as the agent `{batch.agent}` sets it",
+        f"{batch.done:,} of {batch.total:,}" + " in all columns" * bool(column),
         side.score.figure(),
-        whole_spend(
-            batch.known_usd and max(batch.known_usd - batch.removed_usd, 0), batch.lost_usd
-        ),
+        dollars(side.column_usd) if column else whole_spend(known_usd, batch.lost_usd),
         duration((batch.ended_at - batch.created_at).total_seconds()) if batch.ended_at else "",
         duration(side.seconds_per_run),
     ]

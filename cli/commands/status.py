@@ -16,7 +16,7 @@ from ...store.records import Batch, Edit, Run
 from ...store.runs import NO_TIME
 from ..options import Place
 from ..session import session
-from ..summary import spend, summary
+from ..summary import share_done, spend, summary
 from ..terminal import clip, show, table, tell
 
 LISTED = 20
@@ -87,7 +87,8 @@ async def results(id: str, out: Path | None, as_json: bool, place: Place) -> Non
                 async for _ in export(here.store, batch.id, file, format):
                     pass
         if not batch.ended:
-            tell(f"The batch is {batch.status}: {batch.done:,} of {batch.total:,} rows are done.")
+            runs = "cells" if batch.columns else "rows"
+            tell(f"The batch is {batch.status}: {batch.done:,} of {batch.total:,} {runs} are done.")
 
 
 class _Screen(BytesIO):
@@ -113,8 +114,8 @@ async def _overview(here: Session, batches: list[Batch]) -> str:
         [
             batch.id,
             batch.status + (f" ({batch.reason})" if batch.reason else ""),
-            f"{batch.done:,}/{batch.total:,}",
-            f"{batch.done - batch.counts['succeeded']:,}",
+            share_done(batch),
+            f"{batch.unanswered:,}",
             spend(batch),
             f"{batch.created_at.astimezone():%b %d %H:%M}",
             clip(batch.name, 40),
@@ -132,9 +133,14 @@ async def _overview(here: Session, batches: list[Batch]) -> str:
 
 def _described(here: Session, run: Run) -> str:
     state = run.status + (f" ({run.reason})" if run.reason else "")
+    state = "was skipped" if run.reason == "skipped" else state
     used = f"{count(run.iterations, 'iteration')}, {count(run.tokens, 'token')}"
     lines = [f"{run.id} {state}: {used}, {dollars(run.cost_usd)}, {run.seconds:.1f} s."]
-    said = {"Question": run.question, "Answer (edited)" if run.edited else "Answer": run.answer}
+    said = {
+        "Column": run.column,
+        "Question": run.question,
+        "Answer (edited)" if run.edited else "Answer": run.answer,
+    }
     said |= {"Error": run.error}
     said |= {"Sources": "; ".join(run.sources), "Worker": here.is_fleet and run.worker}
     lines += [f"{name}: {text}" for name, text in said.items() if text]

@@ -75,8 +75,8 @@ class Recipe:
     """The rest, which may be mended while a batch goes on: see `since`."""
     documents: Index | None = None
     """If they are on this machine."""
-    plan: Plan | None = None
-    """For a command's own worker."""
+    plans: Sequence[Plan] = ()
+    """For a command's own worker: that of each column, or else of the batch."""
     of_columns: Sequence[str] = ()
     """In a grid each column has terms of its own, and these are their digests."""
 
@@ -124,7 +124,7 @@ class Recipe:
             for each in columns
         ]
         terms = [agent, *(_GRID if columns else _terms_of(plan))]
-        return cls(terms, parts, index, plan, of_columns)
+        return cls(terms, parts, index, columns or [plan], of_columns)
 
     @classmethod
     async def of_fleet(cls, store: Store, submission: Submission) -> Self:

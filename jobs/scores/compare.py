@@ -19,8 +19,9 @@ from ...store.store import Store
 from ..export import fields_in, layout_of
 from ..repeats import by_row, majority, unedited
 from . import intervals
-from .records import Change, Comparison, Side
-from .report import report
+from .columns import Rows, as_scored, chosen, runs_of
+from .records import Change, Comparison, Report, Side
+from .report import report_on
 
 MOST_CHANGES = 200
 
@@ -35,22 +36,20 @@ class _Row(NamedTuple):
     expected: str | None
 
 
-async def compare(store: Store, a_id: str, b_id: str) -> Comparison:
+async def compare(store: Store, a_id: str, b_id: str, column: str | None = None) -> Comparison:
     """By the models' own answers, whatever people have made of them since."""
     # The reports come first, since they find out whether a pattern is too slow.
-    scores = [await report(store, id) for id in (a_id, b_id)]
-    labels = await _labels(store, a_id, b_id)
-    a, b = await _rows(store, a_id, labels), await _rows(store, b_id, labels)
+    ids = a_id, b_id
+    scores = [await report_on(store, *side) for side in await _columns(store, ids, column)]
+    sides = await _columns(store, ids, column)
+    labels = _labels(*(details for _, details in sides))
+    a, b = [await _rows(store, *side, labels) for side in sides]
     if not (pairs := await asyncio.to_thread(_best_paired, a, b)):
         raise Refusal(f"{a_id} and {b_id} have answered no question in common.")
     scored, changed, interval = await asyncio.to_thread(_differences, pairs)
     side_a, side_b = [
-        Side(
-            batch=await store.batches.get(id),
-            score=score,
-            seconds_per_run=statistics.fmean(row.seconds for row in rows),
-        )
-        for id, score, rows in zip((a_id, b_id), scores, (a, b), strict=True)
+        await _side(store, *side, score, rows)
+        for side, score, rows in zip(sides, scores, (a, b), strict=True)
     ]
     return Comparison(
         a=side_a,
@@ -72,6 +71,29 @@ async def compare(store: Store, a_id: str, b_id: str) -> Comparison:
             for x, y in changed[:MOST_CHANGES]
         ],
         notes=[*_notes(side_a, side_b, labels if len(scored) < len(pairs) else [])],
+    )
+
+
+async def _columns(
+    store: Store, ids: tuple[str, str], name: str | None
+) -> list[tuple[str, Details]]:
+    """Each batch as the compared column has it. A grid's column may stand beside a plain batch."""
+    whole = {id: await store.batches.details(id) for id in ids}
+    grids = [id for id, details in whole.items() if details.columns] or ids
+    if not name:
+        first = max(grids, key=lambda id: whole[id].graded)
+        name = (found := chosen(whole[first], first, None).column) and found.name
+    return [(id, chosen(whole[id], id, name) if id in grids else whole[id]) for id in ids]
+
+
+async def _side(store: Store, id: str, details: Details, score: Report, rows: list[_Row]) -> Side:
+    batch, column = await store.batches.get(id), details.column
+    return Side(
+        batch=batch,
+        score=score,
+        seconds_per_run=statistics.fmean(row.seconds for row in rows),
+        model=(column.settings.given() if column else batch.settings).get("model"),
+        column_usd=column and (await store.cells.costs_by_column(id))[details.place],
     )
 
 
@@ -115,19 +137,18 @@ def _notes(a: Side, b: Side, labels: list[str]) -> Iterator[str]:
         yield f"Where nothing is expected, answers are compared by: {', '.join(labels)}."
 
 
-async def _labels(store: Store, *ids: str) -> list[str]:
+def _labels(*sides: Details) -> list[str]:
     """The choices and bools that both have. A free number or text beside those is no change."""
-    a, b = [fields_of((await store.batches.details(id)).schema) for id in ids]
+    a, b = [fields_of(details.schema) for details in sides]
     shared = {field.name for field in b if field.is_closed and not is_remark(field.name)}
     return [field.name for field in a if field.is_closed and field.name in shared]
 
 
-async def _rows(store: Store, id: str, labels: list[str]) -> list[_Row]:
-    details = await store.batches.details(id)
+async def _rows(store: Store, id: str, details: Details, labels: list[str]) -> list[_Row]:
     layout = layout_of(details)
 
     def row(runs: list[Run], question: Question, details: Details) -> _Row | None:
-        if not (ended := [*filter(None, map(unedited, runs))]):
+        if not (ended := [*filter(None, map(as_scored, runs))]):
             return None
         shown = majority(ended, details.rule, question)
         said: object = None
@@ -149,7 +170,15 @@ async def _rows(store: Store, id: str, labels: list[str]) -> list[_Row]:
             expected=question.expected and question.expected[:200],
         )
 
-    return [each async for page in by_row(store, id, row) for each in page if each]
+    def of_cells(page: Rows) -> list[_Row]:
+        rule = details.rule.without_patterns if details.slow_pattern else details.rule
+        found = (row([run], question, details._replace(rule=rule)) for run, question in page)
+        return [*filter(None, found)]
+
+    if not details.columns:
+        return [each async for page in by_row(store, id, row) for each in page if each]
+    pages = runs_of(store, id, details)
+    return [each async for page in pages for each in await asyncio.to_thread(of_cells, page)]
 
 
 def _best_paired(a: list[_Row], b: list[_Row]) -> list[tuple[_Row, _Row]]:

@@ -32,6 +32,8 @@ class Compared(Record):
 class Report(Record):
     """Of the runs that have ended, by the model's own answers."""
 
+    column: str | None = None
+    """The column of a grid that it is for."""
     expected: int
     """How many have an expected answer, those that did not succeed included."""
     scored: int
@@ -62,6 +64,10 @@ class Report(Record):
     notes: list[Message] = []  # noqa: RUF012
     """What to know in reading the figure, in words."""
 
+    @property
+    def title(self) -> str:
+        return f"{self.measure}, in the column {self.column}" if self.column else self.measure
+
     def figure(self) -> str:
         """The accuracy with its interval, in words."""
         if self.accuracy is None or not self.interval:
@@ -75,6 +81,10 @@ class Side(Record):
     score: Report
     seconds_per_run: float
     """The mean working time."""
+    model: str | None = None
+    """Null if it is the agent's own."""
+    column_usd: float | None = None
+    """In a grid, what the compared column has cost."""
 
 
 class Change(Record):

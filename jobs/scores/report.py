@@ -14,20 +14,33 @@ from ...store.details import Details
 from ...store.questions import Question
 from ...store.records import Run
 from ...store.store import Store
-from ..repeats import unedited
 from . import intervals
+from .columns import as_scored, chosen, runs_of
 from .records import ClassFigures, Compared, Confusion, Report
 
 MOST_CLASSES, CONFUSIONS, LABEL_CHARS = 200, 10, 100
 
 
-async def report(store: Store, batch_id: str) -> Report:
-    """It has no figures if a pattern is too slow: the rows that it got through are no sample."""
+async def report(store: Store, batch_id: str, column: str | None = None) -> Report:
+    """Of the column with this name, or else of the only one that is scored."""
     details = await store.batches.details(batch_id)
+    if column or details.graded:
+        return await report_on(store, batch_id, chosen(details, batch_id, column))
+    return await report_on(store, batch_id, details.of_column(0))
+
+
+async def reports(store: Store, batch_id: str) -> list[Report]:
+    """One for each column that is scored, or for a plain batch that is."""
+    columns = (await store.batches.details(batch_id)).each_column
+    return [await report_on(store, batch_id, each) for each in columns if each.graded]
+
+
+async def report_on(store: Store, batch_id: str, details: Details) -> Report:
+    """It has no figures if a pattern is too slow: the rows that it got through are no sample."""
     tally = _Tally(details)
     try:
         if not details.slow_pattern:
-            async for page in store.runs.all(batch_id):
+            async for page in runs_of(store, batch_id, details):
                 await asyncio.to_thread(tally.add, page)
     except SlowPattern as slow:
         await store.scores.refuse(batch_id, slow)
@@ -49,12 +62,15 @@ class _Tally:
         details, counts = self._details, self._counts
         for shown, question in page:
             counts["edited"] += shown.edited
-            if not details.is_scored(question):
+            if shown.reason == "skipped":
+                counts["left empty"] += bool(details.columns and question.expected)
+            elif not details.is_scored(question):
                 counts["unmatched"] += bool(question.expected)
-            elif run := unedited(shown):
-                self._clusters[(run.row - 1) // details.repeat].append(run.points)
+            elif run := as_scored(shown):
+                self._clusters[(run.row - 1) // details.width].append(run.points)
                 counts.update(scored=run.correct is not None, correct=bool(run.correct))
                 counts.update(failed=run.status != "succeeded", partial=0 < run.points < 1)
+                counts["without input"] += run.reason == "input_missing"
                 counts["unscored"] += run.status == "succeeded" and run.correct is None
                 self._add_pairs(run, question)
 
@@ -97,6 +113,7 @@ class _Tally:
         )
         measure = "Mean score" if counts["partial"] else "Accuracy"
         found = Report(
+            column=details.column and details.column.name,
             expected=count,
             scored=counts["scored"],
             correct=counts["correct"],
@@ -152,6 +169,10 @@ class _Tally:
         if reordered := self._counts["reordered"]:
             advice = only(LOCAL, f" If the order matters, use {the.scorer}.")
             yield f"Correct with their labels in another order: {reordered:,}.{advice}"
+        if empty := self._counts["left empty"]:
+            yield f"Left out, since a condition was false: {empty:,} with an expected answer."
+        if lacking := self._counts["without input"]:
+            yield f"Counted as failed, since a cell that they need has no answer: {lacking:,}."
         if found.edited:
             yield (
                 f"Edited rows: {found.edited:,}. The model's own answers are scored, and a row"

@@ -78,7 +78,8 @@ class Scoring:
             return 0.0
         cells = map(value_of, layout.unpack(Row(question.text, question.cells)))
         row = dict(zip(layout.columns, cells, strict=False))
-        return _call(scorer, run.row, answer, rule.expected_part(question.expected), row)
+        number = (run.row - 1) // (len(self._details.columns) or 1) + 1
+        return _call(scorer, number, answer, rule.expected_part(question.expected), row)
 
 
 def _call(scorer: Scorer, row: int, *arguments: Any) -> float:

@@ -164,7 +164,10 @@ class _Call:
 
         async def attend() -> Batch:
             if (batch := await store.batches.get(id)).status == "running":
-                with tqdm(total=batch.total, initial=batch.done, unit="run") as bar:
+                total, done = batch.total - batch.skipped, batch.done - batch.skipped
+                with tqdm(
+                    total=total, initial=done, unit="cell" if batch.columns else "run"
+                ) as bar:
                     batch = await stay_with(here, batch, self._own, stop, partial(_draw, bar))
                     _draw(bar, batch)
             return batch
@@ -185,7 +188,8 @@ class _Call:
 def _draw(bar: "tqdm[Any]", batch: Batch) -> None:
     spent = "" if batch.known_usd is None else f"${batch.known_usd:,.2f}"
     bar.set_postfix_str(printable(f"{spent} {_said(batch.message or '')[:100]}".strip()), False)
-    bar.update(batch.done - bar.n)
+    bar.total = batch.total - batch.skipped
+    bar.update(batch.done - batch.skipped - bar.n)
 
 
 def _tell(text: str) -> None:

@@ -2,30 +2,35 @@
 
 from ...agent.transcript import dollars, whole_spend
 from ...core.words import worded
-from ...jobs.advice import Remedy, advise
+from ...jobs.advice import Remedy, advise, in_the_job
+from ...jobs.column_totals import column_lines, forecast_for, without_input_line
 from ...jobs.forecast import Forecast
-from ...jobs.scores.report import report
+from ...jobs.scores.report import reports
 from ...store.records import Batch
 from ...store.store import Store
 
 
 async def outcome_lines(store: Store, batch: Batch) -> list[str]:
-    counts = ", ".join(f"{number:,} {status}" for status, number in batch.counts.items() if number)
-    lines = [f"{batch.id}: {counts}. {whole_spend(batch.known_usd, batch.lost_usd)}.", *batch.notes]
+    lines = [f"{batch.id}: {batch.tally()}. {whole_spend(batch.known_usd, batch.lost_usd)}."]
+    lines += [*await column_lines(store, batch), *batch.notes]
     if batch.removed_usd:
         lines.append(f"Of that, {dollars(batch.removed_usd)} was for rows of earlier calls.")
-    if (await store.batches.details(batch.id)).graded:
-        score = await report(store, batch.id)
+    for score in await reports(store, batch.id):
         if score.interval:
-            lines += [f"{score.measure}: {score.figure()}.", *score.notes]
+            lines += [f"{score.title}: {score.figure()}.", *score.notes]
         if pair := score.example:
             lines.append(
                 f"None is correct: {pair.answer!r:.150} was compared with {pair.expected!r:.150}."
             )
     for each in (await advise(store, batch)).failures:
         again = f" To go on: retry=True{_keyword(each.remedy)}" * each.retryable
-        error = worded(each.example.error or "")
-        lines.append(f"{each.count:,} {each.reason}: {error[:200]}{again}")
+        if each.remedy and each.remedy.column:
+            again = f" {in_the_job(each.remedy)} Give that call retry=True."
+        error, column = worded(each.example.error or ""), each.example.column
+        where = f", as in {column}" if column else ""
+        lines.append(f"{each.count:,} {each.reason}{where}: {error[:200]}{again}")
+    if batch.without_input:
+        lines.append(without_input_line(batch))
     if errors := batch.runs_with_tool_errors:
         lines.append(f"{errors:,} met tool errors. To go back to before them: retry='tool_errors'")
     return lines
@@ -41,7 +46,8 @@ async def why_paused(store: Store, batch: Batch) -> str:
 def forecast_line(forecast: Forecast) -> str:
     cost = " to ".join(map(dollars, forecast.cost_usd)) if forecast.cost_usd else "an unknown sum"
     soonest, latest = (seconds / 60 for seconds in forecast.seconds)
-    return f"All rows would cost {cost}, and take {soonest:,.1f} to {latest:,.1f} minutes."
+    said = f"All rows would cost {cost}, and take {soonest:,.1f} to {latest:,.1f} minutes."
+    return "\n  ".join([said, *map(forecast_for, forecast.columns)])
 
 
 def _keyword(remedy: Remedy | None) -> str:

@@ -52,6 +52,18 @@ function actions.runs(batch, first, limit, pattern)
   return {next_row, runs, unpack(call('HMGET', batch, 'metadata', 'column_names'))}
 end
 
+-- The run to go on from (0 at the end), and for each column of a grid what the runs before that
+-- have cost, and how many of their calls have no price.
+function actions.costs(batch, first)
+  local costs = {}
+  for place = 1, width_of(batch) do costs[place] = {0, 0} end
+  local next_row = for_runs(batch, first, 2000, function(run)
+    local r, sum = read(run.key, 'cost', 'lost', 'unpriced'), costs[(run.row - 1) % #costs + 1]
+    sum[1], sum[2] = sum[1] + r.cost - r.lost, sum[2] + r.unpriced
+  end)
+  return {next_row, costs}
+end
+
 -- The index of the first step that it gives, how many were pruned, the run that has those now, and
 -- the entries from `first` to `final`, or all of a log that is pruned or bundled.
 function actions.steps(run_id, first, final)

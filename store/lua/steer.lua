@@ -47,11 +47,14 @@ function actions.sample(rows)
   if heir then return heir end
   wake_dear_rows(batch)
   move_all(batch, 'q', 'h')
-  if read(batch, 'h').h > 0 then call('HSET', batch, 'sample', #rows) end
+  local b = read(batch, 'h', 'i')
   for _, row in ipairs(rows) do
     local run = run_at(batch, row)
     if mark_of(run) == 'h' then move(run, 'h', 'q') end
+    if mark_of(run) == 'i' then b.i = b.i - 1 end
   end
+  -- The other rows' cells that wait for inputs are held back with those.
+  if b.h > 0 then call('HSET', batch, 'sample', #rows / width_of(batch), 'held_inputs', b.i) end
   go_on()
 end
 

@@ -91,6 +91,18 @@ def test_a_run_is_one_trace_across_workers_with_no_prompt_in_it(askq, model):
     assert not re.search(b"Private|0\\+1234", b"".join(post.body for post in collector.posts))
 
 
+def test_a_cells_spans_and_its_batchs_event_speak_of_columns(askq, model):
+    job = '[columns.a]\nask = "{x}"\nmodel = "one"\n'
+    job += '[columns.b]\nask = "B {a}"\nmodel = "two"\n'
+    run = ("run", askq.write("t.csv", "x\n1\n2\n"), "--job", askq.write("j.toml", job))
+    with Receiver() as collector, Receiver() as hook:
+        askq.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = collector.url
+        askq(*run, "--where", "x == 1", "--webhook", hook.url)
+    found = {(each["askq.column"], each["gen_ai.request.model"]) for _, each in spans_at(collector)}
+    assert found == {("a", "one"), ("b", "two")}
+    assert b"finished: of 4 cells, 2 succeeded, 2 left empty" in hook.posts[-1].body
+
+
 async def test_content_is_opt_in_and_a_retry_is_in_the_same_trace(bench, monkeypatch):  # noqa: F811
     with Receiver() as collector:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)

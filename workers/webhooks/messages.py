@@ -8,7 +8,7 @@ from ...agent.transcript import whole_spend
 from ...core.reasons import PAUSES, Pause
 from ...core.words import COMMAND, worded
 from ...store.outbox import Event
-from ...store.records import Approval, Batch, Page
+from ...store.records import Approval, Batch, Page, tally
 from ...store.store import Store
 
 LISTED_RUNS = 10
@@ -39,7 +39,9 @@ def _text(event: Event) -> str:
     subject = f"askq: `{batch['batch_id']}`{name}"
     if event.type == "approval.waiting":
         return f"{subject} needs a decision."
-    counts = ", ".join(f"{n:,} {status}" for status, n in batch["counts"].items() if n)
+    counts = tally(
+        batch["counts"], batch["skipped"], batch["without_input"], is_grid=bool(batch["columns"])
+    )
     why = PAUSES.get(batch["reason"], Pause("")).words
     cost, lost = batch["cost_usd"], batch["lost_usd"]
     spend = whole_spend(cost and cost - lost, lost)

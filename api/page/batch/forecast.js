@@ -56,7 +56,7 @@ export function forecastPanel(view, id) {
       forecast &&
       `The time is bound by ${LIMITS[bottleneck](capacity[Object.keys(LIMITS).indexOf(bottleneck)])}.`;
     return form.box("tier", {
-      label: `Cost and time for all ${number(batch.total)}`,
+      label: `Cost and time for all ${number(forecast?.rows ?? pickedRows(batch))}`,
       hint,
       parts: Object.entries(TIMES).map(line),
     });
@@ -91,8 +91,10 @@ export function forecastPanel(view, id) {
     kept.values.max_cost ??= `${batch.max_cost ?? ""}`;
     kept.save();
     const { value: forecast, problem } = forecastOf(standing(batch));
-    const tried = batch.total - batch.held;
-    const failed = tried - batch.counts.succeeded;
+    const tried = batch.total - batch.held - batch.skipped;
+    const failed = tried + batch.skipped - batch.counts.succeeded;
+    const isGrid = batch.columns.length > 0;
+    const ofTried = isGrid ? count(tried, "cell") : number(tried);
     const doubt =
       "The rest may fare the same, and the forecast counts them as they went. The reasons are below.";
     const buttons = [
@@ -102,14 +104,17 @@ export function forecastPanel(view, id) {
     ];
     return card(
       "Forecast",
-      h("span.muted", `From the ${count(tried, "row")} below`),
+      h("span.muted", `From the ${count(isGrid ? batch.sample : tried, "row")} below`),
       failed > 0 &&
-        h("div.padded", notice(`${number(failed)} of ${number(tried)} did not succeed.`, doubt)),
+        h("div.padded", notice(`${number(failed)} of ${ofTried} did not succeed.`, doubt)),
       problem && h("p.padded.error", problem.message),
       form.render(runTheRest, () => boxes(batch, forecast), buttons),
     );
   };
 }
+
+const pickedRows = ({ total, skipped, columns }) =>
+  columns.length ? total / columns.length : total - skipped;
 
 const usd = (forecast, tier) =>
   forecast?.tier_costs_usd[tier] ?? (tier === "standard" ? forecast?.cost_usd : null);

@@ -108,8 +108,8 @@ export function batchScreen(view, id) {
   return { load, render, isLive: ({ batch }) => batch.status === "running" };
 }
 
-function unjudged({ status, settings, counts, graded }) {
-  const missing = settings.judge && status !== "running" ? counts.succeeded - graded : 0;
+function unjudged({ status, settings, counts, graded, skipped }) {
+  const missing = settings.judge && status !== "running" ? counts.succeeded - skipped - graded : 0;
   const why =
     "Either the judge gave no verdict, which an opened row then says, or none was expected.";
   return missing > 0 && notice(`There is no score for ${count(missing, "answer")}.`, why);
@@ -169,23 +169,25 @@ function downloads({ id, has_report }) {
 }
 
 function stats(batch, score, offer) {
-  const { saved_by_tier_usd, counts, held, total } = batch;
+  const { saved_by_tier_usd, counts, held, skipped, columns } = batch;
+  const total = batch.total - skipped;
   const saved = saved_by_tier_usd > 0 && `${dollars(saved_by_tier_usd)} saved`;
   const unpriced = batch.cost_usd === null && "the model has no known price";
   const remarks = [cap(batch), lost(batch), saved, unpriced].filter(Boolean);
-  const all = count(total, batch.settings.repeat > 1 ? "run" : "question");
+  const all = count(total, columns.length ? "cell" : batch.settings.repeat > 1 ? "run" : "question");
   return h(
     "dl.stats",
     stat(
       "Done",
-      number(done(batch)),
+      number(done(batch) - skipped),
       held ? `of a sample of ${number(total - held)}, from ${all}` : `of ${all}`,
     ),
     stat("Spend", spend(batch), remarks.join(", ")),
     !isSampleDone(batch) &&
       stat(...timing(batch), isOpen(batch) && `${number(counts.running)} running now`),
     stat("Tokens", compact(batch.tokens)),
-    batch.graded > 0 && accuracy(batch, score, offer),
+    // A grid's counts would mix its columns.
+    batch.graded > 0 && (!columns.length || score?.expected > 0) && accuracy(batch, score, offer),
   );
 }
 
@@ -196,5 +198,6 @@ function accuracy({ correct, graded, settings }, score, offer) {
   const [low, high] = score.interval.map(percent);
   const word = settings.judge ? "" : " correct";
   const share = `${number(score.correct)}${word} of ${number(score.expected)}`;
-  return stat(score.measure, figure(score), `${share}, 95% interval ${low} to ${high}`);
+  const measure = score.column ? `${score.measure} of ${score.column}` : score.measure;
+  return stat(measure, figure(score), `${share}, 95% interval ${low} to ${high}`);
 }
