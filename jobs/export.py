@@ -272,7 +272,8 @@ async def columns_of(store: Store, batch_id: str, format: Format) -> Columns:
         later = [name for name in OWN_COLUMNS if name in later or (has_edits and name == "edited")]
         return PlainColumns(layout, is_filled, report, details.fields, later)
     doubted = set[str | None]()
-    if may_be_outdated or has_edits or details.has_tool_errors:
+    has_doubts = (await store.batches.get(batch_id)).needs_review or details.has_tool_errors
+    if not is_filled and (has_doubts or may_be_outdated or (has_edits and layout.targets)):
         async for page in store.runs.all(batch_id):
             doubted |= {run.column for run, _ in page if run.needs_review}
     evidence: list[list[str]] = []

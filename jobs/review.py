@@ -64,7 +64,7 @@ async def redo(store: Store, ids: Sequence[str], note: str = "", key: str | None
 
     async def one(id: str) -> bool:
         run = await store.runs.get(id)
-        if run.reason == "skipped":
+        if run.reason == "skipped" and "outdated" not in run.needs_review:
             return False
         earlier = f"An earlier answer was: {run.answer}\n" if run.answer else ""
         said = f"{earlier}A reviewer's note: {note}" if note.strip() else ""

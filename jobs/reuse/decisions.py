@@ -12,6 +12,7 @@ from uuid import uuid4
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from ...core.columns import in_order
 from ...core.record import Record
 from ...core.settings import Settings
 from ...store.ids import run_id
@@ -68,7 +69,7 @@ async def decisions_in(
         found += [
             Decision(
                 key=keys.key(run.row),
-                question=question.digest.hex(),
+                question=await _digest(store, run, question),
                 is_cancelled=run.status == "cancelled" and run.row in cancelled,
                 history=history,
                 answer=run.answer if run.edited else None,
@@ -92,9 +93,12 @@ async def carry(
     details, batch = await store.batches.details(batch_id), await store.batches.get(batch_id)
     keys = await RowKeys.of(store.runs, batch_id, details)
     is_untold = not (details.fields or details.gate or {"fields", "schema"} & {*batch.settings})
-    edits, outdated, unplaced = 0, 0, list[Decision]()
-    for decision in decisions:
-        row = keys.find(decision.key)
+    edits, outdated, unplaced = set[int](), set[int](), list[Decision]()
+    order = in_order(details.columns) or range(details.width)
+    placed = [(keys.find(decision.key), decision) for decision in decisions]
+    # An edit marks those outdated that need it and are there before it.
+    placed.sort(key=lambda each: order.index(((each[0] or 1) - 1) % details.width))
+    for row, decision in placed:
         fields = details.of_run(row or 1).fields
         if is_untold and decision.is_agents_type:  # No worker has told a new batch that type.
             fields = decision.fields
@@ -107,10 +111,10 @@ async def carry(
         await _Carrying(store, decision, fields, documents_differ).to(id)
         if decision.is_cancelled:
             await store.batches.cancel(id)
-        run = await store.runs.get(id)
-        edits += run.edited
-        outdated += run.edited and "outdated" in run.needs_review
-    return Carried(edits, outdated, tuple(unplaced))
+        if (run := await store.runs.get(id)).edited:
+            edits.add(line := (row - 1) // details.width)
+            outdated.update([line] * ("outdated" in run.needs_review))
+    return Carried(len(edits), len(outdated), tuple(unplaced))
 
 
 async def keep_unplaced(store: Store, batch_id: str, carried: Carried) -> None:
@@ -135,7 +139,7 @@ class _Carrying(NamedTuple):
             await edits.note(id, history)
         elif self.decision.answer is not None:
             answer, own = self._refitted()
-            is_outdated = self._is_outdated(run, question, own)
+            is_outdated = self._is_outdated(run, await _digest(self.store, run, question), own)
             if is_outdated and own is not None and is_ended_by_edit:
                 await edits.start_afresh(run, history, "", uuid4().hex)
             await edits.carry(id, history, answer, own, is_outdated=is_outdated)
@@ -144,12 +148,12 @@ class _Carrying(NamedTuple):
         else:
             await (edits.drop if run.edited else edits.note)(id, history)
 
-    def _is_outdated(self, run: Run, question: Question, own: list[str] | None) -> bool:
+    def _is_outdated(self, run: Run, digest: str, own: list[str] | None) -> bool:
         """Whether what the person saw when they edited it may no longer hold."""
         decision, answer = self.decision, run.model_answer if run.edited else run.answer
         if decision.is_outdated or self.documents_differ:
             return True
-        if decision.question != question.digest.hex():
+        if decision.question != digest:
             return True
         return own is not None and decision.model_answer not in (None, answer)
 
@@ -161,6 +165,18 @@ class _Carrying(NamedTuple):
         own = [name for name in fields if name in decision.own]
         answer = spelled_json.dumps({name: values.get(name) for name in fields})
         return answer, None if own == fields else own
+
+
+async def _digest(store: Store, run: Run, question: Question) -> str:
+    """An edited cell is not asked, so its stored question may be from before its inputs' edits."""
+    if not question.parts:
+        return question.digest.hex()
+    columns = (await store.batches.details(run.batch_id)).columns
+    place = (run.row - 1) % len(columns)
+    ids = (run_id(run.batch_id, run.row - place + needed) for needed in columns[place].needs)
+    answers = [each.answer for each in await asyncio.gather(*map(store.runs.get, ids))]
+    made = question.made_from(columns, place, answers)
+    return made.digest.hex() if made else ""
 
 
 def _values(decision: Decision) -> dict[str, Any]:

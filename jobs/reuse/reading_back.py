@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...core.columns import in_order
 from ...sheets import Review, Row, RowRanges, Seen, format_of, read_back
 from ...store.details import Details
 from ...store.records import Run
@@ -83,6 +84,8 @@ class _Judge:
         self._kinds, self._earlier = kinds, earlier
         self._fields = [details.of_column(place).fields for place in range(len(kinds))]
         self._needed = {place for column in details.columns for place in column.needs}
+        self._order = in_order(details.columns) or [0]
+        """An edit marks those outdated that need it and were made before."""
         self._is_grid = bool(details.columns)
         answers = self._about.answers
         texts = (seen.texts.get(name) for seen in review.rows.values() for name in answers)
@@ -100,7 +103,8 @@ class _Judge:
             self._doubt(seen, _NOT_AN_ANSWER)
         # With no run id, this shows that the values were written for another row, or another time.
         is_strange = self._is_grid and bool(changes.get("tokens") and news.get("tokens"))
-        for place, answers in enumerate(self._writing.answers):
+        for place in self._order:
+            answers = self._writing.answers[place]
             cells = {key: text for key, text in changes.items() if key in answers}
             if not cells or (self._is_grid and news.keys().isdisjoint(answers)):
                 continue

@@ -4,13 +4,15 @@ import csv
 import io
 
 import openpyxl
+import polars
 import pyarrow.parquet
 import pytest
 
 from askq.agent.steps import Citation, End
 from askq.core.settings import Settings
-from askq.jobs import steer
+from askq.jobs import review, steer
 from askq.jobs.answer_file import write_answers
+from askq.store.ids import run_id
 from tests.jobs.test_inheritance_machine import rig_for
 from tests.model_server import call, error
 
@@ -239,3 +241,45 @@ async def test_an_older_writing_that_is_saved_over_the_file_is_no_edit(grid):
     grid.type_in("S", C2="mine")
     await grid.write()
     assert grid.cells("S", "B2:C2") == ["Answer to: New late", "mine"]
+
+
+async def test_edits_that_are_made_together_do_not_outdate_each_other(grid):
+    await grid.go()
+    grid.change(0, french="Désolé.", reply="Sorry.")
+    await grid.write()
+    assert "french_needs_review" not in grid.rows()[0]
+    grid.questions(*TICKETS[::-1], header=("id", "body"))
+    await grid.go()
+    assert (grid.calls, [*grid.rows()[-1]][-2:]) == (0, ["cost_usd", "edited"])
+    assert (grid.column("french")[-1], grid.copies()) == ("Désolé.", [])
+    assert "edited in 1 row" in grid.said
+
+
+async def test_a_redo_asks_a_cell_that_was_skipped_before_an_edit(grid):
+    await grid.go()
+    grid.change(1, kind="complaint")
+    await grid.write()
+    await review.redo(grid.store, await review.runs_at(grid.store, grid.id, "2", [], "reply"))
+    await grid.rig.work()
+    await grid.write()
+    assert grid.column("french")[1].endswith("complaint: lovely")
+    assert [*grid.rows()[0]][-2:] == ["cost_usd", "edited"]
+
+
+async def test_rows_that_were_answered_count_as_the_files_do(desk):
+    desk.questions("a", "b", "c")
+    await desk.run(ask=["x=X {question}", "y=Y {question}"], where="question != 'a'")
+    assert await review.rows_answered(desk.store, desk.id) == (2, "2-3")
+
+
+@pytest.mark.parametrize("format", ["jsonl", "parquet"])
+async def test_an_edit_is_taken_from_a_typed_file(grid, format):
+    grid.out = grid.folder / f"out.{format}"
+    await grid.go()
+    is_json = format == "jsonl"
+    frame = (polars.read_ndjson if is_json else polars.read_parquet)(grid.out).reverse()
+    frame[0, "stars"] = 1
+    (frame.write_ndjson if is_json else frame.write_parquet)(grid.out)
+    await grid.write()
+    run = await grid.store.runs.get(run_id(grid.id, 8))
+    assert (grid.rescued.edits, run.answer) == (1, '{"kind":"complaint","stars":1}')

@@ -28,7 +28,8 @@ const SHAPES = {
 };
 
 export const hasEnded = ({ status }) => status !== "queued" && status !== "running";
-export const mayRedo = (run) => hasEnded(run) && run.reason !== "skipped";
+export const mayRedo = (run) =>
+  hasEnded(run) && (run.reason !== "skipped" || run.needs_review.includes("outdated"));
 
 /** `onChanged` gets the run, and `onClosed` whether anything was done. */
 export function rowActions(view, { onChanged, onClosed }) {
