@@ -12,10 +12,10 @@ from ..sheets import Layout, Row
 from ..sheets.cells import letter_of, shown
 from ..sheets.columns import fold
 from ..store import marks
-from ..store.finder import Texts
 from ..store.ids import run_id
 from ..store.questions import Question
 from ..store.records import Page, Run
+from ..store.runs import Texts
 from ..store.store import Store
 from .estimate import last_sample
 from .export import fields_in, layout_of
@@ -91,7 +91,7 @@ async def find(store: Store, batch_id: str, wanted: Filter, first: int, limit: i
     typed = [bool(details.of_column(place).fields) for place in range(width)]
     sample = await _sample(store, batch_id) if wanted.show == "sample" else None
     doubted = wanted.show == "needs_review"
-    reading = store.finder.texts(batch_id, first, letters, clue=_clue(words), doubted=doubted)
+    reading = store.runs.texts(batch_id, first, letters, clue=_clue(words), doubted=doubted)
     async with aclosing(reading) as pages:
         async for page, next_row in pages:  # noqa: B007
             chosen = page if sample is None else (t for t in page if t.row in sample)

@@ -41,4 +41,4 @@ async def prune(store: Store, batch_id: str, *, wait: bool) -> Pruned:
 
 async def delete(store: Store, id: str, *, wait: bool) -> None:
     async with store.space.giving_back(wait=wait):
-        await steer.delete(store, id)
+        await store.batches.delete(id)

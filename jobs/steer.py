@@ -1,4 +1,4 @@
-"""Pausing, resuming, retrying, cancelling and deleting."""
+"""Pausing, resuming, retrying and cancelling."""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -40,10 +40,6 @@ async def cancel(store: Store, id: str) -> int:
     cancelled = await store.batches.cancel(id)
     await store.on_disk()
     return cancelled
-
-
-async def delete(store: Store, id: str) -> None:
-    await store.batches.delete(id)
 
 
 async def change(store: Store, batch_id: str, changes: Settings) -> None:

@@ -25,7 +25,7 @@ from .errors import Conflict, NotFound
 from .ids import batch_key, id_in, is_id, locate
 from .money import Budget, stored_cap, usd
 from .records import Batch, Page, RunStatus
-from .waves.deadline import deadline_fields
+from .waves.wave import deadline_fields
 
 STALL_MS = 5000
 

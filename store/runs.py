@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
@@ -26,6 +26,29 @@ PAGE_ROWS = 500
 NO_TIME = datetime.fromtimestamp(0, UTC)
 
 _NO_END = End.model_construct(status="failed", sources=[])
+
+
+class Texts(NamedTuple):
+    """A row as it is stored. It is parsed only on demand, since most are passed over."""
+
+    row: int
+    stored_question: bytes
+    ending: bytes
+
+    @property
+    def stored(self) -> str:
+        """It holds every text of the row, mostly as JSON, and more."""
+        return (unpack(self.stored_question) + unpack(self.ending)).decode()
+
+    @property
+    def question(self) -> Question:
+        return Question.loads(self.stored_question)
+
+    @property
+    def answer(self) -> str:
+        if self.ending.startswith(b"="):
+            return self.ending[1:].decode()
+        return from_json(unpack(self.ending)).get("answer") or ""
 
 
 class Runs:
@@ -67,6 +90,23 @@ class Runs:
         while row:
             row, found = await self._read(batch_id, row, PAGE_ROWS, ".")
             yield found
+
+    async def texts(
+        self, batch_id: str, row: int, letters: str, *, clue: str, doubted: bool
+    ) -> AsyncGenerator[tuple[list[Texts], int]]:
+        """The rows with one of these marks, some at a time, and the row that is next or 0.
+
+        It reads only their texts, and so is quick.
+        Rows may be left out if they do not hold the `clue`, with its ASCII letters in any case.
+        """
+        how = {"batch": batch_key(batch_id), "pattern": f"[-{letters}]", "doubted": doubted}
+        while row:
+            if not (found := await self._link.script("read.texts", first=row, **how)):
+                raise NotFound(batch_id)
+            row, flat, has_packed = found
+            if not (has_packed or clue.encode() in b"".join(flat).lower()):
+                flat = flat[:0]
+            yield [*map(Texts, map(int, flat[::3]), flat[1::3], flat[2::3])], row
 
     async def queued_rows(self, batch_id: str, *, without_duplicates: bool) -> list[int]:
         """Those that wait for a worker."""
@@ -187,7 +227,7 @@ def answer_of(row: int, mark: bytes, ending: bytes, fields: list[bytes]) -> str 
 def _run(
     batch_id: str, found: list[Any], metadata: bytes | None, columns: Sequence[str]
 ) -> tuple[Run, Question]:
-    row, mark, fields = found[0], found[1].decode(), pairs(found[4])
+    row, mark, fields = int(found[0]), found[1].decode(), pairs(found[4])
     question = Question.loads(found[2])
     end = End.model_validate_json(unpack(found[3])) if found[3] else _NO_END
     status, reason = marks.MARKS[mark]

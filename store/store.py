@@ -14,7 +14,6 @@ from .connection.link import Link
 from .connection.notifications import Notifications
 from .edits import Edits
 from .files import Files
-from .finder import Finder
 from .fleet import Fleet
 from .inheriting import Inheriting
 from .parking.approvals import Approvals
@@ -50,7 +49,6 @@ class Store:
         self.space = Space(self.link)
         self.files = Files(self.link)
         self.sessions = Sessions(self.link)
-        self.finder = Finder(self.link)
         self.edits = Edits(self.link, self.runs)
         self.inheriting = Inheriting(self.link, self.batches, self.runs)
 

@@ -24,7 +24,7 @@ from .files import Contents, Files, attach
 from .ids import batch_key, id_in, is_id, new_batch_id
 from .parking.duplicates import Duplicates
 from .questions import Question
-from .waves.deadline import deadline_fields
+from .waves.wave import deadline_fields
 
 CHUNK_ROWS, CHUNK_BYTES = 2000, 2**20
 MOST_RUNS = 2**21

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from askq.agent.steps import StopReason
 from askq.api import bodies
 from askq.api.client import AsyncClient, Client, options, settings
-from askq.api.client.newer_steps import read_step
+from askq.api.client.asynchronous import read_step
 from askq.api.page_declarations import declarations
 from askq.cli.main import app_of
 from askq.core.file_options import FileOptions

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
 
 from ..agent.documents.own import with_documents
 from ..agent.gate import Suspended
@@ -10,6 +11,10 @@ from ..agent.journal import Journal
 from ..agent.loop import Run
 from ..agent.models.provider import redact
 from ..agent.steps import End, Reopened
+from ..agent.tools.masking import mask
+from ..agent.transcript import printable
+from ..core.reasons import REASONS, WAITS
+from ..core.words import worded
 from ..store.errors import NotFound, StoreError
 from ..store.gate.fleet_gate import FleetGate
 from ..store.lease import Claim, Lease
@@ -19,10 +24,65 @@ from ..store.parking.outside import FleetOutside
 from .batch_plans import BatchPlan, BatchPlans, with_choices
 from .cells import with_question
 from .grading import Grading
-from .outcomes import Outcome
 from .traces import tracing_if_asked
 
 log = logging.getLogger("askq.worker")
+
+MAX_ERROR_CHARS = 700
+
+_HANDED_BACK = {
+    "shutdown": "Its worker was stopping, and left the run for another.",
+    "paused": "Its batch was paused. The run goes on when that is resumed.",
+    "waiting": "It had to wait, for the provider, the cap or new settings, and was queued again.",
+    "later": "It had to wait, and was queued again behind the batch's other rows.",
+    "fenced": "Its worker no longer held the run, as when a lease has lapsed.",
+    **{name: f"It was parked, and waits for {wait.awaited}." for name, wait in WAITS.items()},
+    None: "Its worker could not read or write the run. The worker's log says why.",
+}
+_SKIPPED = "Nothing was asked: the message came late, or the run could no longer start."
+
+
+class Outcome(NamedTuple):
+    """How an attempt ended: briefly for the log, and in words for Flower."""
+
+    status: Literal[
+        "succeeded", "stopped", "failed", "cancelled", "handed back", "skipped", "left empty"
+    ]
+    reason: str | None = None
+    detail: str | None = None
+    cell: str = ""
+    """In a grid, its column and that column's model."""
+
+    @staticmethod
+    def of(end: End) -> "Outcome":
+        if end.status != "succeeded":
+            return Outcome(end.status, end.reason, end.error and worded(end.error))
+        if end.needs_review:
+            return Outcome(end.status, detail=f"Needs review: {', '.join(end.needs_review)}")
+        return _SUCCEEDED
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.reason}" if self.reason else self.status
+
+    @property
+    def words(self) -> str:
+        match self.status:
+            case "succeeded" | "cancelled" | "left empty":
+                why = self.detail
+            case "stopped" | "failed":
+                title = REASONS[self.reason].title if self.reason in REASONS else "Unknown"
+                error = printable(mask(redact(self.detail or "")))
+                cut = "…" * (len(error) > MAX_ERROR_CHARS)
+                why = f"{title} ({self.reason}). {error[:MAX_ERROR_CHARS]}{cut}"
+            case "handed back":
+                why = _HANDED_BACK.get(self.reason, self.reason)
+            case "skipped":
+                why = _SKIPPED
+        status = f"{self.status} ({printable(self.cell)})" if self.cell else self.status
+        return f"{status}: {why}" if why else status
+
+
+_SUCCEEDED = Outcome("succeeded")
 
 
 class Attempts:

@@ -18,7 +18,7 @@ from ..core.answer_type import Choices
 from ..core.errors import Refusal
 from ..core.settings import Settings
 from ..core.words import LOCAL, PAGE, mention, only, the
-from ..store.gate.waiting_runs import WaitingRuns
+from ..store.gate.fleet_gate import WaitingRuns
 from ..store.membership import Membership
 from .grading import Grader
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from ..store.connection.link import Link
 from ..store.membership import Membership
+from .attempts import Outcome
 from .feeding import GREATEST_DEPTH
-from .outcomes import Outcome
 
 WAIT_S = 1
 

@@ -14,7 +14,7 @@ from billiard.einfo import ExceptionInfo
 from celery.concurrency.base import BasePool
 from celery.exceptions import Retry, Terminated
 
-from .outcomes import Outcome
+from .attempts import Outcome
 
 REPORT_S = 0.2
 _UNFINISHED = Outcome("handed back")

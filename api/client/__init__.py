@@ -3,6 +3,6 @@
 from ...store.records import Approval, Batch, Run
 from .asynchronous import AsyncClient
 from .blocking import Client
-from .errors import AskqError, Paused
+from .connection import AskqError, Paused
 
 __all__ = ["Approval", "AskqError", "AsyncClient", "Batch", "Client", "Paused", "Run"]

@@ -13,9 +13,9 @@ from typing import Any, Literal, Self, TypeVar, Unpack, cast, overload
 from urllib.parse import quote
 
 import httpx2
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ...agent.steps import Step
+from ...agent.steps import BaseStep, Step, load_step
 from ...core.errors import Refusal
 from ...core.file_options import REPEATED
 from ...core.words import CLIENT, worded
@@ -25,12 +25,9 @@ from ...jobs.scores.records import Comparison, Report
 from ...sheets import check_name, format_of, replacing
 from ...sheets.output import report_beside
 from ...store.records import Approval, Batch, Page, Run, RunStatus
-from . import tables
-from .connection import Connection
-from .errors import AskqError, Paused
-from .newer_steps import NewerStep, read_step
+from .connection import AskqError, Connection, Paused
 from .options import BatchOptions, FileOptions, RedoOptions, RunOptions, Scoring
-from .row_files import parts_for
+from .row_files import frame_in, parts_for, save_frame
 from .settings import Limits
 
 Subject = TypeVar("Subject", Run, Batch)
@@ -38,6 +35,21 @@ AnyPath = str | os.PathLike[str]
 
 LOOK_AGAIN_S = 5
 """How long a run is waited for before the client looks whether its batch has paused."""
+
+
+class NewerStep(BaseStep):
+    """A newer service's, which this client has no class for. Its fields are attributes."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+
+
+def read_step(text: str) -> Step | NewerStep:
+    try:
+        return load_step(text)
+    except ValidationError:
+        return NewerStep.model_validate_json(text)
 
 
 class AsyncClient:
@@ -69,7 +81,7 @@ class AsyncClient:
             raise TypeError("Give a list of questions. For one use submit, for a file submit_file.")
         if hasattr(questions, "columns"):
             with TemporaryDirectory() as folder:
-                path = tables.saved(questions, Path(folder))
+                path = save_frame(questions, Path(folder))
                 return await self.submit_file(path, **cast(FileOptions, options))
         fields, headers = _submission(options)
         body = fields | {"questions": list(questions)}
@@ -205,7 +217,7 @@ class AsyncClient:
         """
         with TemporaryDirectory() as folder:
             await self.export(batch, path := Path(folder, "rows.jsonl"))
-            return tables.loaded(path, library)
+            return frame_in(path, library)
 
     async def score(self, batch: Batch | str, **scoring: Unpack[Scoring]) -> Report:
         """Score again, and ask no question again. With a judge, it waits. Raises Paused."""

@@ -10,13 +10,34 @@ from typing import Any
 
 import httpx2
 
-from .errors import AskqError
+from ...store.records import Batch
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 FIRST_PATIENCE_S = 2
 """An address that has never answered is more likely wrong than restarting."""
 
 _NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
+
+
+class AskqError(Exception):
+    def __init__(
+        self,
+        message: str,
+        status: int | None = None,
+        code: str | None = None,
+        setting: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status, self.code, self.setting = status, code, setting
+        """As in the service's problem document, if it refused the request."""
+
+
+class Paused(AskqError):
+    """What was waited for cannot come until someone resumes the batch."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(f"{batch.id} is paused ({batch.reason}). {batch.message or ''}".strip())
+        self.batch = batch
 
 
 class Connection:

@@ -1,10 +1,16 @@
-"""The files of an upload. Of a table's folder, only those that its rows name leave the machine."""
+"""The files of an upload, and a frame's way to the service and back as JSON Lines.
 
+Of a table's folder, only the files that its rows name leave the machine. Nothing of frames is
+imported until one is used.
+"""
+
+import json
 import os
 import tomllib
 import zipfile
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -13,7 +19,7 @@ from ...core.errors import Refusal
 from ...core.words import CLIENT, worded
 from ...jobs.attachments import files_below, paths_of
 from ...sheets import read_sheet
-from .errors import AskqError
+from .connection import AskqError
 
 
 def parts_for(
@@ -62,3 +68,24 @@ def _named_in(path: Path, options: Mapping[str, Any]) -> list[str]:
             rows=options.get("rows"),
         )
     return [name for row in sheet.rows() for name in sheet.files_of(row)]
+
+
+def save_frame(frame: Any, folder: Path) -> Path:
+    from ...sheets.frames import frames
+
+    if not frames.is_frame(frame):
+        raise TypeError("Give a pandas or polars DataFrame. Collect a lazy one first.")
+    with (path := folder / "rows.jsonl").open("wb") as file:
+        file.writelines(map(frames.json_line, frames.json_rows(frame)))
+    return path
+
+
+def frame_in(path: Path, library: str | None) -> Any:
+    from ...sheets.frames import frames
+
+    if not (library := library or next(filter(find_spec, ("pandas", "polars")), None)):
+        raise AskqError("A table needs pandas or polars. Install one, or use `export`.")
+    with path.open("rb") as file:
+        rows = [*map(json.loads, file)]
+    names = dict.fromkeys(name for row in rows for name in row)
+    return frames.new_frame({name: [row.get(name) for row in rows] for name in names}, library)

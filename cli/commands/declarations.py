@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from ...core.file_options import FileOptions
+from .. import commands
 from ..flags import argument, flag
 from ..options import (
     Asking,
@@ -63,11 +64,10 @@ def run(
 ) -> Any:
     """Answer a file of questions. The same command again resumes."""
     from ..option_values import job_and_work
-    from .run import run
 
     more = {"sample": sample, "fresh": fresh, "scorer": scorer, "keep_days": keep_days}
     job, work = job_and_work(work, options, beside, asking, limits, **more)
-    return run(file, out, job, work, notify, place, yes)
+    return commands.run.run(file, out, job, work, notify, place, yes)
 
 
 @command
@@ -81,9 +81,8 @@ def ask(
 ) -> Any:
     """Answer one question, and show its steps as they happen."""
     from ..option_values import job
-    from .ask import converse
 
-    return converse(question, job(asking, limits, keep_days=keep_days), work, place)
+    return commands.ask.converse(question, job(asking, limits, keep_days=keep_days), work, place)
 
 
 @command
@@ -92,9 +91,8 @@ def chat(
 ) -> Any:
     """Have a conversation. Each question is sent with the last 20 turns."""
     from ..option_values import job
-    from .ask import converse
 
-    return converse(None, job(asking, limits, keep_days=keep_days), work, place)
+    return commands.ask.converse(None, job(asking, limits, keep_days=keep_days), work, place)
 
 
 @command
@@ -114,10 +112,11 @@ def submit(
 ) -> Any:
     """Queue a file for the workers, and print the batch's id."""
     from ..option_values import job
-    from .submit import submit_file
 
     more = {"keep_days": keep_days, "metadata": metadata, "fresh": fresh}
-    return submit_file(file, job(options, beside, asking, limits, **more), place, yes)
+    return commands.submit.submit_file(
+        file, job(options, beside, asking, limits, **more), place, yes
+    )
 
 
 @command
@@ -127,9 +126,7 @@ def status(
     json: Json = False,
 ) -> Any:
     """Show how batches, or one batch or run, are doing."""
-    from .status import status
-
-    return status(id, json, place)
+    return commands.status.status(id, json, place)
 
 
 @command
@@ -140,17 +137,13 @@ def logs(
     json: Json = False,
 ) -> Any:
     """Show every step of a run."""
-    from .status import logs
-
-    return logs(run, follow, json, place)
+    return commands.status.logs(run, follow, json, place)
 
 
 @command
 def results(batch: BatchId, place: Place, out: Out = None, json: Json = False) -> Any:
     """Write a batch's rows and answers, as they stand, to OUT or standard output."""
-    from .status import results
-
-    return results(batch, out, json, place)
+    return commands.status.results(batch, out, json, place)
 
 
 @command
@@ -163,9 +156,7 @@ def score(
     json: Json = False,
 ) -> Any:
     """Score a batch's answers again, and ask no question again."""
-    from .scores import score
-
-    return score(batch, of_column, scoring, scorer, json, place)
+    return commands.scores.score(batch, of_column, scoring, scorer, json, place)
 
 
 @command
@@ -177,25 +168,19 @@ def compare(
     json: Json = False,
 ) -> Any:
     """Show two batches side by side, and the rows in which they differ."""
-    from .scores import compare
-
-    return compare(batch, other, of_column, json, place)
+    return commands.scores.compare(batch, other, of_column, json, place)
 
 
 @command
 def pause(batch: BatchId, place: Place) -> Any:
     """Start no more calls. Those in flight land, and are kept."""
-    from .steering import pause
-
-    return pause(batch, place)
+    return commands.steering.pause(batch, place)
 
 
 @command
 def resume(batch: BatchId, limits: Limits, work: Work, notify: Notify, place: Place) -> Any:
     """Go on with a paused batch, with new limits if given."""
-    from .steering import go_on
-
-    return go_on(batch, None, limits, work, notify, place)
+    return commands.steering.go_on(batch, None, limits, work, notify, place)
 
 
 @command
@@ -208,9 +193,7 @@ def retry(
     reason: Annotated[list[str] | None, flag("Only runs with this reason.", "REASON")] = None,
 ) -> Any:
     """Continue runs that did not succeed from their last step, with new limits if given."""
-    from .steering import go_on
-
-    return go_on(id, reason or [], limits, work, notify, place)
+    return commands.steering.go_on(id, reason or [], limits, work, notify, place)
 
 
 @command
@@ -220,9 +203,7 @@ def edit(
     place: Place,
 ) -> Any:
     """Put your own answer in the place of the model's."""
-    from .steering import edit
-
-    return edit(run, text, place)
+    return commands.steering.edit(run, text, place)
 
 
 @command
@@ -241,9 +222,9 @@ def redo(
     note: Annotated[str, flag("What to tell the model about its last answer.", "TEXT")] = "",
 ) -> Any:
     """Ask rows or a column again from the start, and drop your edits of them."""
-    from .steering import redo
-
-    return redo(id, rows, sheet or [], job_column, note, limits, work, notify, place)
+    return commands.steering.redo(
+        id, rows, sheet or [], job_column, note, limits, work, notify, place
+    )
 
 
 @command
@@ -253,17 +234,13 @@ def approvals(
     json: Json = False,
 ) -> Any:
     """List the tool calls that wait for a person's decision."""
-    from .steering import list_waiting
-
-    return list_waiting(batch, json, place)
+    return commands.steering.list_waiting(batch, json, place)
 
 
 @command
 def approve(run: RunId, notify: Notify, place: Place, call: Call = "") -> Any:
     """Let a run make the call that it waits with."""
-    from .steering import decide
-
-    return decide(run, "approved", call, "", notify, place)
+    return commands.steering.decide(run, "approved", call, "", notify, place)
 
 
 @command
@@ -275,33 +252,25 @@ def deny(
     note: Annotated[str, flag("What the model is told.", "TEXT")] = "",
 ) -> Any:
     """Refuse a run the call that it waits with. The run goes on without it."""
-    from .steering import decide
-
-    return decide(run, "denied", call, note, notify, place)
+    return commands.steering.decide(run, "denied", call, note, notify, place)
 
 
 @command
 def cancel(id: Id, place: Place) -> Any:
     """End a run, or a batch's unfinished runs. Calls in flight land, and are kept."""
-    from .steering import cancel
-
-    return cancel(id, place)
+    return commands.steering.cancel(id, place)
 
 
 @command
 def prune(batch: BatchId, place: Place) -> Any:
     """Drop the logs of a batch's succeeded runs. Their answers are kept."""
-    from .steering import prune
-
-    return prune(batch, place)
+    return commands.steering.prune(batch, place)
 
 
 @command
 def delete(id: Id, place: Place) -> Any:
     """Delete a batch, with its answers and logs."""
-    from .steering import delete
-
-    return delete(id, place)
+    return commands.steering.delete(id, place)
 
 
 @command
@@ -314,9 +283,7 @@ def worker(
     log_json: LogJson = False,
 ) -> Any:
     """Answer queued questions until stopped."""
-    from .serve import worker
-
-    return worker(work, notify, place, model, keep_days, log_json)
+    return commands.serve.worker(work, notify, place, model, keep_days, log_json)
 
 
 @command
@@ -328,9 +295,7 @@ def serve(
     log_json: LogJson = False,
 ) -> Any:
     """Serve the HTTP API and its page. Workers are started apart."""
-    from .serve import serve
-
-    return serve(listening, serving, place, keep_days, log_json)
+    return commands.serve.serve(listening, serving, place, keep_days, log_json)
 
 
 @command
@@ -338,9 +303,7 @@ def flower(
     listening: Listening, watching: Watching, place: Place, log_json: LogJson = False
 ) -> Any:
     """Serve Flower, Celery's view of the workers, behind the token."""
-    from .serve import flower
-
-    return flower(listening, watching, place, log_json)
+    return commands.serve.flower(listening, watching, place, log_json)
 
 
 @command
@@ -356,6 +319,6 @@ def up(
     log_json: LogJson = False,
 ) -> Any:
     """Run Redis, a worker, the service and Flower together, until Ctrl-C."""
-    from .serve import up
-
-    return up(listening, serving, watching, work, notify, place, model, keep_days, log_json)
+    return commands.serve.up(
+        listening, serving, watching, work, notify, place, model, keep_days, log_json
+    )

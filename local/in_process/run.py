@@ -4,10 +4,11 @@ import asyncio
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import AsyncGenerator, Callable, Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from ...workers.webhooks.delivery import delivering
 from ..answering import checked_out, planned, see_through, submitted
 from ..awake_loop import AwakeLoop
 from ..embedded_redis import has_store
+from ..locks import locked
 from ..own_worker import OwnWorker, new_own_worker
 from ..session import Session, open_session
 from ..stay_with_batch import stay_with
@@ -35,7 +37,6 @@ from ..supervisor import Stop
 from .host import borrowed_process
 from .options import Options
 from .rows import NAME, Rows
-from .turns import in_turn
 from .words import forecast_line, outcome_lines, why_paused
 from .worker import WorkerInProcess
 
@@ -136,7 +137,7 @@ class _Call:
         given, file, kind = self._given, self._rows.file, self._kind()
         is_dry_run = self._job.file.dry_run
         async with (
-            nullcontext() if self._out or is_dry_run else in_turn(given.home, kind, stop, _tell),
+            nullcontext() if self._out or is_dry_run else _in_turn(given.home, kind, stop),
             open_session(given.redis, given.home, _tell, starts_work=not is_dry_run) as here,
         ):
             former_name = out_name(given.home / "frames" / kind)  # In format 2.
@@ -183,6 +184,25 @@ class _Call:
         elif not batch.ended:
             raise Paused(_said(await why_paused(store, batch)), batch.worded(), answered)
         return answered
+
+
+@asynccontextmanager
+async def _in_turn(home: Path, name: str, stop: Stop) -> AsyncGenerator[None]:
+    """Calls that share their answers take turns, or each would take the other's batch over."""
+    with suppress(OSError):
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not os.access(home, os.W_OK):  # A fleet needs no home.
+        yield
+        return
+    for tries in count():
+        async with locked(home, name, 0.2) as is_ours:
+            if is_ours:
+                yield
+                return
+        if stop.signals:
+            raise Refusal("It was interrupted before its turn.")
+        if not tries:
+            _tell("Waiting for another run() with these columns, whose answers this one may reuse.")
 
 
 def _draw(bar: "tqdm[Any]", batch: Batch) -> None:

@@ -1,12 +1,19 @@
 """A wave's record, and the state of the batch that it is for. Times are Unix times."""
 
+import time
 from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from ...agent.models.dialect import Form
+from ...core.deadline import due_at
 from ...core.record import Record
+from ..connection.link import Argument
 from ..records import Wave
+
+CALLS_PER_ROW, MARGIN = 3, 2
+LANDING_S = 900
+"""A cancelled wave can take ten minutes to end, and a flex call fifteen."""
 
 
 class Pace(NamedTuple):
@@ -96,3 +103,27 @@ class Look(Record):
 
     def wants(self, wave: Wave) -> bool:
         return self.wants_waves and wave.number > self.unwanted_waves
+
+
+def deadline_fields(text: str | None) -> list[Argument]:
+    """Worked out only when the text is new to the batch, so that `8h` does not slide."""
+    if text is None:
+        return []
+    now = time.time()
+    return ["deadline", text, "deadline_from", now, "deadline_at", due_at(text, now) or 0]
+
+
+def is_time_to_hurry(look: Look, pace: Pace, concurrency: int) -> bool:
+    """Whether a batch must leave its cheaper tier, to end by its deadline."""
+    rows = look.queued + look.running + look.parked + look.awaiting_inputs
+    ended = look.total - look.skipped - rows
+    calls_so_far = max(look.wave_calls + 1, CALLS_PER_ROW * ended + look.running)
+    calls = rows * CALLS_PER_ROW
+    in_a_row = len(look.queues) if look.awaiting_inputs else 1  # Each cell may need the last.
+    needs_s = [
+        max(calls / concurrency, CALLS_PER_ROW * in_a_row) * pace.call_ms / 1000,
+        pace.rpm and 60 * calls / pace.rpm,
+        pace.tpm and 60 * calls * look.tokens / calls_so_far / pace.tpm,
+    ]
+    landing_s = min(LANDING_S, max(look.deadline_at - look.deadline_from, 0) / 4)
+    return look.now + landing_s + MARGIN * max(needs_s) >= look.deadline_at

@@ -13,9 +13,9 @@ from flower.events import EventsState
 from playwright.sync_api import expect, sync_playwright
 
 from askq.agent.steps import End
+from askq.workers.attempts import Outcome
 from askq.workers.flower.server import as_shown, take_event
 from askq.workers.flower.sign_in import own_logins
-from askq.workers.outcomes import Outcome
 from tests.api.serving import TOKEN, printed
 from tests.api.test_up import start_up
 from tests.model_server import call, error, say

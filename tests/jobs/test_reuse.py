@@ -74,7 +74,7 @@ async def test_a_row_that_comes_back_gets_no_answer_that_was_given_up(desk, sinc
     desk.questions(*"bc")
     await desk.run(fresh=since == "fresh")
     if since == "deleted":
-        await steer.delete(desk.store, first)
+        await desk.store.batches.delete(first)
     await review.redo(desk.store, [run_id(desk.id, 1)])
     await desk.work()
     for rows in ("d", "abe"):

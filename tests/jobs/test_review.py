@@ -337,7 +337,7 @@ async def test_a_batch_s_files_are_replaced_whole_and_deleted_with_it(desk, benc
             await desk.store.files.put(batch, "name", file)
         assert await desk.store.files.get(batch, "name") == content
     assert bench.redis.hlen(f"askq:{batch}:files") == 2
-    await steer.delete(desk.store, batch)
+    await desk.store.batches.delete(batch)
     assert not bench.redis.keys("askq:batch_*")
 
 

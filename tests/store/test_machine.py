@@ -19,8 +19,7 @@ from askq.agent.gate import Bid, Receipt, Suspended
 from askq.agent.models.failures import Failure
 from askq.agent.steps import End, Reopened, Reply
 from askq.core.settings import Settings
-from askq.store.gate.fleet_gate import FleetGate
-from askq.store.gate.waiting_runs import WaitingRuns
+from askq.store.gate.fleet_gate import FleetGate, WaitingRuns
 from askq.store.ids import run_id
 from askq.store.membership import Membership
 from askq.store.questions import Question

@@ -31,7 +31,7 @@ async def try_a_new_kind(url, woken_by):
     from askq.api import bodies
     from askq.api.page_declarations import declarations
     from askq.store.store import Store
-    from askq.workers.outcomes import Outcome
+    from askq.workers.attempts import Outcome
     from tests.invariants import check_store
     from tests.store.scripted import Bench
 

@@ -12,9 +12,8 @@ from ...store.connection.link import Link
 from ...store.fleet import Fleet
 from ...store.membership import Membership
 from ...store.records import Worker
-from ...store.waves.deadline import is_time_to_hurry
 from ...store.waves.tending import LEASE_S, Fenced, Tending, take_due
-from ...store.waves.wave import Look
+from ...store.waves.wave import Look, is_time_to_hurry
 from .following import follow, is_due
 from .gathering import send_waves
 from .work import Plans, Work
