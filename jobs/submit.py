@@ -6,6 +6,7 @@ from io import BytesIO
 
 from ..core.errors import Busy, Refusal
 from ..core.settings import Settings
+from ..store import marks
 from ..store.records import Batch
 from ..store.store import Store
 from ..store.submitting import first_sent, keep_key, turn
@@ -14,6 +15,7 @@ from .answer_file import Rescued, take_edits
 from .plan import Earlier, Plan
 from .reuse import notes, out_names
 from .reuse.decisions import Carried, carry, decisions_in, keep_unplaced
+from .reuse.notes import Outlook
 from .reuse.recipe import note_address, note_code
 from .review import rows_answered
 from .scores.rescore import score_as_asked
@@ -25,6 +27,8 @@ from .steer import landed
 class Submitted:
     batch: Batch
     is_resumed: bool = False
+    kept: int = 0
+    """How many runs were asked before, and are not outdated by an edit."""
     notes: list[str] = field(default_factory=list[str])
     """Whatever is kept in spite of a change, or will be paid for again."""
     doubted_rows: str | None = None
@@ -90,6 +94,8 @@ async def _carry_out(
     await store.batches.name(id, *plan.names)
 
     done = Submitted(await store.batches.get(id), earlier.is_resumed, rescued=rescued)
+    [now] = await store.cells.marks_by_column(id, 1)
+    done.kept = Outlook.of(now).kept - now[marks.CANCELLED] - now[marks.NO_INPUT]
     done.replaced_id = earlier.replaced_id if out else None
     if done.replaced_id and last and not last.is_the_originals:
         done.is_replaced_stopped = await _stop(store, done.replaced_id, id, take_over)

@@ -64,9 +64,12 @@ class Cells:
     def __init__(self, link: Link) -> None:
         self._link = link
 
+    async def count_stale(self, batch_id: str) -> int:
+        return await self._link.call("SCARD", f"{batch_key(batch_id)}:stale")
+
     async def refresh(self, batch_id: str) -> None:
         """Ask again what edits have made stale. A paused batch stays paused."""
-        left = await self._link.call("SCARD", f"{batch_key(batch_id)}:stale")
+        left = await self.count_stale(batch_id)
         while left:
             left = await self._link.script("cells.refresh", batch=batch_key(batch_id))
 

@@ -63,7 +63,7 @@ def _introduce(here: Session, done: Submitted, out: Path) -> None:
         said.append(f"To get back what is in {out}: {back}")
     if said:
         tell(("\n" if batch.columns else " ").join(said))
-    kept = f", {batch.asked:,} of them already answered" if batch.asked else ""
+    kept = f", {done.kept:,} of them already answered" if done.kept else ""
     tell(f"{batch.id}: {_extent(batch)}{kept}.{duplicates(batch)}")
     for line in done.rescued.in_words(out):
         tell(line)
@@ -112,16 +112,17 @@ async def _answer(
             show(memory_line(memory))
         code = Exit.OK if all(run.status == "succeeded" for run in runs) else Exit.SOME_FAILED
     show(await summary(here, batch))
-    if before.asked:
-        show(_savings(before, batch, "unfinished" if done.is_resumed else "new or changed"))
+    if done.kept:
+        show(_savings(done, batch))
     if not batch.ended and (is_sample or is_interrupted):
         show(f"Or run the same command again{' without --sample' * is_sample}.")
     show(f"Wrote {out} in {duration(time.monotonic() - started)}.")
     return code
 
 
-def _savings(before: Batch, after: Batch, others: str) -> str:
-    kept = f"Kept {count(before.asked, 'earlier answer')}"
+def _savings(done: Submitted, after: Batch) -> str:
+    before, others = done.batch, "unfinished" if done.is_resumed else "new or changed"
+    kept = f"Kept {count(done.kept, 'earlier answer')}"
     if after.tokens == before.tokens and after.cost_usd == before.cost_usd:
         return f"{kept}, and paid nothing."
     paid = None if after.known_usd is None else after.known_usd - (before.known_usd or 0)

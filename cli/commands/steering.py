@@ -140,6 +140,9 @@ async def edit(id: str, text: str, place: Place) -> None:
         *earlier, _ = await here.store.runs.edits(id)
         if earlier and earlier[-1].answer not in (None, run.answer):
             show(f"That takes the place of an edit, which stays in the log: {earlier[-1].answer}")
+        if stale := await here.store.cells.count_stale(run.batch_id):
+            again = command(here, f"resume {run.batch_id}")
+            show(f"Edits have outdated {count(stale, 'cell')}. To ask again: {again}")
         await update_out(here, run.batch_id)
 
 

@@ -13,7 +13,7 @@ def test_only_run_and_resume_ask_what_an_edit_has_outdated(askq, model):
     change(askq, 1, gist="mine")
     assert "q.answers.csv has been changed" in askq(*words, "--dry-run").stdout
     askq("results", id, "-o", "q.answers.csv")
-    askq("edit", id.replace("batch", "run") + "_1", "yours")
+    assert "outdated 2 cells" in askq("edit", id.replace("batch", "run") + "_1", "yours").stdout
     assert [row["french_needs_review"] for row in askq.rows()] == ["outdated"] * 2
     assert model.stats().calls == 4
     askq("resume", id)
@@ -23,6 +23,7 @@ def test_only_run_and_resume_ask_what_an_edit_has_outdated(askq, model):
     change(askq, 0, gist="new")
     said = askq(*words).output
     assert "french: 1 kept; up to 1 to ask" in said
+    assert "Kept 3 earlier answers" in said
     assert (askq.rows()[0]["french"], model.stats().calls) == ("Answer to: French: new", 7)
     assert not [*askq.folder.glob("*.kept*")]
 

@@ -206,7 +206,7 @@ async def test_an_edit_is_taken_from_a_filtered_workbook(grid):
     "change",
     [
         lambda a, b, c: [c, a | {"reply": "mine"}, b],
-        lambda a, b, c: [b | {"reply": "mine"}, c],
+        lambda a, b, c: [b | {"reply": "mine"}],
         lambda a, b, c: [a, b, c | {"body": "very late", "reply": "mine"}],
         lambda a, b, c: [a, b, c | {"kind": "Praise!"}],
         lambda a, b, c: [c | {"body": a["body"]}, b, a | {"body": c["body"]}],
