@@ -29,14 +29,21 @@ class Plan:
     answer_type: AnswerType | None
     own: "OwnDocuments | None" = None
     """In one run's plan, what its row brings to the tools that search and read."""
+    is_a_columns: bool = False
+    """Its notes on the model then stand beside those on the other columns' models."""
     _told: dict[str, str] = field(default_factory=dict[str, str])
+
+    @property
+    def model_notes(self) -> dict[str, str]:
+        of_model = f" {self.model.name}" * self.is_a_columns
+        return {topic + of_model: note for topic, note in self.model.notes.items()}
 
     def new_notes(self) -> dict[str, str]:
         """What the model and the tools have had to say to the user since this was last called."""
         warnings = {
             f"tool {name}": tool.warning for name, tool in self.tools.items() if tool.warning
         }
-        new = dict((self.model.notes | warnings).items() - self._told.items())
+        new = dict((self.model_notes | warnings).items() - self._told.items())
         self._told |= new
         return new
 

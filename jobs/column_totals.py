@@ -58,7 +58,7 @@ def without_input_line(batch: Batch) -> str:
     cells = batch.without_input
     return (
         f"{count(cells, 'cell')} had no input, since another cell of the row has no answer."
-        " Nothing was paid, and each goes on once that is answered."
+        " Nothing was paid, and the row goes on once that is answered."
     ) * bool(cells)
 
 

@@ -307,7 +307,7 @@ def _batch(
     until = moment("waiting_until") if is_held_up and number("waiting_until") else None
     waits = [WAITS[name] for name in parked if running]
     notices = (re.sub(r"{(\w+)}", lambda field: text(field[1]), wait.notice) for wait in waits)
-    notes = [text(name) for name in sorted(fields) if name.startswith("note:")]
+    notes = [*dict.fromkeys(text(name) for name in sorted(fields) if name.startswith("note:"))]
     is_free = number("tokens") and not number("cost")
     if (lost := number("uncosted")) and not is_free:
         calls = count(lost, "call")

@@ -113,7 +113,7 @@ class BatchPlans:
             said = (column and f'In the column "{column}": ') + Refusal(error).message
             await self._member.pause(batch_id, "bad_request", said)
             return None
-        plan.model.filling = self._filling
+        plan.model.filling, plan.is_a_columns = self._filling, bool(columns)
         cites = any(tool.cites for tool in plan.tools.values())
         typed = None if columns else plan.answer_type
         fields = typed.fields if typed else []

@@ -40,7 +40,8 @@ async def check(rig, id, rows):
 
 
 async def test_each_line_is_made_and_priced_as_its_column_and_a_wave_has_one_model(rig, model):
-    await check(rig, id := await submit(rig, 6), 6)
+    batch = await check(rig, id := await submit(rig, 6), 6)
+    assert all(f"price for {name}" in " ".join(batch.notes) for name in (MINI, NANO))
     assert sorted(sizes(model)[:2]) + sizes(model)[2:] == [5, 10, 5]
     assert rig.tiers() == {"default": 4, "batch": 20}
     billed = {entry.question: entry for entry in rig.billed()}
@@ -86,17 +87,19 @@ async def test_a_death_at_any_moment_pays_for_no_cell_twice(rig, model, monkeypa
 
 async def test_a_wave_outlives_a_change_of_columns(rig, model):
     model.configure(batch_share=0)
-    await rig.in_wave(await submit(rig, 4))
+    await rig.in_wave(await submit(rig, 4, COLUMNS | {"c": COLUMNS["c"] | {"price": "7,7"}}))
     id = await submit(rig, 4, {name: COLUMNS[name] for name in "bad"})
     model.configure(batch_share=1)
     batch = await rig.stopped(id)
     assert {*Counter(entry.question for entry in rig.billed()).values()} == {1}
-    of_c = sum(entry.cost_usd for entry in rig.billed() if entry.question.startswith("C"))
+    dropped = [entry for entry in rig.billed() if entry.question.startswith("C")]
+    of_c = sum(entry.input_tokens + entry.output_tokens for entry in dropped) * 7 / 1e6
     assert (batch.counts["succeeded"], batch.removed_usd) == (12, pytest.approx(of_c))
 
 
 async def test_flex_holds_for_every_column(rig):
-    await check(rig, await submit(rig, 2, tier="flex"), 2)
+    batch = await check(rig, await submit(rig, 2, tier="flex"), 2)
+    assert all(f"price for {name}" in " ".join(batch.notes) for name in (MINI, NANO))
     assert rig.tiers() == {"flex": 8}
 
 

@@ -54,12 +54,13 @@ class Plans:
         place = (number - 1) % (len(columns) or 1)
         if (batch_id, place) not in self._made:
             own = columns[place].settings if columns else Settings()
-            self._made[batch_id, place] = await self._plan(self._settings.overlaid(own))
+            plan = self._made[batch_id, place] = await self._plan(self._settings.overlaid(own))
+            plan.is_a_columns = bool(columns)
         return self._made[batch_id, place]
 
     @property
     def notes(self) -> dict[str, str]:
-        return {k: note for plan in self._made.values() for k, note in plan.model.notes.items()}
+        return {k: note for plan in self._made.values() for k, note in plan.model_notes.items()}
 
     async def _plan(self, settings: Settings) -> Plan:
         try:
