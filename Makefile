@@ -22,7 +22,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports --no-cache
 
 chaos: .venv/dev
-	$(BIN)/python -m tests.chaos
+	$(BIN)/python -m tests.chaos --columns
 
 bench: .venv/dev
 	$(BIN)/python -m benchmarks.peers

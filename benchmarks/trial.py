@@ -87,7 +87,7 @@ def run_askq(work: Work, redis: RedisServer | None = None, workers: int = 1) -> 
             beside.append(redis.process.pid)
         else:
             words += ["--concurrency", work.concurrency]
-        trial = _measure(work, model, lambda: askq.start(*words), beside)
+        trial = measure(work, model, lambda: askq.start(*words), beside)
         work.check([row["answer"] for row in askq.rows()])
         return trial
 
@@ -102,12 +102,12 @@ def run_contender(name: str, work: Work, python: str | Path = sys.executable) ->
         user, model = stack.enter_context(new_user(work, **env))
         user.write("questions.json", json.dumps(work.questions()))
         words, log = [python, "-m", f"benchmarks.contenders.{name}"], user.folder / "log"
-        trial = _measure(work, model, lambda: Command(words, user.folder, user.env, log), beside)
+        trial = measure(work, model, lambda: Command(words, user.folder, user.env, log), beside)
         work.check(json.loads((user.folder / "answers.json").read_text()))
         return trial
 
 
-def _measure(
+def measure(
     work: Work, model: ModelServer, start: Callable[[], Command], beside: list[int]
 ) -> Trial:
     started, command = time.time(), start()

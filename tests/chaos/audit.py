@@ -4,16 +4,18 @@ import json
 from collections import Counter, defaultdict
 
 from askq.store.ids import run_id
-from tests.model_server import standard_answer, standard_question
 
 PRICE = (1, 4)
 DEAREST_CALL_USD = 0.005
 """More than any one call reserves."""
 
 
-def audit(answers, batch, client, ledger, tool_keys, faults):
-    """Returns the faults in askq, which must all be 0, and other figures."""
-    questions = {run_id(batch["id"], n + 1): standard_question(n) for n in range(batch["total"])}
+def audit(answered, batch, client, ledger, tool_keys, faults):
+    """Takes each run as it should be, with its answer in the file.
+
+    Returns the faults in askq, which must all be 0, and other figures.
+    """
+    questions = {run_id(batch["id"], n): run.question for n, (run, _) in enumerate(answered, 1)}
     pipeline = client.pipeline(transaction=False)
     for run in questions:
         pipeline.lrange(f"askq:{run}:log", 0, -1)
@@ -24,17 +26,19 @@ def audit(answers, batch, client, ledger, tool_keys, faults):
     ends = Counter(end.split(b":")[1] for end in client.lrange(f"askq:{batch['id']}:ends", 0, -1))
 
     wrong, seen = Counter(), Counter()
-    for number, (run, answer, log) in enumerate(zip(questions, answers, logs, strict=True)):
+    for number, (run, (right, answer), log) in enumerate(
+        zip(questions, answered, logs, strict=True)
+    ):
         deaths = [step for step in log if step.get("cause") == "worker_lost"]
         died_in = Counter(step["iteration"] for step in deaths)
         steps = Counter((s["kind"], s.get("iteration")) for s in log if "purpose" not in s)
-        wrong["lost, or answered wrongly"] += answer != standard_answer(number)
-        wrong["finished twice"] += max(ends[b"%d" % (number + 1)], steps["end", 3]) > 1
+        wrong["lost, or answered wrongly"] += answer != right.answer
+        wrong["finished twice"] += max(ends[b"%d" % (number + 1)], steps["end", right.calls]) > 1
         wrong["steps recorded twice"] += any(
             times > 1 for (kind, _), times in steps.items() if kind in ("reply", "tool")
         )
         wrong["healthy runs restarted"] += any(d["worker"] not in faults.victims for d in deaths)
-        for turn in range(3):
+        for turn in range(right.calls):
             for kind, times in {
                 "model": calls[questions[run], turn],
                 "tool": tool_calls[f"{run}-{turn}-0"],
@@ -44,6 +48,8 @@ def audit(answers, batch, client, ledger, tool_keys, faults):
                 wrong[f"{kind} calls repeated otherwise"] += max(times - 1, 0) - excused
         seen["runs moved from a dead worker"] += len(deaths)
 
+    unwanted = {entry.question for entry in billed} - {*questions.values()}
+    wrong["asked with a stale or missing input, or against its condition"] = len(unwanted)
     bill = bill_of(ledger)
     wrong["spend below the server's bill"] += batch["cost_usd"] < bill - 1e-9
     wrong["recorded spend above the server's bill"] += (

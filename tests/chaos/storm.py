@@ -13,10 +13,20 @@ from tests.stack import Askq, RedisServer, until
 from .audit import PRICE, audit, audit_caps
 from .caps import caps_for, raising
 from .faults import Faults
+from .jobs import GRID, runs_of
 
 
 def storm(
-    folder, *, questions, concurrency, seed, kinds, binding_caps, rounds=None, break_fence=False
+    folder,
+    *,
+    questions,
+    concurrency,
+    seed,
+    kinds,
+    binding_caps,
+    rounds=None,
+    break_fence=False,
+    columns=False,
 ):
     """Deals the faults in shuffled rounds: so many, or until the batch ends."""
     random, dealt = Random(seed), Counter()
@@ -36,7 +46,9 @@ def storm(
             "--max-output-tokens",
             50,
         )
-        batch = faults.batch = askq("submit", askq.questions(questions), *limits).stdout.strip()
+        job = ("--job", askq.write("job.toml", GRID)) if columns else ()
+        file = askq.questions(questions)
+        batch = faults.batch = askq("submit", file, *job, *limits).stdout.strip()
 
         def is_open():
             return redis.client.zscore("askq:open", f"askq:{batch}") is not None
@@ -58,8 +70,14 @@ def storm(
 
         # A log that a broken fence has mangled cannot be exported. Then every answer is lost.
         exported = askq.start("results", batch, "-o", "out.csv").wait() == 0
+        rows = askq.rows("out.csv") if exported else [{}] * questions
+        assert len(rows) == questions
         wrong, figures = audit(
-            [row["answer"] for row in askq.rows("out.csv")] if exported else [None] * questions,
+            [
+                (run, row.get(run.column))
+                for n, row in enumerate(rows)
+                for run in runs_of(n, columns)
+            ],
             askq.json("status", batch),
             redis.client,
             model.ledger(),

@@ -2,9 +2,16 @@ from .faults import QUICK_KINDS
 from .storm import storm
 
 
-def test_a_batch_survives_every_quick_kind_of_fault(tmp_path):
+def test_a_grid_survives_every_quick_kind_of_fault(tmp_path):
     dealt, wrong, figures = storm(
-        tmp_path, questions=480, concurrency=6, seed=1, kinds=QUICK_KINDS, binding_caps=1, rounds=1
+        tmp_path,
+        questions=400,
+        columns=True,
+        concurrency=6,
+        seed=1,
+        kinds=QUICK_KINDS,
+        binding_caps=1,
+        rounds=1,
     )
     assert set(dealt) == set(QUICK_KINDS)
     assert wrong == dict.fromkeys(wrong, 0)
