@@ -32,19 +32,23 @@ class Outlook(NamedTuple):
     waiting: int
     """They are asked or not, as the cells that they need turn out."""
     skipped: int
+    failed: int
+    """Of those that are kept. They were stopped or cancelled, or failed."""
 
     @classmethod
     def of(cls, found: Counter[str]) -> "Outlook":
         waiting, skipped = found[marks.INPUTS], found[marks.SKIPPED]
         unfinished = sum(found[mark] for mark in marks.matching(["queued", "running"], ()))
-        return cls(found.total() - unfinished - skipped, unfinished - waiting, waiting, skipped)
+        failed = sum(found[mark] for mark in marks.matching(marks.RETRYABLE, ()))
+        kept = found.total() - unfinished - skipped
+        return cls(kept, unfinished - waiting, waiting, skipped, failed)
 
 
 def of_column(
     column: Column, outlook: Outlook, before: Sequence[Column] | None, columns: Sequence[Column]
 ) -> str:
     """`before` are those of the batch that it keeps most from."""
-    kept, asked, waiting, skipped = outlook
+    kept, asked, waiting, skipped, failed = outlook
     old = next((each for each in before or () if each.name == column.name), None)
     if before is None:
         why = ""
@@ -58,10 +62,11 @@ def of_column(
         why = " in rows that are new, changed or unfinished"
     inputs = " and ".join(columns[needed].name for needed in column.needs)
     figures = {
-        f"{kept:,} kept": kept or not (asked or waiting or skipped),
+        f"{kept - failed:,} kept": kept - failed,
         f"{asked:,} to ask{why}": asked,
         f"up to {waiting:,} to ask, depending on {inputs}": waiting,
         f"{skipped:,} left empty": skipped,
+        f"{failed:,} unanswered until a retry": failed,
     }
     return f"{column.name}: {'; '.join(words for words, holds in figures.items() if holds)}."
 
