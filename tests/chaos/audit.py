@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from askq.store.ids import run_id
 
 PRICE = (1, 4)
+PROBE = "Say OK."
+"""What askq asks to learn whether the provider is back."""
 DEAREST_CALL_USD = 0.005
 """More than any one call reserves."""
 
@@ -48,7 +50,7 @@ def audit(answered, batch, client, ledger, tool_keys, faults):
                 wrong[f"{kind} calls repeated otherwise"] += max(times - 1, 0) - excused
         seen["runs moved from a dead worker"] += len(deaths)
 
-    unwanted = {entry.question for entry in billed} - {*questions.values()}
+    unwanted = {entry.question for entry in billed} - {*questions.values(), PROBE}
     wrong["asked with a stale or missing input, or against its condition"] = len(unwanted)
     bill = bill_of(ledger)
     wrong["spend below the server's bill"] += batch["cost_usd"] < bill - 1e-9
