@@ -16,7 +16,9 @@ local r = read(run.key, 'token', 'retry_at', 'iterations')
 if r.token ~= token then return {'fenced'} end
 if mark_of(run) ~= 'r' then return {'cancelled'} end
 unreserve(run, ticket)
-local batch = read(run.batch, 'state', 'version', 'warm', 'trial_over')
+local column = column_suffix(run)
+local batch = read(run.batch, 'state', 'version', 'warm', 'warm' .. column, 'trial_over' .. column)
+local has_shown_bill = batch['warm' .. column] == bid.version + 1
 if batch.state ~= 'running' then return {'paused'} end
 if batch.version ~= bid.version then return {'waiting'} end
 local gate = read(gate_key, 'warm', 'window', 'rpm', 'tpm', 'call_at', 'token_at', 'token_ms',
@@ -59,11 +61,12 @@ local function may_others_fit(budget, least_reserve)
 end
 
 local function is_first_call_out()
-  local row, its_ticket = tostring(read(run.batch, 'first_call').first_call):match('(%d+) (%S+)')
+  local first_call = call('HGET', run.batch, 'first_call' .. column) or ''
+  local row, its_ticket = first_call:match('(%d+) (%S+)')
   return row and call('HEXISTS', run_at(run.batch, tonumber(row)).key, its_ticket) == 1
 end
 
-if batch.trial_over == 0 and waits_for_trial(run, r.iterations) then
+if batch['trial_over' .. column] == 0 and waits_for_trial(run, column, r.iterations) then
   return {'behind', 10 * POLL_MS}
 end
 
@@ -73,7 +76,7 @@ end
 local amount = marked_up(run.batch, bid.worst_cost)
 local bill = is_capped(run.batch) and read(run.batch, 'least_reserve', 'doubt')
 if bill then
-  if batch.warm ~= bid.version + 1 and is_first_call_out() then return {'wait', POLL_MS} end
+  if not has_shown_bill and is_first_call_out() then return {'wait', POLL_MS} end
   local has_room, budget = fits(run.batch, amount, bill.doubt, bid.is_new_run and 2 or 1)
   if not has_room then
     if amount > budget.left and may_others_fit(budget, bill.least_reserve) then
@@ -150,8 +153,8 @@ if bid.worst_tokens then call('HSET', run.key, 'tokens_of_' .. ticket, bid.worst
 if bill and (bill.least_reserve == 0 or amount < bill.least_reserve) then
   call('HSET', run.batch, 'least_reserve', amount)
 end
-if bill and batch.warm ~= bid.version + 1 then
-  call('HSET', run.batch, 'first_call', run.row .. ' ' .. ticket)
+if bill and not has_shown_bill then
+  call('HSET', run.batch, 'first_call' .. column, run.row .. ' ' .. ticket)
 end
 if outage then
   local pause_ms = math.min(1000 * 2 ^ outage.probes, 10000)

@@ -21,6 +21,10 @@ local function settle_call()
   update(run.batch, batch, 'warm', math.max(batch.warm, reply.version + 1),
     'answered_at', math.max(batch.answered_at, reply.admitted_at),
     'replied_at', reply.is_probe and batch.replied_at or now)
+  local column = column_suffix(run)
+  if column ~= '' and reply.version == batch.version then
+    call('HSET', run.batch, 'warm' .. column, reply.version + 1)
+  end
   if batch.state == 'running' and batch.message ~= 0 then
     call('HDEL', run.batch, 'message', 'waiting_until')
   end

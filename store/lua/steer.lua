@@ -38,7 +38,9 @@ end
 
 function actions.resume(row)
   if heir then return heir end
-  local moved = move_rows(row, 'h', 'q')
+  local moved, keep_ms = move_rows(row, 'h', 'q'), read(batch, 'keep_ms').keep_ms
+  -- One that has ended, and is asked for again, is kept as long as a new one would be.
+  call('ZADD', 'askq:expiry', 'XX', now + keep_ms, batch)
   go_on()
   return moved
 end

@@ -1,6 +1,7 @@
 """Model calls as the gate's scripts see them, on a clock that the test holds."""
 
 from askq.agent.steps import Reply
+from askq.core.columns import Column
 from askq.core.settings import Settings
 from askq.store.gate.arguments import Admission, Fault, Settlement
 from askq.store.money import nanos
@@ -24,8 +25,9 @@ class Calls:
     def gate(self, field):
         return float(self.redis.hget(GATE, field) or 0)
 
-    async def start(self, rows, *, slots=None, warm=True, **settings):
-        self.batch = await self.bench.submit(rows, settings=Settings(**settings))
+    async def start(self, rows, *, slots=None, warm=True, columns="", **settings):
+        grid = [Column(name=name, ask="?") for name in columns]
+        self.batch = await self.bench.submit(rows, settings=Settings(**settings), columns=grid)
         self.worker = await self.bench.worker(slots=slots or rows)
         self.redis.hset(GATE, "calls", 10**6 + 1)
         for key in (GATE, f"askq:{self.batch}") * warm:

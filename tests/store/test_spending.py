@@ -77,6 +77,31 @@ async def ends_badly(bench, calls, lease, *, tokens=1):
     await bench.end(lease, "refused")
 
 
+async def test_a_column_that_always_fails_pauses_its_grid_whatever_the_others_do(bench, calls):
+    leases = await calls.start(80, columns="ab")
+    for good, bad in zip(leases[:60:2], leases[1:60:2], strict=True):
+        assert await calls.admit(good) == "go"
+        await calls.reply(good, tokens=1)
+        await bench.end(good)
+        await ends_badly(bench, calls, bad)
+    assert (await calls.shown()).reason == "rows_failing"
+
+
+async def test_under_a_cap_each_columns_first_call_goes_alone(calls):
+    a1, b1, a2, b2 = await calls.start(4, columns="ab", max_cost=9)
+    assert [await calls.admit(each, 1) for each in (a1, b1, a2, b2)] == ["go", "go", "wait", "wait"]
+    await calls.reply(a1, tokens=1)
+    assert [await calls.admit(each, 1) for each in (a2, b2)] == ["go", "wait"]
+
+
+async def test_an_ended_batch_that_is_asked_for_again_is_kept_as_long_again(bench):
+    id = await bench.submit(1, keep_days=1)
+    await bench.batches.cancel(id)
+    bench.redis.zadd("askq:expiry", {f"askq:{id}": bench.now_ms() + 60_000})
+    await bench.batches.resume(id)
+    assert bench.redis.zscore("askq:expiry", f"askq:{id}") > bench.now_ms() + 80_000_000
+
+
 @pytest.mark.parametrize("last", ["fails", "succeeds", "fails unpaid", "is cancelled"])
 async def test_others_wait_for_the_rows_on_trial(bench, calls, last):
     leases = await calls.start(60)

@@ -6,6 +6,12 @@ local function needs_in(batch)
   return needs and cjson.decode(needs)
 end
 
+-- Ends the name of a batch's field of which a grid has one for each column.
+local function column_suffix(run)
+  local needs = needs_in(run.batch)
+  return needs and ':' .. (run.row - 1) % #needs or ''
+end
+
 local function inputs_of(cell, needs)
   local place, inputs = (cell.row - 1) % #needs, {}
   for i, needed in ipairs(needs[place + 1]) do

@@ -31,23 +31,25 @@ local function calls_lately(gate)
   return this + last * (1 - now % 1000 / 1000), this, last
 end
 
--- A batch is on trial until a paid row has succeeded: see store/gate/__init__.py.
+-- A batch, or a column, is on trial until a paid row has succeeded: see store/gate/__init__.py.
 -- `trial` lists the rows that are tried, each as <ROW>, and `trial_failed` counts those that were.
 local TRIAL_ROWS, CALLS_BEFORE_WAITING = 30, 3
 
 -- Takes the run into the trial if there is room. One that has left its worker makes room.
-local function waits_for_trial(run, iterations)
-  local b = read(run.batch, 'total', 'trial', 'trial_failed')
-  local rows, own = b.trial == 0 and '' or b.trial, '<' .. run.row .. '>'
-  if b.total < 2 * TRIAL_ROWS or rows:find(own, 1, true) then return false end
-  local must_wait = b.trial_failed > 0 or iterations >= CALLS_BEFORE_WAITING
+local function waits_for_trial(run, column, iterations)
+  local total, rows, failed =
+    unpack(call('HMGET', run.batch, 'total', 'trial' .. column, 'trial_failed' .. column))
+  local own = '<' .. run.row .. '>'
+  rows, failed = rows or '', tonumber(failed or 0)
+  if tonumber(total) < 2 * TRIAL_ROWS or rows:find(own, 1, true) then return false end
+  local must_wait = failed > 0 or iterations >= CALLS_BEFORE_WAITING
   if must_wait then
     rows = rows:gsub('<(%d+)>', function(row)
       return mark_of(run_at(run.batch, tonumber(row))) ~= 'r' and '' or nil
     end)
   end
-  if select(2, rows:gsub('<', '')) + b.trial_failed >= TRIAL_ROWS then return must_wait end
-  call('HSET', run.batch, 'trial', rows .. own)
+  if select(2, rows:gsub('<', '')) + failed >= TRIAL_ROWS then return must_wait end
+  call('HSET', run.batch, 'trial' .. column, rows .. own)
   return false
 end
 
@@ -56,19 +58,23 @@ local function was_paid_for(run)
   return r.tokens + r.cost + r.unpriced + r.uncosted > 0
 end
 
-local function end_trial(batch)
-  if call('HSETNX', batch, 'trial_over', 1) == 1 then call('HDEL', batch, 'trial', 'trial_failed') end
+local function end_trial(batch, column)
+  if call('HSETNX', batch, 'trial_over' .. column, 1) == 0 then return end
+  call('HDEL', batch, 'trial' .. column, 'trial_failed' .. column)
 end
 
 -- For a paid run that ends. With a reason it has ended badly, and if all have, the batch pauses.
 local function count_in_trial(run, reason)
-  if not reason then return end_trial(run.batch) end
-  local others, found = (call('HGET', run.batch, 'trial') or ''):gsub('<' .. run.row .. '>', '')
+  local column = column_suffix(run)
+  if not reason then return end_trial(run.batch, column) end
+  local rows = call('HGET', run.batch, 'trial' .. column) or ''
+  local others, found = rows:gsub('<' .. run.row .. '>', '')
   if found == 0 then return end
-  call('HSET', run.batch, 'trial', others)
-  if call('HINCRBY', run.batch, 'trial_failed', 1) >= TRIAL_ROWS then
-    end_trial(run.batch)
-    local said = 'The first %d that were paid for all ended badly, the last as %s.'
-    pause(run.batch, 'rows_failing', said:format(TRIAL_ROWS, reason))
+  call('HSET', run.batch, 'trial' .. column, others)
+  if call('HINCRBY', run.batch, 'trial_failed' .. column, 1) >= TRIAL_ROWS then
+    end_trial(run.batch, column)
+    local which = column == '' and '' or ' cells of one column'
+    local said = 'The first %d%s that were paid for all ended badly, the last as %s.'
+    pause(run.batch, 'rows_failing', said:format(TRIAL_ROWS, which, reason))
   end
 end
