@@ -13,7 +13,7 @@ from ..core.settings import Settings
 from .documents import citing
 from .final_answer import INSTRUCTIONS, final_answer_tool
 from .gate import OpenGate
-from .loop import Run
+from .loop import Loop
 from .models.dialect import Api
 from .models.model import Model
 from .models.output_limit import limit_under
@@ -85,7 +85,7 @@ class Agent:
         transcript = Transcript(critique=self_critique.name in plan.tools)
         gate = OpenGate(transcript.show if verbose else None)
         async with plan.model.provider.connected():
-            return await Run(plan, AgentState(plan.system, question, history), gate).finish()
+            return await Loop(plan, AgentState(plan.system, question, history), gate).finish()
 
     def settings(self) -> Settings:
         """This agent's own values, under the names that a submission uses."""

@@ -22,7 +22,7 @@ class Journal:
     @property
     def deadline_s(self) -> float:
         """The working time at which the run is out of time."""
-        return self.state.attempt.start.from_s + self.plan.settings.timeout
+        return self.state.round.start.from_s + self.plan.settings.timeout
 
     @property
     def seconds_left(self) -> float:

@@ -31,7 +31,7 @@ SUMMARY_PROMPT = (
 )
 
 
-class Run:
+class Loop:
     def __init__(
         self, plan: Plan, state: AgentState, gate: Gate, outside: Outside | None = None
     ) -> None:
@@ -54,8 +54,8 @@ class Run:
             await record(_failed("empty_question", "The question is empty."))
         elif problem := self._problem_with_files():
             await record(_failed("unreadable_file", problem))
-        elif state.attempt.limit:
-            await self._summarize(state.attempt.limit.reason)
+        elif state.round.limit:
+            await self._summarize(state.round.limit.reason)
         elif state.pending:
             async with self._documents_for(state.pending.values()):
                 await self._run_tools()
@@ -63,7 +63,9 @@ class Run:
             await record(Files(form=form))
         elif not state.search and self._has_to_search():
             await self._search_first()
-        elif verdict := await verdicts.judge(self.journal, at_limit=bool(self._limit_reached())):
+        elif verdict := await verdicts.after_reply(
+            self.journal, at_limit=bool(self._limit_reached())
+        ):
             await (self._end(verdict) if isinstance(verdict, End) else record(verdict))
         elif reason := self._limit_reached():
             await record(Limit(reason=reason))
@@ -115,8 +117,8 @@ class Run:
         return await ask_approval(self.journal) if self.state.pending else None
 
     def _limit_reached(self) -> StopReason | None:
-        state, start = self.state, self.state.attempt.start
-        if state.attempt.repeats >= verdicts.REPEATS_BEFORE_STOP:
+        state, start = self.state, self.state.round.start
+        if state.round.repeats >= verdicts.REPEATS_BEFORE_STOP:
             return "repeating"
         if state.iterations - start.from_iterations >= self.plan.settings.max_iterations:
             return "max_iterations"
@@ -126,14 +128,14 @@ class Run:
 
     async def _summarize(self, reason: StopReason) -> None:
         state = self.state
-        if state.iterations and not state.attempt.summary:
+        if state.iterations and not state.round.summary:
             entries = [*state.entries, Said("user", SUMMARY_PROMPT)]
             request = self.plan.request_without_tools(entries)
             with suppress(Failure):
                 await self.journal.ask(
                     request, min(SUMMARY_S, max(self.plan.settings.timeout, 5)), "summary"
                 )
-        summary = state.attempt.summary
+        summary = state.round.summary
         answer = summary.text if summary and summary.finish != "refused" else ""
         if verdicts.is_tool_call(answer, self.journal):
             answer = ""

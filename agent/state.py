@@ -44,7 +44,7 @@ _TOO_LONG = (
 
 
 @dataclass
-class Attempt:
+class Round:
     """The part of the state that a retry starts afresh."""
 
     start: Reopened = field(default_factory=Reopened)
@@ -91,7 +91,7 @@ class AgentState:
         self._before_question = len(self.entries)
         self.entries.append(Said("user", question, attachments))
         self.search: Search | None = None
-        self.attempt = Attempt()
+        self.round = Round()
         self.critiques: dict[str, Critique] = {}
         self.tool_replies: dict[str, Reply] = {}
         self.started_tools: set[int] = set()
@@ -123,7 +123,7 @@ class AgentState:
             case Critique():
                 self.critiques[step.draft] = step
             case Note():
-                self.attempt.notes[step.cause] += 1
+                self.round.notes[step.cause] += 1
                 self.entries.append(Said("user", step.content))
             case Decision(verdict="void"):
                 for position in self.pending.keys() - self.started_tools:
@@ -136,9 +136,9 @@ class AgentState:
                 if step.cause == "tool_failing":  # Only a call that has had no effect is held.
                     self.started_tools = set()
             case Limit():
-                self.attempt.limit = step
+                self.round.limit = step
             case End():
-                self.attempt.end = step
+                self.round.end = step
             case Reopened(to_judge=str()):
                 pass
             case Reopened(before_tool_errors=True):
@@ -148,9 +148,9 @@ class AgentState:
             case Reopened():
                 # A reply that could not be accepted is asked for again. One that a limit
                 # caught before it was judged is still good.
-                if self.exchange and not self.exchange.reply.calls and not self.attempt.limit:
+                if self.exchange and not self.exchange.reply.calls and not self.round.limit:
                     self.entries.pop()
-                self.attempt, self.deaths = Attempt(start=step), min(self.deaths, 2)
+                self.round, self.deaths = Round(start=step), min(self.deaths, 2)
 
     def _apply_reply(self, reply: Reply) -> None:
         self.total_tokens += reply.tokens
@@ -162,7 +162,7 @@ class AgentState:
             self._calls_from = (len(self.steps), self.elapsed_s)
             self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
         elif reply.purpose == "summary":
-            self.attempt.summary = reply
+            self.round.summary = reply
         elif reply.purpose == "tool":
             self.tool_replies[reply.key] = reply
 
@@ -172,11 +172,11 @@ class AgentState:
         results[result.position] = result
         if self._undone:
             self._undone.pop(_in_one_form(reply.calls[result.position]), None)
-        self.attempt.failed_calls[result.name] += result.failed
+        self.round.failed_calls[result.name] += result.failed
         self.sources = list(dict.fromkeys([*self.sources, *result.sources]))
         if len(results) == len(reply.calls):
             outcome = [(c.name, c.arguments, results[i].content) for i, c in enumerate(reply.calls)]
-            self.attempt.repeats = self.attempt.repeats + 1 if outcome == self._last_outcome else 1
+            self.round.repeats = self.round.repeats + 1 if outcome == self._last_outcome else 1
             self._last_outcome = outcome
 
     def _apply_files(self, form: FilesForm) -> None:
@@ -210,7 +210,7 @@ class AgentState:
         start = Reopened(
             from_iterations=self.iterations, from_tokens=self.total_tokens, from_s=self.elapsed_s
         )
-        self.attempt, self.sources, self.critiques, self.search = Attempt(start), [], {}, None
+        self.round, self.sources, self.critiques, self.search = Round(start), [], {}, None
         self._undone, self.files_form = {}, None
         self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
 
@@ -233,7 +233,7 @@ class AgentState:
             from_tokens=self.total_tokens - sum(reply.tokens for reply, _ in kept),
             from_s=self.elapsed_s - (kept[-1].reply.elapsed_s if kept else 0),
         )
-        self.attempt, self.sources = Attempt(start), list(dict.fromkeys(found))
+        self.round, self.sources = Round(start), list(dict.fromkeys(found))
         self.started_tools, self.tool_replies, self.deaths = set(), {}, 0
 
     def result_before_retry(self, call: ToolCall) -> ToolResult | None:
@@ -312,24 +312,24 @@ class AgentState:
 
     @property
     def finished(self) -> bool:
-        return self.attempt.end is not None
+        return self.round.end is not None
 
     @property
     def status(self) -> str:
-        return self.attempt.end.status if self.attempt.end else "running"
+        return self.round.end.status if self.round.end else "running"
 
     @property
     def reason(self) -> str | None:
-        return self.attempt.end.reason if self.attempt.end else None
+        return self.round.end.reason if self.round.end else None
 
     @property
     def answer(self) -> str | None:
-        return self.attempt.end.answer if self.attempt.end else None
+        return self.round.end.answer if self.round.end else None
 
     @property
     def error(self) -> str | None:
         """Why the run did not succeed, in words."""
-        return self.attempt.end.error if self.attempt.end else None
+        return self.round.end.error if self.round.end else None
 
     @property
     def data(self) -> Any:

@@ -22,7 +22,7 @@ _CALL_TAG = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function="
 _CALL_JSON = re.compile(r'"name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"\s*:')
 
 
-async def judge(journal: Journal, *, at_limit: bool) -> End | Note | None:
+async def after_reply(journal: Journal, *, at_limit: bool) -> End | Note | None:
     """At a limit, an answer that lacks evidence is kept: sent back, it would be lost."""
     if not (exchange := journal.state.exchange):
         return None
@@ -30,7 +30,7 @@ async def judge(journal: Journal, *, at_limit: bool) -> End | Note | None:
         return await _judge_results(journal, exchange, at_limit)
     if fault := _fault_in(journal, exchange.reply):
         return fault
-    if journal.plan.settings.cite and not (at_limit or journal.state.attempt.notes["quotations"]):
+    if journal.plan.settings.cite and not (at_limit or journal.state.round.notes["quotations"]):
         return Note(cause="quotations", content=citing.HOW_TO_ANSWER)
     return await _accept(journal, exchange.reply.text)
 
@@ -44,7 +44,7 @@ def _fault_in(journal: Journal, reply: Reply) -> End | Note | None:
         error = f"The provider ended the reply with {reply.ending!r}, so it may not be whole."
         return End(status="failed", reason="provider_error", error=error)
     if reply.bad_call:
-        if journal.state.attempt.notes["unparsed_tool_call"] < MAX_BAD_CALLS:
+        if journal.state.round.notes["unparsed_tool_call"] < MAX_BAD_CALLS:
             note = f"Your tool call could not be read. Make it again, correctly. {reply.bad_call}"
             return Note(cause="unparsed_tool_call", content=note)
         error = f"The provider could not read the model's tool calls: {reply.bad_call}"
@@ -75,7 +75,7 @@ def _truncated(reply: Reply) -> End:
 def _ask_again(
     journal: Journal, cause: Literal["empty_reply", "unparsed_tool_call"], note: str, error: str
 ) -> End | Note:
-    if journal.state.attempt.notes[cause]:
+    if journal.state.round.notes[cause]:
         return End(status="failed", reason=cause, error=error)
     return Note(cause=cause, content=note)
 
@@ -104,7 +104,7 @@ async def _judge_results(journal: Journal, exchange: Exchange, at_limit: bool) -
         if exchange.reply.finish == "length":
             return _truncated(exchange.reply)
         return End(status="failed", reason="invalid_answer", error=answers[0].content)
-    if journal.state.attempt.repeats == REPEATS_BEFORE_NOTE:
+    if journal.state.round.repeats == REPEATS_BEFORE_NOTE:
         note = "You are repeating the same tool call, with the same result. Do something else."
         return Note(cause="repeating", content=note)
     return None
@@ -131,7 +131,7 @@ async def _judge_quoted(journal: Journal, arguments: str, at_limit: bool) -> End
     citations, faults = await asyncio.to_thread(citing.weigh, quotations, results, whole)
     # Words from a picture could never pass, however often they were asked for.
     is_final = at_limit or state.pictures
-    if faults and not is_final and state.attempt.notes["quotations"] < citing.MAX_SENT_BACK:
+    if faults and not is_final and state.round.notes["quotations"] < citing.MAX_SENT_BACK:
         note = [citing.HOW_TO_ANSWER, *faults, citing.OR_NOT_FOUND]
         return Note(cause="quotations", content="\n".join(note))
     verdict = await _accept(journal, answer)
@@ -141,8 +141,8 @@ async def _judge_quoted(journal: Journal, arguments: str, at_limit: bool) -> End
 
 
 def _invalid_answers(journal: Journal) -> int:
-    attempt = journal.state.attempt
-    return attempt.notes["invalid_answer"] + attempt.failed_calls[FINAL_ANSWER]
+    so_far = journal.state.round
+    return so_far.notes["invalid_answer"] + so_far.failed_calls[FINAL_ANSWER]
 
 
 async def _accept(journal: Journal, answer: str) -> End | Note:

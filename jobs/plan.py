@@ -40,14 +40,14 @@ async def plan(
     recipe: Recipe | None = None,
     out: Path | None = None,
     former_name: str = "",
-) -> "Plan":
+) -> "JobPlan":
     """Without a `recipe`, the fleet answers. With an `out`, the job is known by that file."""
     recipe = recipe or await Recipe.of_fleet(store, asked.submission)
     questions, cells = await asyncio.to_thread(_digests, asked, recipe, out)
     if out:
         await out_names.recognise(store, out)
     name = out_names.out_name(out) if out else asked.job_name or f"list {questions}"
-    return Plan(store, asked, recipe, out, name, former_name, recipe.names(questions, cells))
+    return JobPlan(store, asked, recipe, out, name, former_name, recipe.names(questions, cells))
 
 
 def _digests(asked: Questions, recipe: Recipe, out: Path | None) -> tuple[str, str]:
@@ -95,7 +95,7 @@ class Earlier:
 
 
 @dataclass
-class Plan:
+class JobPlan:
     store: Store
     asked: Questions
     recipe: Recipe
@@ -221,7 +221,7 @@ class Plan:
 class _Search:
     """Fills in an `Earlier`."""
 
-    def __init__(self, plan: Plan, found: Earlier) -> None:
+    def __init__(self, plan: JobPlan, found: Earlier) -> None:
         self._plan, self._found, self._batches = plan, found, plan.store.batches
         self._changes: dict[str, Change] = {}
 

@@ -12,7 +12,7 @@ from ..store.store import Store
 from ..store.submitting import first_sent, keep_key, turn
 from . import estimate
 from .answer_file import Rescued, take_edits
-from .plan import Earlier, Plan
+from .plan import Earlier, JobPlan
 from .reuse import notes, out_names
 from .reuse.decisions import Carried, carry, decisions_in, keep_unplaced
 from .reuse.notes import Outlook
@@ -49,7 +49,7 @@ async def _unattended(_: str) -> None:
 
 
 async def submit(
-    plan: Plan,
+    plan: JobPlan,
     *,
     start: bool = True,
     owner: str | None = None,
@@ -72,7 +72,7 @@ async def submit(
 
 
 async def _carry_out(
-    plan: Plan, earlier: Earlier, owner: str | None, take_over: TakeOver
+    plan: JobPlan, earlier: Earlier, owner: str | None, take_over: TakeOver
 ) -> Submitted:
     store, last, out = plan.store, earlier.last, plan.out
     if out:
@@ -112,7 +112,7 @@ async def _refuse_if_under_way(store: Store, id: str) -> None:
         raise Busy(id)
 
 
-async def _resume(plan: Plan, earlier: Earlier) -> str:
+async def _resume(plan: JobPlan, earlier: Earlier) -> str:
     store, [source] = plan.store, earlier.sources
     await store.batches.reinstate(id := source.id)
     await store.batches.configure(id, _settings(plan, earlier).changeable())
@@ -122,7 +122,7 @@ async def _resume(plan: Plan, earlier: Earlier) -> str:
     return id
 
 
-async def _make(plan: Plan, earlier: Earlier, owner: str | None) -> str:
+async def _make(plan: JobPlan, earlier: Earlier, owner: str | None) -> str:
     store, settings = plan.store, _settings(plan, earlier)
     for id in (source.id for source in earlier.sources if not source.only_lends):
         await store.batches.pause(id, insist=True)
@@ -148,13 +148,13 @@ async def _make(plan: Plan, earlier: Earlier, owner: str | None) -> str:
     return new
 
 
-def _settings(plan: Plan, earlier: Earlier) -> Settings:
+def _settings(plan: JobPlan, earlier: Earlier) -> Settings:
     """Leaving a parameter out is a change too, so the batch must lose it."""
     settings = plan.submission.settings
     return Settings(params={}).overlaid(settings) if earlier.change.params else settings
 
 
-async def _carry_decisions(plan: Plan, last_id: str, id: str) -> Carried:
+async def _carry_decisions(plan: JobPlan, last_id: str, id: str) -> Carried:
     """What people have said of the job's rows holds whatever the recipe."""
     store = plan.store
     decisions = [] if plan.asked.job.fresh else await decisions_in(store, last_id)

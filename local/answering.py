@@ -12,7 +12,7 @@ from ..core.words import the
 from ..jobs import estimate
 from ..jobs.answer_file import write_answers
 from ..jobs.forecast import Forecast
-from ..jobs.plan import Plan, plan
+from ..jobs.plan import JobPlan, plan
 from ..jobs.question_file import QuestionFile
 from ..jobs.reuse.recipe import Recipe
 from ..jobs.scores.rescore import rescore
@@ -66,7 +66,7 @@ async def planned(
     recipe: Recipe | None,
     out: Path | None,
     former_name: str = "",
-) -> Plan:
+) -> JobPlan:
     if out:
         await recognise(here, out)
     return await plan(file, here.store, recipe, out, former_name)
@@ -74,7 +74,7 @@ async def planned(
 
 @asynccontextmanager
 async def submitted(
-    here: Session, plan: Plan, own: OwnWorker | None, scorer: Scorer | None
+    here: Session, plan: JobPlan, own: OwnWorker | None, scorer: Scorer | None
 ) -> AsyncGenerator[Submitted]:
     """The job's batch, not yet started, and held against other commands. `own` is to answer it."""
     store, owner = here.store, own and own.worker.owner

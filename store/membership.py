@@ -19,8 +19,8 @@ from .details import Details
 from .errors import NotFound
 from .files import read_attachment
 from .fleet import LATENCY_BUCKETS_S, Fleet
+from .hold import Hold
 from .ids import batch_key
-from .lease import Lease
 from .records import Worker
 from .scores import Scores
 
@@ -80,18 +80,18 @@ class Membership:
             if expired:
                 await purge(self._link, expired, only_if_expired=True)
 
-    async def release_strays(self, leases: Collection[Lease]) -> None:
+    async def release_strays(self, holds: Collection[Hold]) -> None:
         """Hand back the runs that Redis takes for this worker's, though they have left it.
 
-        A Redis that has lost its last writes has such runs, and no lease of theirs will lapse.
-        `leases` must stay up to date, since runs are claimed while this waits.
+        A Redis that has lost its last writes has such runs, and no lease will lapse for them.
+        `holds` must stay up to date, since runs are claimed while this waits.
         """
         name = self.worker.name
         held = f"askq:worker:{name}:held"
         claimed = await self._link.call("ZRANGE", held, "inf", "inf", "BYSCORE")
-        for run_id in {id.decode() for id in claimed} - {lease.run_id for lease in leases}:
+        for run_id in {id.decode() for id in claimed} - {hold.run_id for hold in holds}:
             holder, token = await self._link.call("HMGET", f"askq:{run_id}", "worker", "token")
-            if token and holder == name.encode() and all(x.run_id != run_id for x in leases):
+            if token and holder == name.encode() and all(x.run_id != run_id for x in holds):
                 await self._link.script(
                     "attempt.hand_back", run_id=run_id, token=token, cause="waiting"
                 )
@@ -100,8 +100,8 @@ class Membership:
         await self.beat()
         await Fleet(self._link).evict(self.worker.name)
 
-    def lease(self, run_id: str) -> Lease:
-        return Lease(self._link, run_id)
+    def hold(self, run_id: str) -> Hold:
+        return Hold(self._link, run_id)
 
     async def settings(self, batch_id: str) -> tuple[str, Settings]:
         """The batch's agent and settings, at the tier that its deadline leaves it."""

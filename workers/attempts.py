@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from ..agent.documents.own import with_documents
 from ..agent.gate import Suspended
 from ..agent.journal import Journal
-from ..agent.loop import Run
+from ..agent.loop import Loop
 from ..agent.models.provider import redact
 from ..agent.steps import End, Reopened
 from ..agent.tools.masking import mask
@@ -17,7 +17,7 @@ from ..core.reasons import REASONS, WAITS
 from ..core.words import worded
 from ..store.errors import NotFound, StoreError
 from ..store.gate.fleet_gate import FleetGate
-from ..store.lease import Claim, Lease
+from ..store.hold import Claim, Hold
 from ..store.membership import Membership
 from ..store.parking.duplicates import borrowed_ending
 from ..store.parking.outside import FleetOutside
@@ -90,39 +90,39 @@ class Attempts:
         self, member: Membership, plans: BatchPlans, on_change: Callable[[], None]
     ) -> None:
         self._member, self._plans, self._on_change = member, plans, on_change
-        self.working: dict[Lease, asyncio.Task[object]] = {}
-        self.unreleased: set[Lease] = set()
+        self.working: dict[Hold, asyncio.Task[object]] = {}
+        self.unreleased: set[Hold] = set()
         self._closed = False
         self._tracing = tracing_if_asked()
 
     async def attempt(self, run_id: str) -> Outcome:
         if self._closed:
             return Outcome("skipped")
-        lease = self._member.lease(run_id)
-        self.unreleased.add(lease)
+        hold = self._member.hold(run_id)
+        self.unreleased.add(hold)
         try:
-            claim = await lease.claim(self._member.worker.name)
+            claim = await hold.claim(self._member.worker.name)
             self._on_change()
-            outcome = await self._hold(lease, claim) if claim else Outcome("skipped")
+            outcome = await self._with_claim(hold, claim) if claim else Outcome("skipped")
         finally:
-            self.unreleased.remove(lease)
+            self.unreleased.remove(hold)
             self._on_change()
         level = logging.WARNING if outcome.status == "failed" else logging.INFO
-        log.log(level, "%s", outcome, extra={"run": run_id, "batch": lease.batch_id})
+        log.log(level, "%s", outcome, extra={"run": run_id, "batch": hold.batch_id})
         return outcome
 
-    def abort(self, leases: Iterable[Lease], cause: str) -> None:
+    def abort(self, holds: Iterable[Hold], cause: str) -> None:
         """Without waiting for the calls in flight."""
-        for lease in leases:
-            if task := self.working.pop(lease, None):
-                lease.halt = cause
+        for hold in holds:
+            if task := self.working.pop(hold, None):
+                hold.halt = cause
                 task.cancel()
 
     async def drain(self, grace_s: float) -> None:
         """Take no more, let the calls in flight land, and hand every run back."""
         self._closed = True
-        for lease in self.working:
-            lease.leave("shutdown")
+        for hold in self.working:
+            hold.leave("shutdown")
         for line in self._plans.lines.values():
             line.wake(len(line))
         clock = asyncio.get_running_loop().time
@@ -134,41 +134,41 @@ class Attempts:
         if self._tracing:
             await asyncio.to_thread(self._tracing.close)
 
-    async def _hold(self, lease: Lease, claim: Claim) -> Outcome:
+    async def _with_claim(self, hold: Hold, claim: Claim) -> Outcome:
         task = asyncio.current_task()
         assert task
-        self.working[lease] = task
+        self.working[hold] = task
         if self._closed:
-            lease.leave("shutdown")
+            hold.leave("shutdown")
         try:
             async with self._plans.using(
-                lease.batch_id, claim.settings_version, claim.place
+                hold.batch_id, claim.settings_version, claim.place
             ) as shared:
                 if not shared:
-                    raise lease.leave("paused")
-                if asked := await _if_to_be_asked(lease, claim, shared):
-                    outcome = Outcome.of(await self._work(lease, asked, shared))
+                    raise hold.leave("paused")
+                if asked := await _if_to_be_asked(hold, claim, shared):
+                    outcome = Outcome.of(await self._work(hold, asked, shared))
                     return outcome._replace(cell=shared.cell) if shared.column else outcome
-                await lease.script("attempt.skip")
-                await lease.release()  # In case it was cancelled meanwhile.
+                await hold.script("attempt.skip")
+                await hold.release()  # In case it was cancelled meanwhile.
                 return Outcome("left empty", None, "Its condition is false.", shared.cell)
         except (Suspended, asyncio.CancelledError):
             pass
         except NotFound:  # Its batch has been deleted since the claim.
-            lease.leave("fenced")
+            hold.leave("fenced")
         except Exception:
-            log.exception("The store failed", extra={"run": lease.run_id, "batch": lease.batch_id})
+            log.exception("The store failed", extra={"run": hold.run_id, "batch": hold.batch_id})
             await asyncio.sleep(1)  # Or the run would come straight back, and fail again.
         finally:
-            self.working.pop(lease, None)
-        return Outcome("cancelled") if await lease.release() else Outcome("handed back", lease.halt)
+            self.working.pop(hold, None)
+        return Outcome("cancelled") if await hold.release() else Outcome("handed back", hold.halt)
 
-    async def _work(self, lease: Lease, claim: Claim, shared: BatchPlan) -> End:
+    async def _work(self, hold: Hold, claim: Claim, shared: BatchPlan) -> End:
         question = claim.question
-        grading = Grading(lease, claim, shared.plan, shared.grader)
+        grading = Grading(hold, claim, shared.plan, shared.grader)
         gate = FleetGate(
             self._member,
-            lease,
+            hold,
             shared.line,
             claim.settings_version,
             shared.capped,
@@ -178,7 +178,7 @@ class Attempts:
         if end := grading.ending or claim.known:
             await gate.record(end)
             return end
-        if shared.plan.settings.dedupe and (end := await borrowed_ending(lease, claim.steps)):
+        if shared.plan.settings.dedupe and (end := await borrowed_ending(hold, claim.steps)):
             if claim.steps and isinstance(claim.steps[-1], End):
                 await gate.record(Reopened())
             await gate.record(end)
@@ -186,11 +186,11 @@ class Attempts:
         state = question.state(shared.plan.system, claim.steps)
         plan = with_choices(shared.plan, question.choices)
         plan = with_documents(plan, state, self._plans.shelf)
-        outside = FleetOutside(lease, plan, claim.settings_version)
+        outside = FleetOutside(hold, plan, claim.settings_version)
         if self._tracing:
-            await self._tracing.follow(lease, shared.plan, state, shared.column)
+            await self._tracing.follow(hold, shared.plan, state, shared.column)
         try:
-            await Run(plan, state, gate, outside).finish()
+            await Loop(plan, state, gate, outside).finish()
         except Exception as error:
             if isinstance(error, StoreError) and not isinstance(error, NotFound):
                 raise  # Nor would the log take an ending.
@@ -198,18 +198,18 @@ class Attempts:
             crash = End(status="failed", reason="crashed", error=said)
             await Journal(shared.plan, state, gate, outside).record(crash)
             # Only now, since a run whose files were deleted with its batch is fenced instead.
-            log.exception("The run crashed", extra={"run": lease.run_id, "batch": lease.batch_id})
-        assert state.attempt.end
+            log.exception("The run crashed", extra={"run": hold.run_id, "batch": hold.batch_id})
+        assert state.round.end
         if state.status == "succeeded":
             keep = shared.plan.settings.keep_logs == "all"
             if not (keep and question.parts):  # A script may queue it again, and cannot unbundle.
-                await lease.put_away(state.steps, keep=keep)
-        return state.attempt.end
+                await hold.put_away(state.steps, keep=keep)
+        return state.round.end
 
 
-async def _if_to_be_asked(lease: Lease, claim: Claim, shared: BatchPlan) -> Claim | None:
+async def _if_to_be_asked(hold: Hold, claim: Claim, shared: BatchPlan) -> Claim | None:
     if claim.question.is_skipped:
         return None
     if not claim.question.parts:
         return claim
-    return await with_question(lease, claim, shared.grader.details.columns)
+    return await with_question(hold, claim, shared.grader.details.columns)

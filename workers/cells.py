@@ -6,13 +6,13 @@ from typing import TypeVar
 from ..agent.steps import End, Reopened, Step, dump_step, load_step
 from ..core.columns import Column
 from ..core.errors import Refusal
-from ..store.lease import Claim, Lease
+from ..store.hold import Claim, Hold
 from ..store.packing import unpack
 
 S = TypeVar("S", End, Reopened)
 
 
-async def with_question(lease: Lease, claim: Claim, columns: Sequence[Column]) -> Claim | None:
+async def with_question(hold: Hold, claim: Claim, columns: Sequence[Column]) -> Claim | None:
     """None if its condition is false. An ending that is known for it is then the claim's."""
     before, steps = claim.question, claim.steps
 
@@ -22,7 +22,7 @@ async def with_question(lease: Lease, claim: Claim, columns: Sequence[Column]) -
         return step
 
     async def reopen(step: Reopened) -> None:
-        await lease.append(next_after_the_log(step))
+        await hold.append(next_after_the_log(step))
         steps.append(step)
 
     try:
@@ -44,7 +44,7 @@ async def with_question(lease: Lease, claim: Claim, columns: Sequence[Column]) -
         await reopen(Reopened(afresh=True, inputs_changed=True))
     if _has_begun(steps):
         return claim
-    known = await lease.script(
+    known = await hold.script(
         "attempt.ask",
         question=question.dumps(),
         digest=question.digest,
@@ -52,7 +52,7 @@ async def with_question(lease: Lease, claim: Claim, columns: Sequence[Column]) -
     )
     ending = _answer_in([load_step(unpack(known))]) if known else None
     if ending:
-        next_after_the_log(ending).same_as = ending.same_as or lease.run_id
+        next_after_the_log(ending).same_as = ending.same_as or hold.run_id
     return claim._replace(question=question, known=ending)
 
 

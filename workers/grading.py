@@ -16,8 +16,8 @@ from ..agent.steps import End, Reopened, Reply, Step
 from ..core.patterns import SlowPattern
 from ..core.words import worded
 from ..store.details import Details
+from ..store.hold import Claim, Hold
 from ..store.ids import batch_key, locate_run
-from ..store.lease import Claim, Lease
 from ..store.parking.duplicates import ended_twin
 from ..store.questions import Question
 from ..store.scores import Scored, Scores
@@ -52,9 +52,9 @@ class Grader:
 
 
 class Grading:
-    def __init__(self, lease: Lease, claim: Claim, plan: Plan, grader: Grader) -> None:
-        self._lease, self._claim, self._plan, self._grader = lease, claim, plan, grader
-        self._scores = Scores(lease.link)
+    def __init__(self, hold: Hold, claim: Claim, plan: Plan, grader: Grader) -> None:
+        self._hold, self._claim, self._plan, self._grader = hold, claim, plan, grader
+        self._scores = Scores(hold.link)
         self._to_judge, self.ending = _sent_to_judge(claim.steps)
         """The ending to give again, if the run has come back only to be judged."""
 
@@ -64,22 +64,22 @@ class Grading:
         if end.status != "succeeded":
             return None
         if self._grader.details.graded and await self._is_outdated():
-            raise self._lease.leave("waiting")
+            raise self._hold.leave("waiting")
         try:
             case = await self._grader.grade(self._claim.question, answer)
         except SlowPattern as slow:
-            return await self._scores.refuse(self._lease.batch_id, slow)
+            return await self._scores.refuse(self._hold.batch_id, slow)
         if not isinstance(case, Case):
             return case
         verdict = await self._known(end, case) or await self._verdict(gate, end, case)
         score = None if verdict.correct is None else float(verdict.correct)
-        scored = Scored(locate_run(self._lease.run_id)[1], score, case.key, verdict.reason[:2000])
-        await self._scores.set(self._lease.batch_id, [scored])
+        scored = Scored(locate_run(self._hold.run_id)[1], score, case.key, verdict.reason[:2000])
+        await self._scores.set(self._hold.batch_id, [scored])
         return verdict.correct
 
     async def _is_outdated(self) -> bool:
         """The batch may have been given another way of scoring while the last call was out."""
-        version = await self._lease.link.call("HGET", batch_key(self._lease.batch_id), "version")
+        version = await self._hold.link.call("HGET", batch_key(self._hold.batch_id), "version")
         return int(version or 0) != self._claim.settings_version
 
     async def _known(self, end: End, case: Case) -> Verdict | None:
@@ -88,7 +88,7 @@ class Grading:
             if (verdict := read_verdict(paid.text)).correct is not None:
                 return verdict
         may_share = self._plan.settings.dedupe and (end.same_as or self.ending)
-        twin = may_share and await ended_twin(self._lease)
+        twin = may_share and await ended_twin(self._hold)
         return await self._scores.verdict_on(twin, case.key) if twin else None
 
     async def _verdict(self, gate: Gate, end: End, case: Case) -> Verdict:

@@ -25,7 +25,7 @@ from ..agent.models.provider import Provider
 from ..agent.plan import Plan
 from ..agent.state import AgentState
 from ..agent.steps import End, Reply, Step, ToolResult
-from ..store.lease import Lease
+from ..store.hold import Hold
 
 QUEUED_SPANS = 20_000
 """The SDK's own 2,048 would not hold the five seconds between two exports."""
@@ -76,13 +76,13 @@ class Tracing:
         self.provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(), size))
         self.tracer = self.provider.get_tracer("askq")
 
-    async def follow(self, lease: Lease, plan: Plan, state: AgentState, column: str = "") -> None:
+    async def follow(self, hold: Hold, plan: Plan, state: AgentState, column: str = "") -> None:
         """From now on, each step that this lease appends, and each of its calls that fails."""
-        run = _RunTrace(self, lease, plan, state, column)
+        run = _RunTrace(self, hold, plan, state, column)
         if run.is_sampled:
-            agent, started_ms = await lease.script("attempt.begin_trace", round=run.round)
+            agent, started_ms = await hold.script("attempt.begin_trace", round=run.round)
             run.begin(agent.decode(), int(started_ms) * 10**6)
-            lease.on_append, lease.on_failure = run.add, run.add_failure
+            hold.on_append, hold.on_failure = run.add, run.add_failure
 
     def close(self) -> None:
         """Blocks while the last spans are sent."""
@@ -91,15 +91,15 @@ class Tracing:
 
 class _RunTrace:
     def __init__(
-        self, tracing: Tracing, lease: Lease, plan: Plan, state: AgentState, column: str
+        self, tracing: Tracing, hold: Hold, plan: Plan, state: AgentState, column: str
     ) -> None:
-        self._own = {"askq.batch.id": lease.batch_id} | ({"askq.column": column} if column else {})
-        self._tracing, self._lease, self._plan, self._state = tracing, lease, plan, state
+        self._own = {"askq.batch.id": hold.batch_id} | ({"askq.column": column} if column else {})
+        self._tracing, self._hold, self._plan, self._state = tracing, hold, plan, state
         self._calls_from_s, self._provider = state.elapsed_s, plan.model.provider
         self.round = sum(isinstance(step, End) for step in state.steps)
         """A retry of an ended run is another invocation, in the same trace."""
-        self._trace_id = _number(lease.run_id, 16)
-        self._root_id = _number(f"{lease.run_id} root {self.round}", 8)
+        self._trace_id = _number(hold.run_id, 16)
+        self._root_id = _number(f"{hold.run_id} root {self.round}", 8)
         sampling = tracing.provider.sampler.should_sample(Context(), self._trace_id, "invoke_agent")
         self.is_sampled = sampling.decision.is_sampled()
         root = trace.SpanContext(
@@ -113,7 +113,7 @@ class _RunTrace:
             self.add(len(steps) - 1, steps[-1])
 
     def add(self, index: int, step: Step) -> None:
-        span_id = _number(f"{self._lease.run_id} step {index}", 8)
+        span_id = _number(f"{self._hold.run_id} step {index}", 8)
         match step:
             case Reply():
                 self._chat(span_id, step)
@@ -200,11 +200,11 @@ class _RunTrace:
         attributes: dict[str, Any],
         error: str | None = None,
     ) -> None:
-        tracing, lease = self._tracing, self._lease
+        tracing, hold = self._tracing, self._hold
         shared = {
             "operation.name": operation,
             "provider.name": provider_name(self._provider),
-            "conversation.id": lease.run_id,
+            "conversation.id": hold.run_id,
         }
         named = {f"gen_ai.{k}": v for k, v in (shared | attributes).items() if v is not None}
         if operation == "chat":

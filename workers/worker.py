@@ -120,9 +120,9 @@ class Worker:
 
     async def _beat(self) -> None:
         while True:
-            leases = list(self._attempts.working)
+            holds = list(self._attempts.working)
             if (kept := await self._member.beat()) is not None:
-                self._attempts.abort([x for x in leases if x.run_id not in kept], "fenced")
+                self._attempts.abort([x for x in holds if x.run_id not in kept], "fenced")
                 self._work_wakeup.notify()
             await asyncio.sleep(TIMING.beat_s)
 
@@ -142,7 +142,7 @@ class Worker:
         """Pauses the batches that it is answering, before Redis runs out of memory or disk."""
         while True:
             await asyncio.sleep(SPACE_S)
-            batches = {lease.batch_id for lease in self._attempts.working}
+            batches = {hold.batch_id for hold in self._attempts.working}
             if batches and (gauge := await self._store.space.tightest()) and gauge.spare_bytes < 0:
                 for id in batches:
                     how = only(COMMAND, f" (askq prune {id})")

@@ -14,7 +14,7 @@ from ...agent.models.prices import unpriced_under_a_cap
 from ...agent.steps import End, Reply, Step
 from ...core.timing import TIMING
 from .. import marks
-from ..lease import Lease
+from ..hold import Hold
 from ..membership import Membership
 from ..money import nanos
 from .arguments import Admission, Fault, Settlement
@@ -106,7 +106,7 @@ class WaitingRuns:
 @dataclass
 class FleetGate:
     member: Membership
-    lease: Lease
+    hold: Hold
     line: WaitingRuns
     settings_version: int
     capped: bool
@@ -119,13 +119,13 @@ class FleetGate:
     _suspicion: Suspicion | None = None
 
     def __post_init__(self) -> None:
-        self.key = self.lease.first_id
+        self.key = self.hold.first_id
 
     def check(self) -> None:
-        if self.lease.batch_id in self.member.refused_key.batches:
-            self.lease.leave("waiting")
-        if self.lease.halt:
-            raise self.lease.leave(self.lease.halt)
+        if self.hold.batch_id in self.member.refused_key.batches:
+            self.hold.leave("waiting")
+        if self.hold.halt:
+            raise self.hold.leave(self.hold.halt)
 
     async def admit(self, bid: Bid) -> Ticket:
         if self._suspicion and self._suspicion.probe_s is not None:
@@ -137,7 +137,7 @@ class FleetGate:
         async def knock() -> float:
             nonlocal ticket, aside_s, goes_later
             self.check()
-            verdict, *numbers = await self.lease.script("admit", bid=vars(self._admission(ticket)))
+            verdict, *numbers = await self.hold.script("admit", bid=vars(self._admission(ticket)))
             if verdict == b"wait":
                 return numbers[0] / 1000
             if verdict in (b"aside", b"behind"):
@@ -147,7 +147,7 @@ class FleetGate:
                 self._flights[ticket.id] = Flight(*numbers)
                 ticket = ticket._replace(probe=True) if verdict == b"probe" else ticket
             else:
-                raise self.lease.leave(verdict.decode())
+                raise self.hold.leave(verdict.decode())
             return 0
 
         self.check()
@@ -157,9 +157,9 @@ class FleetGate:
             if ticket.id in self._flights:
                 return ticket
             if (stood_aside_s := stood_aside_s + aside_s) > TIMING.gate_patience_s + LOOK_AGAIN_S:
-                raise self.lease.leave("later" if goes_later else "waiting")
+                raise self.hold.leave("later" if goes_later else "waiting")
             await asyncio.sleep(aside_s)
-        raise self.lease.leave("waiting")
+        raise self.hold.leave("waiting")
 
     def _admission(self, ticket: Ticket) -> Admission:
         bid, (rpm, tpm) = ticket.bid, self.member.limits
@@ -178,7 +178,7 @@ class FleetGate:
 
     async def waited_s(self, ticket: Ticket, seconds: float, *, is_answered: bool) -> float:
         flight = self._flights[ticket.id]
-        ms = await self.lease.link.script(
+        ms = await self.hold.link.script(
             "waited",
             gate_key=_gate_key(ticket.bid),
             admitted_at=flight.admitted_at,
@@ -193,8 +193,8 @@ class FleetGate:
         stops_all = failure.action == "pause" or (ticket.probe and failure.action == "doubt")
         is_our_key = stops_all and failure.reason == "auth"
         admitted_at = self._flights.pop(ticket.id).admitted_at
-        if self.lease.on_failure:
-            self.lease.on_failure(failure, admitted_at)
+        if self.hold.on_failure:
+            self.hold.on_failure(failure, admitted_at)
         fault = Fault(
             ticket=_field(ticket),
             gate=_gate_key(ticket.bid),
@@ -208,18 +208,18 @@ class FleetGate:
             is_billed=failure.billed,
             retry_after_ms=round((failure.retry_after_s or 0) * 1000),
         )
-        verdict = await self.lease.script("fail", fault=vars(fault))
+        verdict = await self.hold.script("fail", fault=vars(fault))
         if is_our_key:
-            await self.member.refused_key.stand_down(self.lease.batch_id, failure.message)
+            await self.member.refused_key.stand_down(self.hold.batch_id, failure.message)
         if stops_all:
-            raise self.lease.leave("waiting" if is_our_key else "paused")
+            raise self.hold.leave("waiting" if is_our_key else "paused")
         if ticket.probe and self._suspicion:  # An outage, which is not held against the run.
             self._suspicion.is_last_chance = False
         if verdict == b"doubt" and failure.action != "wait":
             await asyncio.sleep(NEIGHBOURS_S)
             # Before a silence began, later calls than this one may well have been answered.
             if failure.reason != "timeout" and await self.member.answered_since(
-                self.lease.batch_id, admitted_at
+                self.hold.batch_id, admitted_at
             ):
                 return False
         if verdict in (b"doubt", b"probe"):
@@ -228,11 +228,11 @@ class FleetGate:
 
     async def record(self, step: Step, receipt: Receipt | None = None) -> None:
         if isinstance(step, End):
-            await self.lease.append(step, marks.ending(step.reason, await self.grade(self, step)))
+            await self.hold.append(step, marks.ending(step.reason, await self.grade(self, step)))
         elif receipt and isinstance(step, Reply):
             await self._settle(step, receipt)
         else:
-            await self.lease.append(step)
+            await self.hold.append(step)
 
     async def _settle(self, step: Reply, receipt: Receipt) -> None:
         ticket, flight = receipt.ticket, self._flights.pop(receipt.ticket.id)
@@ -264,8 +264,8 @@ class FleetGate:
         )
         if self.capped and step.cost_usd is None:  # First, or the reply would let more calls go.
             said = unpriced_under_a_cap(f"{step.model[:80]}, as which the server answered,")
-            await self.member.pause(self.lease.batch_id, "bad_request", said)
-        await self.lease.append(step, settled=settled)
+            await self.member.pause(self.hold.batch_id, "bad_request", said)
+        await self.hold.append(step, settled=settled)
 
     async def _judge(self, suspicion: Suspicion, probe_s: float, gate_key: str) -> None:
         """The probe got through. Raises the failure, unless it was an outage that has ended."""

@@ -8,8 +8,8 @@ from pydantic_core import from_json, to_json
 
 from ...agent.steps import ToolCall
 from ..connection.link import Link
+from ..hold import Hold
 from ..ids import batch_key, locate, locate_run
-from ..lease import Lease
 from ..records import Approval, Page
 
 Verdict = Literal["approved", "denied"]
@@ -55,10 +55,10 @@ class Approvals:
         return outcome.decode()
 
 
-async def park(lease: Lease, question: str, calls: Mapping[str, ToolCall]) -> None:
+async def park(hold: Hold, question: str, calls: Mapping[str, ToolCall]) -> None:
     shown = question[:QUESTION_CHARS] + "…" * (len(question) > QUESTION_CHARS)
     asking = to_json([shown, {id: [call.name, call.arguments] for id, call in calls.items()}])
-    await lease.script("approvals.ask", ids=" ".join(calls), asking=asking)
+    await hold.script("approvals.ask", ids=" ".join(calls), asking=asking)
 
 
 def _waiting(run: bytes, asking: bytes, undecided: bytes) -> list[Approval]:

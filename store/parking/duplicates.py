@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ...agent.steps import End, Step
 from ..connection.link import Link
-from ..lease import Lease
+from ..hold import Hold
 from ..packing import unpack
 from ..questions import Question
 
@@ -35,16 +35,16 @@ class Duplicates:
             await link.call("HSET", f"{batch_key}:twins", *found)
 
 
-async def borrowed_ending(lease: Lease, steps: list[Step]) -> End | None:
+async def borrowed_ending(hold: Hold, steps: list[Step]) -> End | None:
     """None if the run must be answered by itself. Raises Suspended while its twin is under way."""
     if any(step.kind not in ("interruption", "reopened", "end") for step in steps):
         return None
     if any(step.kind == "reopened" and step.afresh for step in steps):
         return None
     has_ended = any(step.kind == "end" for step in steps)
-    found = await lease.script("twin", has_ended_before=has_ended, for_verdict=False)
+    found = await hold.script("twin", has_ended_before=has_ended, for_verdict=False)
     if found == b"parked":
-        raise lease.leave("duplicate")
+        raise hold.leave("duplicate")
     if not found:
         return None
     twin, ending = found
@@ -52,9 +52,9 @@ async def borrowed_ending(lease: Lease, steps: list[Step]) -> End | None:
     return End.model_validate_json(unpack(ending)).model_copy(update=anew)
 
 
-async def ended_twin(lease: Lease) -> str | None:
+async def ended_twin(hold: Hold) -> str | None:
     """The run whose verdict this one may share. Raises Suspended while that is under way."""
-    found = await lease.script("twin", has_ended_before=False, for_verdict=True)
+    found = await hold.script("twin", has_ended_before=False, for_verdict=True)
     if found == b"parked":
-        raise lease.leave("duplicate")
+        raise hold.leave("duplicate")
     return found.decode() if found else None

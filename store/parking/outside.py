@@ -10,53 +10,53 @@ from ...agent.plan import Plan
 from ...agent.steps import ToolCall
 from ...agent.tools.faults import Fault
 from ..connection.link import Link
-from ..lease import Lease
+from ..hold import Hold
 from ..money import nanos
 from .approvals import park
 
 
 class FleetOutside(Outside):
-    def __init__(self, lease: Lease, plan: Plan, settings_version: int) -> None:
-        self._lease, self._plan, self._version = lease, plan, settings_version
+    def __init__(self, hold: Hold, plan: Plan, settings_version: int) -> None:
+        self._hold, self._plan, self._version = hold, plan, settings_version
         self._is_pilot = False
 
     def tool_worked(self, name: str, seconds: float) -> None:
         """Not waited for: it goes to Redis together with the tool's result, which is."""
-        sent = self._lease.script("tools.worked", name=name, took_ms=round(seconds * 1000))
+        sent = self._hold.script("tools.worked", name=name, took_ms=round(seconds * 1000))
         sent.add_done_callback(lambda done: done.exception())
 
     async def tool_failed(self, fault: Fault) -> None:
-        verdict = await self._lease.script("tools.failed", fault=fault)
+        verdict = await self._hold.script("tools.failed", fault=fault)
         if verdict == b"hold":
-            raise self._lease.leave("tool_failing")
+            raise self._hold.leave("tool_failing")
         if verdict == b"down":
             raise Failure("end", "tool_down", fault.message)
 
     async def ask_approval(self, question: str, calls: Mapping[str, ToolCall]) -> None:
-        await park(self._lease, question, calls)
-        raise self._lease.leave("approval")
+        await park(self._hold, question, calls)
+        raise self._hold.leave("approval")
 
     async def before_turn(self) -> None:
         """At the batch tier, parks unless the call is to be an ordinary one: see lua/tiers.lua."""
         if self._plan.settings.tier != "batch":
             return
-        if self._lease.halt:
-            raise self._lease.leave(self._lease.halt)
-        verdict = await self._lease.script("tiers.park_call", version=self._version)
+        if self._hold.halt:
+            raise self._hold.leave(self._hold.halt)
+        verdict = await self._hold.script("tiers.park_call", version=self._version)
         if verdict not in (b"pilot", b"ordinary"):
-            raise self._lease.leave(verdict.decode())
+            raise self._hold.leave(verdict.decode())
         self._is_pilot = verdict == b"pilot"
 
     async def after_turn(self) -> None:
         """The waves are to ask in the form in which the provider took the pilot call."""
         if self._is_pilot:
             form = self._plan.model.form(self._plan.request([]))
-            await self._lease.script("tiers.piloted", version=self._version, form=to_json(form))
+            await self._hold.script("tiers.piloted", version=self._version, form=to_json(form))
 
     async def ending(self, tool_errors: int, saved_usd: tuple[float, float]) -> None:
         if (notes := self._plan.new_notes()) or tool_errors or any(saved_usd):
             saved = [*map(nanos, saved_usd)]
-            await self._lease.script(
+            await self._hold.script(
                 "attempt.before_ending", tool_errors=tool_errors, saved=saved, notes=notes
             )
 

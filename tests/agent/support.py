@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from askq.agent import AgentState
 from askq.agent.gate import OpenGate, Suspended
-from askq.agent.loop import Run
+from askq.agent.loop import Loop
 from askq.agent.models.request import Said
 from askq.agent.steps import Reply, ToolCall, dump_step, load_step
 
@@ -19,7 +19,7 @@ async def resume(agent, question, steps=(), gate=None, settings=None):
     plan = agent.plan(settings)
     state = AgentState(plan.system, question, steps=[load_step(dump_step(step)) for step in steps])
     async with plan.model.provider.connected():
-        return await Run(plan, state, gate or OpenGate()).finish()
+        return await Loop(plan, state, gate or OpenGate()).finish()
 
 
 async def kinds_until_suspended(agent, question):

@@ -48,7 +48,7 @@ def ask(library, model):
 
 
 def outcome(state):
-    end = state.attempt.end
+    end = state.round.end
     return end.status, end.answer, [*map(str, end.citations)], end.needs_review
 
 

@@ -39,7 +39,7 @@ class Bench:
 
     async def start(self, worker):
         """A lease on each run that the worker has room for."""
-        leases = [worker.lease(id) for id in await self.feed(worker)]
+        leases = [worker.hold(id) for id in await self.feed(worker)]
         for lease in leases:
             assert await lease.claim(worker.worker.name)
         return leases

@@ -11,7 +11,7 @@ from tests.store.scripted import A_STEP
 
 async def test_only_the_holder_of_a_running_run_under_the_current_settings_may_call(bench, calls):
     a, b = await calls.start(2)
-    assert await calls.admit(calls.worker.lease(a.run_id)) == "fenced"
+    assert await calls.admit(calls.worker.hold(a.run_id)) == "fenced"
     assert await calls.admit(a, version=1) == "waiting"
     await bench.batches.cancel(b.run_id)
     assert await calls.admit(b) == "cancelled"
@@ -26,7 +26,7 @@ async def test_step_is_added_once_in_its_place_by_the_holder(bench, calls):
         return await bench.append(lease, index, dump_step(step), mark)
 
     assert [await append(a, index) for index in (0, 0, 2)] == ["", "", "fenced"]
-    stranger = calls.worker.lease(a.run_id)
+    stranger = calls.worker.hold(a.run_id)
     assert [await append(stranger, index) for index in (0, 1)] == ["fenced", "fenced"]
     assert len((await bench.runs.steps(a.run_id)).items) == 1
     await bench.batches.cancel(b.run_id)
@@ -305,7 +305,7 @@ async def test_failure_that_is_reported_twice_counts_once_and_is_waited_out(call
 async def test_worker_that_lost_a_run_cannot_free_the_money_of_the_next(calls):
     a, b = await calls.start(2, max_cost=3)
     await calls.admit(a, 2)
-    stranger = calls.worker.lease(a.run_id)
+    stranger = calls.worker.hold(a.run_id)
     stranger.flight = a.flight
     await calls.fail(stranger, "end")
     assert await calls.admit(b, 2) == "wait"

@@ -169,7 +169,7 @@ class Machine(RuleBasedStateMachine):
     def deliver(self, pick):
         """Any message that was ever sent, for the first time or again."""
         member, row = self.messages[pick % len(self.messages)]
-        lease = member.lease(row.id)
+        lease = member.hold(row.id)
         claim = self.do(lease.claim(member.worker.name))
         is_sent_here = row.worker == member.worker.name and not row.holder
         assert bool(claim) == (is_sent_here and row.status == row.batch.status == "running")
@@ -187,7 +187,7 @@ class Machine(RuleBasedStateMachine):
 
     def _attempt(self, pick):
         attempt = self.attempts[-1 - pick % min(len(self.attempts), 4)]
-        attempt.gate.lease.halt = None  # A worker that takes no hint: only Redis can stop it.
+        attempt.gate.hold.halt = None  # A worker that takes no hint: only Redis can stop it.
         return attempt
 
     @precondition(lambda self: self.attempts)
@@ -243,7 +243,7 @@ class Machine(RuleBasedStateMachine):
     @rule(pick=any_of)
     def release(self, pick):
         attempt = self._attempt(pick)
-        self.do(attempt.gate.lease.release())
+        self.do(attempt.gate.hold.release())
         if attempt.holds:
             self._take_back(attempt.row)
 

@@ -60,7 +60,7 @@ async def test_large_steps_are_packed(bench):
     await lease.append(RESULTS[0])
     assert len(log_of(bench, lease.run_id)[-1]) < 10_000
     await lease.release()
-    claim = await worker.lease(*await bench.feed(worker)).claim(worker.worker.name)
+    claim = await worker.hold(*await bench.feed(worker)).claim(worker.worker.name)
     assert claim.steps[:3] == (await steps_of(bench, lease.run_id))[:3] == [*small, RESULTS[0]]
 
 

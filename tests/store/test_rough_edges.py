@@ -25,7 +25,7 @@ async def test_a_step_of_an_unknown_kind_fails_its_run_and_frees_the_slot(bench)
     worker = await bench.worker()
     [id] = await bench.feed(worker)
     bench.redis.rpush(f"askq:{id}:log", '{"kind":"hologram"}')
-    assert await worker.lease(id).claim("a") is None
+    assert await worker.hold(id).claim("a") is None
     run = await bench.runs.get(id)
     assert (run.status, run.worker) == ("failed", None)
     assert "Upgrade askq" in run.error

@@ -82,7 +82,7 @@ async def test_a_cancelled_run_is_not_listed_decided_or_parked(bench):
         await approvals.decide(bench.store, run, "approved")
     await bench.batches.retry(run)
     (lease,) = await bench.start(worker)
-    await asks(worker.lease(run), "under another token")
+    await asks(worker.hold(run), "under another token")
     await bench.batches.cancel(run)
     await asks(lease, "b")
     assert await lease.release()

@@ -86,7 +86,7 @@ async def test_a_run_that_is_cancelled_or_anothers_is_not_parked(waves, bench):
     await a.script("tiers.piloted", version=waves.number("version"), form="{}")
     await bench.batches.cancel(a.run_id)
     assert await waves.turn(a) == "cancelled"
-    await waves.turn(waves.worker.lease(b.run_id))
+    await waves.turn(waves.worker.hold(b.run_id))
     assert waves.marks() == "cr"
 
 

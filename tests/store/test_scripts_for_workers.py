@@ -72,9 +72,9 @@ async def test_a_run_is_claimed_once_and_only_where_it_was_sent(bench):
     await bench.submit(1)
     worker = await bench.worker()
     [run] = await bench.feed(worker)
-    assert not await worker.lease(run).claim("another")
-    assert await (lease := worker.lease(run)).claim("a")
-    assert not await worker.lease(run).claim("a")
+    assert not await worker.hold(run).claim("another")
+    assert await (lease := worker.hold(run)).claim("a")
+    assert not await worker.hold(run).claim("a")
     assert await lease.claim("a"), "the script was sent twice"
 
 
@@ -82,16 +82,16 @@ async def test_a_run_that_was_paused_or_cancelled_on_its_way_is_not_claimed(benc
     batch, worker = await bench.submit(2), await bench.worker()
     first, second = await bench.feed(worker)
     await bench.batches.cancel(first)
-    assert not await worker.lease(first).claim("a")
+    assert not await worker.hold(first).claim("a")
     await bench.batches.pause(batch)
-    assert not await worker.lease(second).claim("a")
+    assert not await worker.hold(second).claim("a")
     assert bench.marks(batch) == "cq"
 
 
 async def test_only_its_holder_hands_a_run_back(bench):
     batch, worker = await bench.submit(1), await bench.worker()
     [lease] = await bench.start(worker)
-    await worker.lease(lease.run_id).release()
+    await worker.hold(lease.run_id).release()
     assert bench.marks(batch) == "r"
     assert not await lease.release()
     assert bench.marks(batch) == "q"
@@ -164,7 +164,7 @@ async def test_a_beat_names_the_runs_to_keep_only_when_some_may_have_been_taken(
 async def test_a_worker_hands_back_only_claimed_runs_that_it_is_not_working_on(bench):
     batch, worker = await bench.submit(4), await bench.worker(slots=3)
     await bench.start(await bench.worker("b", slots=1))
-    working, stray, _undelivered = map(worker.lease, await bench.feed(worker))
+    working, stray, _undelivered = map(worker.hold, await bench.feed(worker))
     for lease in (working, stray):
         await lease.claim("a")
     await worker.release_strays({working})

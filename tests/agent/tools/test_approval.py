@@ -4,7 +4,7 @@ import pytest
 
 from askq.agent import Agent, AgentState, Tool, calculate, tool
 from askq.agent.gate import OpenGate, Suspended
-from askq.agent.loop import Run
+from askq.agent.loop import Loop
 from askq.agent.outside import Outside
 from askq.agent.steps import Decision, Reopened
 from askq.workers.config import WorkerConfig
@@ -35,7 +35,7 @@ class Desk(Outside):
         state = AgentState(plan.system, "Q", steps=self.steps)
         async with plan.model.provider.connected():
             try:
-                await Run(plan, state, OpenGate(), self).finish()
+                await Loop(plan, state, OpenGate(), self).finish()
             except Suspended:
                 assert self.asked
         self.steps = state.steps

@@ -35,7 +35,7 @@ class Claim(NamedTuple):
     """Its ending, if that needs no model: as when the job has had its question before."""
 
 
-class Lease:
+class Hold:
     def __init__(self, link: Link, run_id: str) -> None:
         self.run_id, self.batch_id = run_id, locate_run(run_id)[0]
         self.first_id = run_id
