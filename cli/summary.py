@@ -18,8 +18,6 @@ from .session import command
 from .terminal import clip, duration, table
 
 CALLS_SHOWN, CLASSES_SHOWN, CONFUSIONS_SHOWN = 3, 10, 5
-_OF_PRICES = "Costs are "
-"""So begins each note that says where a batch's prices come from."""
 
 
 async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> str:
@@ -47,9 +45,8 @@ async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> 
         word = "passed by the judge" if batch.settings.get("judge") else "correct"
         lines.append(f"So far {batch.correct:,} {word} of {batch.graded:,} scored.")
     advice = await advise(here.store, batch)
-    with_prices |= batch.reason == "spend_cap"
     lines += [
-        *(note for note in batch.notes if with_prices or not note.startswith(_OF_PRICES)),
+        *(batch.notes if with_prices else batch.pressing_notes),
         *(f"Warning: {each}" for each in advice.warnings if batch.status != "running"),
     ]
     if batch.needs_review:

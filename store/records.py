@@ -205,6 +205,12 @@ class Batch(Record):
         """Those of the asked runs that stopped or failed."""
         return self.done - self.counts["succeeded"] - self.without_input
 
+    @property
+    def pressing_notes(self) -> list[str]:
+        """Where its prices come from matters only at the cap."""
+        is_at_cap = self.reason == "spend_cap"
+        return [note for note in self.notes if is_at_cap or not note.startswith("Costs are ")]
+
     def tally(self) -> str:
         return tally(self.counts, self.skipped, self.without_input, is_grid=bool(self.columns))
 

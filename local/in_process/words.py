@@ -12,7 +12,7 @@ from ...store.store import Store
 
 async def outcome_lines(store: Store, batch: Batch) -> list[str]:
     lines = [f"{batch.id}: {batch.tally()}. {whole_spend(batch.known_usd, batch.lost_usd)}."]
-    lines += [*await column_lines(store, batch), *batch.notes]
+    lines += [*await column_lines(store, batch), *batch.pressing_notes]
     if batch.removed_usd:
         lines.append(f"Of that, {dollars(batch.removed_usd)} was for rows of earlier calls.")
     for score in await reports(store, batch.id):

@@ -48,6 +48,7 @@ def test_frames_and_lists_come_back_with_answers_and_share_them(askq, model):
     done = askq.python(PROGRAM)
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr
+    assert done.stderr.count("Costs are at") == 1, "only at the cap"
     assert model.stats().calls == 2
 
 
