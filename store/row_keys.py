@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from pydantic_core import to_json
 
-from ..core.columns import Column
+from ..core.columns import Column, in_order
 from .details import Details
 from .questions import Question
 from .runs import Runs
@@ -23,6 +23,8 @@ class RowKey(NamedTuple):
     place: int
     """Among the rows that are equal in every cell."""
     equals: int
+    cell: int | None = None
+    """In a grid, what this cell and those that it needs ask. None if another row has it too."""
 
 
 class RowKeys:
@@ -32,8 +34,8 @@ class RowKeys:
     """
 
     def __init__(self, repeat: int, columns: Sequence[Column]) -> None:
-        self._repeat, self._names = repeat, [column.name for column in columns]
-        self._digests: list[tuple[int, int]] = []
+        self._repeat, self._columns, self._order = repeat, columns, in_order(columns)
+        self._digests: list[tuple[int, ...]] = []
         self._rows = defaultdict[int, list[int]](list)
         self._row: list[Question] = []
 
@@ -48,30 +50,43 @@ class RowKeys:
         """One for each run."""
         for question in questions:
             self._row.append(question)
-            if len(self._row) == (len(self._names) or self._repeat):
+            if len(self._row) == (len(self._columns) or self._repeat):
                 self._add_row()
                 self._row = []
         return self
 
     def _add_row(self) -> None:
         first = self._row[0]
-        if not self._names:
+        if not self._columns:
             asked = [first.text, first.messages, first.attachments]
             return self._add(_digest(asked), _digest([first.cells, *asked]))
         asked = _digest([[cell.parts or cell.text for cell in self._row], first.attachments])
         whole = _digest([first.cells, first.attachments, "whole"])
-        for name in self._names:
-            self._add(_digest([name, asked]), _digest([name, whole]))
+        own = self._asked_by_each_cell()
+        for place, column in enumerate(self._columns):
+            digests = filter(None, (asked, whole, own.get(place)))
+            self._add(*(_digest([column.name, each]) for each in digests))
         return None
 
+    def _asked_by_each_cell(self) -> dict[int, int]:
+        """None for a cell that asks nothing, or needs such a one: that is alike in any row."""
+        own: dict[int, int] = {}
+        for place in self._order:
+            cell, needed = self._row[place], [*map(own.get, self._columns[place].needs)]
+            if (asked := cell.parts or cell.text) and all(needed):
+                own[place] = _digest([asked, cell.attachments, needed])
+        return own
+
     def key(self, run_number: int) -> RowKey:
-        asked, whole = self._digests[row := (run_number - 1) // self._repeat]
-        is_alone, equals = len(self._rows[asked]) == 1, self._rows[whole]
-        return RowKey(asked if is_alone else None, whole, bisect_left(equals, row), len(equals))
+        asked, whole, *own = self._digests[row := (run_number - 1) // self._repeat]
+        question, *cell = (each if len(self._rows[each]) == 1 else None for each in (asked, *own))
+        equals = self._rows[whole]
+        return RowKey(question, whole, bisect_left(equals, row), len(equals), *cell)
 
     def find(self, key: RowKey) -> int | None:
         """None unless it is surely that row."""
-        equals, alike = self._rows.get(key.whole_row, ()), self._rows.get(key.question or 0, ())
+        equals = self._rows.get(key.whole_row, ())
+        alike = self._rows.get(key.question or 0) or self._rows.get(key.cell or 0, ())
         if len(equals) == key.equals:
             return equals[key.place] * self._repeat + 1
         return alike[0] * self._repeat + 1 if len(alike) == 1 else None
@@ -79,7 +94,7 @@ class RowKeys:
     def _add(self, *digests: int) -> None:
         for digest in digests:
             self._rows[digest].append(len(self._digests))
-        self._digests.append((digests[0], digests[1]))
+        self._digests.append(digests)
 
 
 def _digest(value: object) -> int:

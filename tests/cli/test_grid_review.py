@@ -28,6 +28,19 @@ def test_only_run_and_resume_ask_what_an_edit_has_outdated(askq, model):
     assert not [*askq.folder.glob("*.kept*")]
 
 
+def test_edits_stay_when_the_input_and_the_job_each_gain_a_column(askq, model):
+    words = ["run", askq.questions("ab"), *ASKS]
+    askq(*words)
+    change(askq, 0, french="à moi")
+    change(askq, 1, gist="mine")
+    askq(*words)
+    askq.write("q.csv", "question,who\nb,Bo\na,Al\n")
+    askq(*words, "--ask", "hello=Greet {who}")
+    found = [(row["edited"], row["french"]) for row in askq.rows()]
+    assert found == [("gist", "Answer to: French: mine"), ("french", "à moi")]
+    assert model.stats().calls == 4 + 1 + 2
+
+
 def test_a_column_or_a_row_is_redone_and_the_rest_follows(askq, model):
     words = ["run", askq.questions("abc"), *ASKS, "--where", "question != 'a'"]
     id = re.search(r"batch_\w+", askq(*words).stderr)[0]
