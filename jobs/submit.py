@@ -6,7 +6,6 @@ from io import BytesIO
 
 from ..core.errors import Busy, Refusal
 from ..core.settings import Settings
-from ..store import marks
 from ..store.records import Batch
 from ..store.store import Store
 from ..store.submitting import first_sent, keep_key, turn
@@ -28,7 +27,7 @@ class Submitted:
     batch: Batch
     is_resumed: bool = False
     kept: int = 0
-    """How many runs were asked before, and are not outdated by an edit."""
+    """How many runs have an answer from before, which no edit has outdated."""
     notes: list[str] = field(default_factory=list[str])
     """Whatever is kept in spite of a change, or will be paid for again."""
     doubted_rows: str | None = None
@@ -95,7 +94,8 @@ async def _carry_out(
 
     done = Submitted(await store.batches.get(id), earlier.is_resumed, rescued=rescued)
     [now] = await store.cells.marks_by_column(id, 1)
-    done.kept = Outlook.of(now).kept - now[marks.CANCELLED] - now[marks.NO_INPUT]
+    outlook = Outlook.of(now)
+    done.kept = outlook.kept - outlook.failed
     done.replaced_id = earlier.replaced_id if out else None
     if done.replaced_id and last and not last.is_the_originals:
         done.is_replaced_stopped = await _stop(store, done.replaced_id, id, take_over)

@@ -112,10 +112,10 @@ async def _answer(
             show(memory_line(memory))
         code = Exit.OK if all(run.status == "succeeded" for run in runs) else Exit.SOME_FAILED
     show(await summary(here, batch))
-    if done.kept:
-        show(_savings(done, batch))
     if not batch.ended and (is_sample or is_interrupted):
         show(f"Or run the same command again{' without --sample' * is_sample}.")
+    if done.kept:
+        show(_savings(done, batch))
     show(f"Wrote {out} in {duration(time.monotonic() - started)}.")
     return code
 

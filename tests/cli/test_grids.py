@@ -99,6 +99,7 @@ def test_a_missing_input_follows_from_a_failure_and_one_retry_mends_both(askq, m
     assert re.search(r"(?m)^  kind: 3 answered, 1 failed, \$0.0", said)
     assert re.search(r"(?m)^  reply: 1 answered, 2 left empty, 1 without an input, \$0.0", said)
     assert "2 cells had no input, since another cell" in said
+    assert "Kept 5 earlier answers" in askq(*run, code=1).stdout
     [retry] = re.findall(r"askq (retry \S+ --reason \S+)", said)
     assert "of 12 cells, 8 succeeded, 4 left empty." in askq(*retry.split()).stdout
 
