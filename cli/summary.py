@@ -59,12 +59,19 @@ async def summary(here: Session, batch: Batch, *, with_prices: bool = False) -> 
         lines += _failure_lines(here, batch, failures)
     if batch.without_input:
         lines.append(f"  {without_input_line(batch)}")
-    lines += await _waiting_lines(here, batch)
+    lines += [await outdated_line(here, batch.id), *await _waiting_lines(here, batch)]
     if batch.status == "paused" and batch.reason != "approval":
         why = None if batch.reason == "user" else advice.pause
         lines.append(" ".join(filter(None, [why, batch.message])))
         lines.append(f"To go on: {command(here, f'resume {batch.id}{_option(advice.remedy)}')}")
     return "\n".join(filter(None, lines))
+
+
+async def outdated_line(here: Session, batch_id: str) -> str:
+    if not (stale := await here.store.cells.count_stale(batch_id)):
+        return ""
+    again = command(here, f"resume {batch_id}")
+    return f"Edits have outdated {count(stale, 'cell')}. To ask again: {again}"
 
 
 def progress_line(batch: Batch) -> str:

@@ -21,7 +21,7 @@ from ..follow_batch import follow
 from ..option_values import notifying, webhook
 from ..options import Limits, Notify, Place, Work
 from ..session import command, session
-from ..summary import how_to_decide, summary, tier_line, wave_names, waves_left
+from ..summary import how_to_decide, outdated_line, summary, tier_line, wave_names, waves_left
 from ..terminal import Exit, show, tell
 
 
@@ -140,9 +140,8 @@ async def edit(id: str, text: str, place: Place) -> None:
         *earlier, _ = await here.store.runs.edits(id)
         if earlier and earlier[-1].answer not in (None, run.answer):
             show(f"That takes the place of an edit, which stays in the log: {earlier[-1].answer}")
-        if stale := await here.store.cells.count_stale(run.batch_id):
-            again = command(here, f"resume {run.batch_id}")
-            show(f"Edits have outdated {count(stale, 'cell')}. To ask again: {again}")
+        if outdated := await outdated_line(here, run.batch_id):
+            show(outdated)
         await update_out(here, run.batch_id)
 
 

@@ -15,6 +15,7 @@ def test_only_run_and_resume_ask_what_an_edit_has_outdated(askq, model):
     askq("results", id, "-o", "q.answers.csv")
     assert "outdated 2 cells" in askq("edit", id.replace("batch", "run") + "_1", "yours").stdout
     assert [row["french_needs_review"] for row in askq.rows()] == ["outdated"] * 2
+    assert f"outdated 2 cells. To ask again: askq resume {id}" in askq("status", id).stdout
     assert model.stats().calls == 4
     askq("resume", id)
     french = ["Answer to: French: yours", "Answer to: French: mine"]
