@@ -20,7 +20,7 @@ from .errors import UNREADABLE
 from .gate.arguments import Ending, Settlement
 from .ids import batch_key, locate_run
 from .questions import Question
-from .runs import answer_of
+from .runs import value_of
 
 
 class Claim(NamedTuple):
@@ -73,7 +73,7 @@ class Hold:
                 await self.append(end, marks.ending(end.reason, None))
             await self.release()
             return None
-        answers = [answer_of(*each) for each in inputs]
+        answers = [value_of(*each) for each in inputs]
         return Claim(version, Question.loads(question), steps, place, answers)
 
     async def append(self, step: Step, mark: str = "", settled: Settlement | None = None) -> None:

@@ -179,7 +179,7 @@ class Inheriting:
                             mark=mark,
                             has_run=run.row in kept,
                             is_personal=run.edited or run.row in cancelled,
-                            answer=run.answer if question.recipe else None,
+                            answer=run.value if question.recipe else None,
                             needs_others=bool(question.parts),
                         )
                     )

@@ -74,6 +74,8 @@ class Question(NamedTuple):
         """For a cell, given the answers of those that it needs. None if it is not to be asked."""
         values = {**self.compared}
         for needed, answer in zip(columns[place].needs, answers, strict=True):
+            if answer is None and {*columns[needed].names} & {*self.parts[1::2]}:
+                return None
             values |= columns[needed].values_in(answer)
         text = columns[place].question(self.parts, values)
         return None if text is None else self._replace(text=text)

@@ -97,6 +97,11 @@ class Run(Record):
         return self.status not in ("queued", "running")
 
     @property
+    def value(self) -> str | None:
+        """What a cell gives to those that need it. That the documents do not say is no value."""
+        return None if "not_found" in self.needs_review else self.answer
+
+    @property
     def is_answered(self) -> bool:
         """`answer` is a whole one. While a run is asked again, or if that fails, one stands in."""
         if self.status in ("stopped", "failed"):

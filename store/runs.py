@@ -219,9 +219,9 @@ async def unbundle(link: Link, id: str) -> None:
         await link.script("shrink.unbundle", batch=batch_key(batch_id), row=row, steps=steps)
 
 
-def answer_of(row: int, mark: bytes, ending: bytes, fields: list[bytes]) -> str | None:
+def value_of(row: int, mark: bytes, ending: bytes, fields: list[bytes]) -> str | None:
     """A run's, as a person may have left it."""
-    return _run("batch_", [row, mark, b'[""]', ending, fields], None, ())[0].answer
+    return _run("batch_", [row, mark, b'[""]', ending, fields], None, ())[0].value
 
 
 def _run(

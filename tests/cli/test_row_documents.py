@@ -124,6 +124,23 @@ def test_a_row_can_neither_find_nor_quote_another_row_s_contract(
         assert "search_documents" in str(request["tools"])
 
 
+def test_what_a_document_does_not_say_is_passed_to_no_other_column(askq, model, contracts):
+    write(contracts / "a.md", law("Ohio"))
+    write(contracts / "b.md", "Lunch is at noon.")
+    model.script(about("a.md"), quoting(law("Ohio")), "Noted.")
+    model.script(about("b.md"), NO_ANSWER, "Noted.")
+    job = """
+    columns.law = {ask = "Which law?", cite = true}
+    columns.note = {ask = "Write to {file} about {law}"}
+    columns.chase = {ask = "Ask for the law.", when = "law == ''"}
+    """
+    askq("run", "contracts", "--job", askq.write("job.toml", job), "-o", "out.csv")
+    assert [(row["note"], row["chase"]) for row in askq.rows("out.csv")] == [
+        ("Noted.", ""),
+        ("", "Noted."),
+    ]
+
+
 def test_a_long_document_is_searched_unless_the_budget_has_room_for_it(askq, model, contracts):
     write(contracts / "a.docx", FILLER + law("Ohio"))
     model.script(about("too long"), call("read_document", {"file": "a.docx"}), "Ohio.")
