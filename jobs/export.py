@@ -266,14 +266,14 @@ async def columns_of(store: Store, batch_id: str, format: Format) -> Columns:
     layout, has_edits = layout_of(details), await store.edits.exist(batch_id)
     is_filled = bool(layout.targets) and format == "xlsx"
     report = await report_place(store, batch_id, layout) if is_filled else None
-    may_be_outdated = await store.edits.may_be_outdated(batch_id)
+    has_doubts = bool((await store.batches.get(batch_id)).needs_review)
+    has_doubts |= await store.edits.may_be_outdated(batch_id)
     if not details.columns:
-        later = _evidence(details, may_be_doubted=bool(layout.targets) or may_be_outdated)
+        later = _evidence(details, may_be_doubted=bool(layout.targets) or has_doubts)
         later = [name for name in OWN_COLUMNS if name in later or (has_edits and name == "edited")]
         return PlainColumns(layout, is_filled, report, details.fields, later)
     doubted = set[str | None]()
-    has_doubts = (await store.batches.get(batch_id)).needs_review or details.has_tool_errors
-    if not is_filled and (has_doubts or may_be_outdated or (has_edits and layout.targets)):
+    if not is_filled and (has_doubts or details.has_tool_errors or (has_edits and layout.targets)):
         async for page in store.runs.all(batch_id):
             doubted |= {run.column for run, _ in page if run.needs_review}
     evidence: list[list[str]] = []

@@ -1,4 +1,4 @@
-"""All that askq keeps in Redis. Start at store.py; every write but a draft's is a script in lua/.
+"""All that askq keeps in Redis. Start at store.py. The scripts in lua/ change batches and runs.
 
 Every key begins with `askq:`. Times are milliseconds on Redis's clock, and money is in
 billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.

@@ -218,6 +218,10 @@ def test_what_may_stand_in_a_picture_is_never_called_checked_or_not_found(askq, 
     assert model.stats().calls == 4
 
     model.reset()
+    askq(*ASK)
+    assert by_file(askq)["long.pdf"]["needs_review"] == "unread_pages", "without quotations too"
+
+    model.reset()
     model.script(about("Which law?"), NO_ANSWER)
     askq(*ASK, "--cite", "--fresh", code=1)
     assert {(r["reason"], r["answer"]) for r in askq.rows("out.csv")} == {("unreadable_file", "")}
