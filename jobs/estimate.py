@@ -72,13 +72,9 @@ async def forecast_from_sample(store: Store, batch: Batch) -> Forecast:
         raise Conflict(f"No sample of {batch.id} has been tried.")
     if not all(run.ended for run in runs):
         raise Conflict("The sample is not done yet.")
-    if not any(was_asked(run) and (run.tokens or run.answer) for run in runs):
+    if not any(run.was_asked and (run.tokens or run.answer) for run in runs):
         raise Conflict("The model answered none of the sample, so there is nothing to go by.")
     return await forecast(store, batch, runs)
-
-
-def was_asked(run: Run) -> bool:
-    return run.status != "cancelled" and run.reason not in ("skipped", "input_missing")
 
 
 def pricing(agent: AgentInfo | None, model: str | None) -> Pricing:
@@ -199,7 +195,7 @@ async def _tests(
             is_known = (
                 cell.reason == "skipped" and (await store.runs.with_question(cell.id))[1].is_skipped
             )
-            found += [was_asked(cell)] * (not is_known)
+            found += [cell.was_asked] * (not is_known)
     return found
 
 
@@ -238,7 +234,7 @@ async def _part(
     done: float,
     left: Range,
 ) -> _Part:
-    asked = [*filter(was_asked, sample)]
+    asked = [run for run in sample if run.was_asked]
     if settings.get("dedupe") and not batch.columns:  # A copy is free, and its twin may be any row.
         ended = await store.runs.page(batch.id, 1, 2 * len(asked), ("succeeded", "stopped"))
         asked = [run for run in ended.items if run.tokens] or asked

@@ -29,8 +29,7 @@ def unedited(run: Run) -> Run | None:
     if run.edited:
         own = {"status": run.model_status or "queued", "answer": run.model_answer, "edited": False}
         run = run.model_copy(update=own)
-    was_asked = run.status != "cancelled" and run.reason not in ("skipped", "input_missing")
-    return run if run.ended and was_asked else None
+    return run if run.ended and run.was_asked else None
 
 
 async def by_row(

@@ -140,7 +140,7 @@ async def rows_answered(store: Store, batch_id: str) -> tuple[int, str]:
     places, indexes = await _places(store, batch_id, details), dict[int, None]()
     async for page in store.runs.all(batch_id):
         answered = (run for run, _ in page if not run.edited and run.ended)
-        asked = (run for run in answered if run.reason not in ("skipped", "input_missing"))
+        asked = (run for run in answered if not run.is_passed_over)
         indexes |= dict.fromkeys((run.row - 1) // details.width for run in asked)
     rows, has_needs = RowRanges(), any(column.needs for column in details.columns)
     if places and len({sheet for sheet, _ in places}) == 1 and not has_needs:

@@ -14,7 +14,6 @@ from .answer_file import Rescued, take_edits
 from .plan import Earlier, JobPlan
 from .reuse import notes, out_names
 from .reuse.decisions import Carried, carry, decisions_in, keep_unplaced
-from .reuse.notes import Outlook
 from .reuse.recipe import note_address, note_code
 from .review import rows_answered
 from .scores.rescore import score_as_asked
@@ -93,13 +92,12 @@ async def _carry_out(
     await store.batches.name(id, *plan.names)
 
     done = Submitted(await store.batches.get(id), earlier.is_resumed, rescued=rescued)
-    [now] = await store.cells.marks_by_column(id, 1)
-    outlook = Outlook.of(now)
-    done.kept = outlook.kept - outlook.failed
+    outlooks = await plan.outlooks_of(id)
+    done.kept = sum(each.kept - each.failed for each in outlooks)
     done.replaced_id = earlier.replaced_id if out else None
     if done.replaced_id and last and not last.is_the_originals:
         done.is_replaced_stopped = await _stop(store, done.replaced_id, id, take_over)
-    done.notes = await plan.explain(earlier, await plan.outlooks_of(id))
+    done.notes = await plan.explain(earlier, outlooks)
     done.notes += notes.of_edits(carried)
     await _note_doubts(store, done, earlier)
     return done

@@ -130,7 +130,7 @@ async def see_through(
         if out:
             await write_out(here, batch.id, out)
     runs = await estimate.sampled_runs(store, batch, rows)
-    if not (any(map(estimate.was_asked, runs)) and all(run.ended for run in runs)):
+    if not (any(run.was_asked for run in runs) and all(run.ended for run in runs)):
         return Outcome(batch, runs, None)
     return Outcome(batch, runs, await estimate.forecast(store, batch, runs, own and own.capacity))
 

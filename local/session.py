@@ -14,7 +14,7 @@ from ..store import migrations
 from ..store.connection import health
 from ..store.errors import Unavailable
 from ..store.store import Store
-from .embedded_redis import embedded_redis
+from .embedded_redis import embedded_redis, has_store
 from .locks import locked
 
 DISK_PATIENCE_S = 3
@@ -44,7 +44,7 @@ async def open_session(
 ) -> AsyncGenerator[Session]:
     """A Redis that goes away is waited for. Only a daemon starts while it is away."""
     starts_work |= is_daemon
-    if not (redis or starts_work or (home / "redis").exists()):
+    if not (starts_work or has_store(redis, home)):
         raise Refusal(
             f"There are no batches in {home.resolve()}. Go to the folder where you ran askq,"
             f" or give {the.home} or {the.redis}."

@@ -16,9 +16,6 @@ from .records import Run
 from .row_keys import RowKeys
 from .runs import Runs
 
-_NOT_ASKED = ("skipped", "input_missing")
-"""Such a cell's log may still hold an answer to what it was asked before."""
-
 Vouch = Callable[[Sequence[Run]], Awaitable[Collection[int]]]
 """Gives the rows of those runs that may be kept."""
 
@@ -155,7 +152,7 @@ class Inheriting:
             return source.is_latest or was_called_off or run.row in cancelled
 
         def is_of_use(run: Run) -> bool:
-            if run.reason in _NOT_ASKED:
+            if run.is_passed_over:  # Its log may still hold an answer to an earlier question.
                 return run.iterations > 0 and not source.only_lends
             if source.only_lends and run.status != "succeeded":
                 return False
@@ -245,6 +242,6 @@ class Inheriting:
 
 def _mark(run: Run) -> str:
     """Before it is scored. Empty if there is nothing to keep."""
-    if run.ended and run.status != "cancelled" and run.reason not in _NOT_ASKED:
+    if run.ended and run.was_asked:
         return marks.ending(run.reason, None)
     return marks.QUEUED if run.iterations else ""

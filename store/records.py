@@ -97,6 +97,15 @@ class Run(Record):
         return self.status not in ("queued", "running")
 
     @property
+    def is_passed_over(self) -> bool:
+        """It was skipped, or an input is missing."""
+        return self.reason in ("skipped", "input_missing")
+
+    @property
+    def was_asked(self) -> bool:
+        return self.status != "cancelled" and not self.is_passed_over
+
+    @property
     def value(self) -> str | None:
         """What a cell gives to those that need it. That the documents do not say is no value."""
         return None if "not_found" in self.needs_review else self.answer

@@ -56,13 +56,17 @@ async def with_question(hold: Hold, claim: Claim, columns: Sequence[Column]) -> 
     return claim._replace(question=question, known=ending)
 
 
+def _last_of(steps: Sequence[Step]) -> Step | None:
+    return next((step for step in reversed(steps) if step.kind != "interruption"), None)
+
+
 def _answer_in(steps: Sequence[Step]) -> End | None:
     """The model's, if that is where the log stands."""
-    last = next((step for step in reversed(steps) if step.kind != "interruption"), None)
+    last = _last_of(steps)
     return last if isinstance(last, End) and last.status == "succeeded" and last.answer else None
 
 
 def _has_begun(steps: Sequence[Step]) -> bool:
     """Whether anything has been done, or asked for by a person, since its question was made."""
-    last = next((step for step in reversed(steps) if step.kind != "interruption"), None)
+    last = _last_of(steps)
     return last is not None and not (isinstance(last, Reopened) and last.inputs_changed)

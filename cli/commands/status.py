@@ -10,6 +10,7 @@ from ...agent.transcript import Transcript, dollars, evidence
 from ...core.errors import Refusal
 from ...core.record import Record
 from ...core.words import count
+from ...local.embedded_redis import has_store
 from ...local.session import Session
 from ...store.ids import locate, run_id
 from ...store.records import Batch, Edit, Run
@@ -23,7 +24,7 @@ LISTED = 20
 
 
 async def status(id: str | None, as_json: bool, place: Place) -> None:
-    if not (id or place.redis or (place.home / "redis").exists()):
+    if not (id or has_store(place.redis, place.home)):
         return show('{"items": [], "next": null}' if as_json else f"No batches in {place.home}.")
     async with session(place) as here:
         store = here.store
