@@ -1,5 +1,6 @@
 """A run's steps as lines for a terminal."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -23,11 +24,17 @@ from .steps import (
 from .tools.critique import self_critique
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 
 
 def printable(text: str) -> str:
     """Users' and models' text may hold escape sequences, which a terminal would obey."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def _legible(arguments: str) -> str:
+    """Some models write £ as an escape. Parsing the whole would show 1.10 as 1.1."""
+    return _STRING.sub(lambda m: json.dumps(json.loads(m[0]), ensure_ascii=False), arguments)
 
 
 def dollars(usd: float | None) -> str:
@@ -77,7 +84,9 @@ class Transcript:
                 if step.purpose != "turn":
                     return [f"  {step.purpose} model call {used}"]
                 said = [f"  says: {self._clip(step.content)}"] if step.content.strip() else []
-                calls = [f"  calls {c.name}({self._clip(c.arguments)})" for c in step.calls]
+                calls = [
+                    f"  calls {c.name}({self._clip(_legible(c.arguments))})" for c in step.calls
+                ]
                 return [f"Iteration {step.iteration} {used}", *said, *calls]
             case ToolStarted():
                 return [f"  {step.name} started"]

@@ -49,6 +49,12 @@ def test_run_is_silent_unless_verbose_and_then_prints_no_control_codes(model, ca
     assert all(part in printed for part in ("Iteration 2", "calculate -> 42", r"\x1b[2J42"))
 
 
+def test_a_calls_arguments_are_shown_as_they_read(model, capsys):
+    model.script("Q", call("calculate", r'{"fee": "\u00a35 \\u00a3 \u202e", "v": 1.10}'), "No.")
+    Agent(tools=[calculate]).run("Q", verbose=True)
+    assert r'calculate({"fee": "£5 \\u00a3 \u202e", "v": 1.10})' in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("limit", "reason", "iterations"),
     [({"max_iterations": 2}, "max_iterations", 2), ({"max_tokens_per_run": 1}, "token_budget", 1)],

@@ -20,7 +20,10 @@ export function fieldsIn(text) {
   } catch {
     return null;
   }
-  const asText = (source) => (source.startsWith('"') ? JSON.parse(source) : source);
+  // Some models write £ as an escape.
+  const legible = (token) => (token.startsWith('"') ? JSON.stringify(JSON.parse(token)) : token);
+  const asText = (source) =>
+    source.startsWith('"') ? JSON.parse(source) : source.replace(TOKENS, legible);
   return Object.fromEntries(members(text).map(([name, source]) => [name, asText(source)]));
 }
 

@@ -27,10 +27,10 @@ def test_a_question_by_keyboard_becomes_a_live_transcript_and_a_conversation(pag
     model.configure(hold=False)
     expect(page.locator(".outcome")).to_contain_text(standard_answer(25))
 
-    model.script("As JSON?", '{"version": 1.10, "account": 12345678901234567891}')
+    model.script("As JSON?", r'{"v": 1.10, "account": 12345678901234567891, "fees": ["\u00a35"]}')
     tab_to(page, box(page, "Follow-up question")).type("As JSON?")
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".outcome dd")).to_have_text(["1.10", "12345678901234567891"])
+    expect(page.locator(".outcome dd")).to_have_text(["1.10", "12345678901234567891", '["£5"]'])
     expect(page.locator(".earlier p")).to_have_text([standard_question(25), standard_answer(25)])
     sent = model.requests()[-1]
     assert (sent["model"], sent["messages"][0]["content"]) == ("gpt-5.4", "Be brief.")
