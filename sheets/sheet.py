@@ -214,7 +214,7 @@ class Sheet:
         self.left_out = tables[0].left_out
         """The sheets that hold something and are not read."""
         of_scans = (note for scan in scans for note in scan.notes())
-        self.notes = [*self._left_out_notes(), *misaligned, *of_scans]
+        self.notes = [*self._left_out_notes(wanted), *misaligned, *of_scans]
         """The choices made in reading the file. As the warnings, they are not yet worded."""
         of_scans = (warning for scan in scans for warning in scan.warnings())
         self.warnings = [*self._overlooked(tables[0].overlooked), *of_scans]
@@ -281,13 +281,14 @@ class Sheet:
                 f"Fill them in, or name another column with {the.column}."
             )
 
-    def _left_out_notes(self) -> list[str]:
+    def _left_out_notes(self, wanted: Wanted) -> list[str]:
         if not self.left_out:
             return []
         read = ", ".join(f'"{found.sheet}"' for found in self.found)
         read = f"sheets {read} are" if len(self.found) > 1 else f"sheet {read} is"
         others = ", ".join(f'"{name}"' for name in self.left_out)
-        return [f"{self._name}: Only the {read} read, and not {others}. Choose with {the.sheet}."]
+        advice = "" if wanted.sheets else f" Choose with {the.sheet}."
+        return [f"{self._name}: Only the {read} read, and not {others}.{advice}"]
 
     def _overlooked(self, sheets: Sequence[str]) -> list[str]:
         names = ", ".join(f'"{name}"' for name in sheets)

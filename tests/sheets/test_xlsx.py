@@ -46,6 +46,8 @@ def test_sheets_that_are_not_read_are_mentioned():
     assert [*map(worded, read(workbook(A=TABLE, B=TABLE), "q.xlsx").notes)] == [
         'q.xlsx: Only the sheet "A" is read, and not "B". Choose with --sheet.'
     ]
+    chosen = read(workbook(A=TABLE, B=TABLE), "q.xlsx", sheets=["B"])
+    assert chosen.notes == ['q.xlsx: Only the sheet "B" is read, and not "A".']
 
 
 @pytest.mark.parametrize(
