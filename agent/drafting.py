@@ -52,7 +52,8 @@ class _WithConfidence(AnswerType):
 def check_for_drafts(own: Plan) -> None:
     """Raises Refusal. The agent may bring a model, a type and tools that no setting shows."""
     check_settings(own.settings)
-    check_type(own.answer_type and own.answer_type.schema, own.settings.confidence)
+    if not own.settings.answer_type():  # Such a one was checked with its file's dropdowns.
+        check_type(own.answer_type and own.answer_type.schema, own.settings.confidence)
     if acting := [tool.name for tool in own.tools.values() if tool.once]:
         raise Refusal(
             f"With {the.cheap} two models may answer a row, so {acting[0]} could act twice."

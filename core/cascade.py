@@ -1,7 +1,7 @@
 """What `cheap` asks of a job's other settings, and what a run keeps of the cheap model's answer."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
@@ -44,7 +44,7 @@ def basis_of(given: Mapping[str, Any]) -> str:
 
 
 def check_settings(settings: Settings) -> None:
-    """Those of a plain batch or of a column. Its type is checked if they hold one."""
+    """Those of a plain batch or of a column."""
     if not settings.cheap:
         return
     if settings.cheap == settings.given().get("model"):
@@ -52,11 +52,12 @@ def check_settings(settings: Settings) -> None:
     for name, why in _CANNOT_GO_WITH.items():
         if getattr(settings, name) != SETTINGS[name].default:
             raise Refusal(f"{the.cheap} cannot go with {getattr(the, name)}: {why}. Leave one out.")
-    if typed := settings.answer_type():
-        check_type(typed.schema, settings.confidence)
 
 
-def check_type(schema: Mapping[str, Any] | None, confidence: str | None) -> None:
+def check_type(
+    schema: Mapping[str, Any] | None, confidence: str | None, by_cell: Collection[str] = ()
+) -> None:
+    """`by_cell` are the fields that a workbook's cells hold to choices or whole numbers."""
     if not schema:
         raise Refusal(
             f"{the.cheap} needs a typed answer, since two texts are hardly ever the same."
@@ -71,11 +72,10 @@ def check_type(schema: Mapping[str, Any] | None, confidence: str | None) -> None
     if not kinds:
         raise Refusal(f"Besides its {the.confidence}, the answer has no field to compare.")
     for name, found in kinds.items():
-        if not found <= {"choice", "boolean", "integer", "null"}:
+        if name not in by_cell and not found <= {"choice", "boolean", "integer", "null"}:
             raise Refusal(
                 f"{the.cheap} compares two models' answers, so their fields must be {_COMPARABLE},"
                 f' and "{name}" is not. Give it such a type, or ask it in a column without that.'
-                f' Even with a dropdown, list its choices in {the.fields}: "{name}: one|other".'
             )
 
 

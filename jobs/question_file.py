@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 from pydantic_core import to_json
 
 from ..core.answer_type import Choices
-from ..core.cascade import check_settings
+from ..core.cascade import check_settings, check_type
 from ..core.cell_rules import CellRule
 from ..core.columns import Column
 from ..core.errors import Refusal
@@ -178,10 +178,8 @@ def _choices_at(place: Place) -> Choices:
 def submission_of(job: Job) -> Submission:
     if slip := slip_in(job.settings.fields or ""):
         raise Refusal(f"In {the.fields}, {slip}")
-    check_settings(job.settings)
-    for column in job.columns:
-        with job.written.blaming("columns", column.name, "cheap"):
-            check_settings(column.settings)
+    if not _is_filled(job):  # Or else its cells have a say in the types.
+        _check_cheap(job, job.settings, job.columns)
     return Submission(
         agent=job.agent,
         settings=job.settings,
@@ -193,14 +191,31 @@ def submission_of(job: Job) -> Submission:
     )
 
 
+def _is_filled(job: Job) -> bool:
+    return bool(job.file.into or any(column.into for column in job.columns))
+
+
+def _check_cheap(
+    job: Job, whole: Settings, columns: Sequence[Column], by_cell: Collection[str] = ()
+) -> None:
+    def check(settings: Settings) -> None:
+        check_settings(settings)
+        if settings.cheap and (typed := settings.answer_type()):
+            check_type(typed.schema, settings.confidence, by_cell)
+
+    check(whole)
+    for column in columns:
+        with job.written.blaming("columns", column.name, "cheap"):
+            check(column.settings)
+
+
 def read_questions(
     file: BinaryIO, name: str, job: Job, reader: Reader = read_document
 ) -> QuestionFile:
     """`file` must be seekable. Raises Refusal."""
     options, attach, submission = job.file, job.attach, submission_of(job)
     links = Links(job.columns, job.written)
-    is_filled = options.into or any(column.into for column in job.columns)
-    if not is_filled and (options.overwrite or options.no_report):
+    if not _is_filled(job) and (options.overwrite or options.no_report):
         raise Refusal(
             f"{the.overwrite if options.overwrite else the.no_report} is for filling in a workbook."
             f" Say with {the.into} which columns to fill, or leave it out."
@@ -244,14 +259,17 @@ def read_questions(
         file_warnings=sheet.warnings,
         files=files,
     )
-    where, grid = picking(options.where, sheet, name), None
+    where, grid, kinds = picking(options.where, sheet, name), None, _validations(sheet)
     if job.columns:
-        links = Links(_with_types(sheet, job.columns), job.written)
+        links = Links(_with_types(kinds, job.columns), job.written)
         grid, submission = Grid(links, sheet), replace(submission, columns=links.columns)
         sheet.notes += (f"{name}: {note}" for note in grid.notes)
         sheet.warnings += grid.warnings
     else:
-        submission = replace(submission, settings=_with_fields(sheet, submission))
+        submission = replace(submission, settings=_with_fields(sheet, kinds, submission))
+    if _is_filled(job):
+        by_cell = {target for target, kind in kinds if kind in ("list", "whole")}
+        _check_cheap(job, submission.settings, submission.columns, by_cell)
     if not attach:
         return QuestionFile(job, sheet, submission, None, where, grid)
     found = Attachments(job.attach_root or Path(), sheet, reader)
@@ -299,9 +317,9 @@ def _validations(sheet: Sheet) -> set[tuple[str, str]]:
     }
 
 
-def _with_types(sheet: Sheet, columns: Sequence[Column]) -> list[Column]:
+def _with_types(kinds: set[tuple[str, str]], columns: Sequence[Column]) -> list[Column]:
     """Only a typed answer is held to its cell's dropdown or validation."""
-    kinds, typed = _validations(sheet), [each.model_copy() for each in columns]
+    typed = [each.model_copy() for each in columns]
     for name, kind in kinds:
         if kind not in ("length", "any") and not any(name in each.names for each in columns):
             raise Refusal(f'{the.into} puts "{name}" where it would not fit the validation.')
@@ -311,14 +329,13 @@ def _with_types(sheet: Sheet, columns: Sequence[Column]) -> list[Column]:
     return typed
 
 
-def _with_fields(sheet: Sheet, submission: Submission) -> Settings:
+def _with_fields(sheet: Sheet, kinds: set[tuple[str, str]], submission: Submission) -> Settings:
     """Unless an answer's type is given, the targets that are not askq's own are its fields."""
     settings, targets = submission.settings, sheet.layout.targets
     typed = settings.answer_type()
     # Cars have models too. It is askq's own only beside an answer that several models may give.
     usual = {"answer"} if "answer" in targets and settings.seats[1:] else {"answer", "model"}
     fields = typed.fields if typed else [n for n in targets if n in usual or n not in OWN_COLUMNS]
-    kinds = _validations(sheet)
     for name in targets:
         if name not in fields:
             is_bound = any(at == name and kind not in ("length", "any") for at, kind in kinds)

@@ -27,6 +27,7 @@ from askq.store.cascade import Drafted, Drafts, lots_of
 from askq.store.ids import run_id
 from askq.workers import cut as cutting
 from tests.model_server import call, error, say
+from tests.sheets.forms import VENDOR
 
 CHEAP, STRONG = "gpt-5.4-nano", "gpt-5.5"
 OPTIONS = {"model": STRONG, "cheap": CHEAP, "agree": 0.8, "fields": "kind: a|b"}
@@ -436,6 +437,19 @@ async def test_where_it_cannot_pay_that_is_said_and_the_strong_model_answers(
 async def test_what_cannot_keep_the_promise_is_refused(rig, options, said):
     with pytest.raises(Refusal, match=said):
         await planned(rig, range(3), **options)
+
+
+@pytest.mark.parametrize("asking", [{"column": "B"}, {"ask": "kind={B}"}])
+async def test_a_cells_dropdown_gives_a_field_its_choices(rig, model, asking):
+    def read(into):
+        options = OPTIONS | asking | {"fields": None, "sheet": "Security", "rows": "5-6"}
+        return read_questions(BytesIO(VENDOR), "v.xlsx", Job.of(options | {"into": into}))
+
+    model.script(re.compile("Security"), answer("Yes"))
+    submitted = await submit(await plan(read("kind=C"), rig.store))
+    assert (await rig.stopped(submitted.batch.id)).counts["succeeded"] == 2
+    with pytest.raises(Refusal, match=r'"kind" is not|needs a typed answer'):
+        await plan(read("kind=D"), rig.store)
 
 
 async def test_list_is_refused_as_a_file_is(rig):
