@@ -11,7 +11,7 @@ from typing import get_args
 from pydantic_core import from_json, to_json
 
 from ..agent.models.meter import STATED
-from ..agent.models.prices import as_a_key_is_told
+from ..agent.models.prices import Price, as_a_key_is_told
 from ..core import document_sets
 from ..core.caller import calling_key
 from ..core.columns import OF_THE_BATCH
@@ -226,10 +226,13 @@ class Batches:
         if not (was.tokens and (prices := now.own_prices())):
             return
         new = dict(prices.items() - (await self.models(was.id)).own_prices().items())
-        for account in [*new]:
-            note = f"note:price {account[1:]}".strip()
-            if await self._link.call("HGET", batch_key(was.id), note) == STATED.encode():
+        for account, price in [*new.items()]:
+            notes = [f"note:price{tier} {account[1:]}".strip() for tier in ("", " batch", " flex")]
+            if await self._link.call("HGET", batch_key(was.id), notes[0]) == STATED.encode():
                 del new[account]
+            else:
+                source = Price.flat(*price, now.model_of(account)).source
+                await self._steer(id, "annotate", fields=dict.fromkeys(notes, source))
         await unpriced.correct(self._link, id, new)
 
     async def _refuse_other_model(self, batch: Batch, model: str) -> None:

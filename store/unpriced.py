@@ -29,8 +29,10 @@ async def price(link: Link, batch_id: str, prices: Mapping[str, Pair]) -> None:
         return
     key, per_token = batch_key(batch_id), {a: (i * 1000, o * 1000) for a, (i, o) in prices.items()}
     await link.script("price.set", batch=key, prices=per_token)
-    for account in prices.keys() & await accounts_with_any(link, batch_id):
+    accounts = prices.keys() & await accounts_with_any(link, batch_id)
+    if "" in accounts:
         await measure(link, batch_id)
+    for account in accounts:
         row = 1
         while row:
             row = await link.script("price.apply", batch=key, account=account, first=row)

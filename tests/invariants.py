@@ -1,7 +1,7 @@
 """What must hold in Redis whatever has happened. The keys are listed in store/__init__.py."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 
 from askq.core.reasons import WAITS
 from askq.store.marks import MARKS
@@ -35,19 +35,26 @@ def check_store(client, *, at_rest=False):
 
 def check_contents(client):
     """Each is kept for exactly those that have it, and counts once for each of their keys."""
-    holders = Counter(client.hget(each, "snapshot") for each in client.hvals("askq:documents"))
+    holders, stored, shares = defaultdict(list), Counter(), Counter()
+    for label, each in client.hgetall("askq:documents").items():
+        holders[client.hget(each, "snapshot")].append(label.partition(b"/")[0])
     for pinned in client.scan_iter("askq:batch_*:snapshots", count=10_000):
-        holders.update(client.smembers(pinned))
-    stored, shares = Counter(), Counter()
+        for id in client.smembers(pinned):
+            holders[id].append(client.hget(pinned.removesuffix(b":snapshots"), "key"))
+    charged = {}
     for key in client.scan_iter("askq:snapshot:*", count=10_000, _type="hash"):
-        assert int(client.hget(key, "holders")) == holders.pop(key.split(b":")[2])
-        stored[client.hget(key, "key")] += client.hstrlen(key, "files")
+        names = holders.pop(key.split(b":")[2])
+        assert int(client.hget(key, "holders")) == len(names)
+        if (owner := (client.hget(key, "owner") or b"").removeprefix(b"askq:key:")) in names:
+            charged[key] = owner
+            stored[owner] += client.hstrlen(key, "files")
     assert not holders
     for key in client.scan_iter("askq:batch_*", count=10_000, _type="hash"):
         if key.count(b":") == 1:
             stored[client.hget(key, "key")] += int(client.hget(key, "uploaded") or 0)
     for key in client.scan_iter("askq:*:attachments", count=10_000):
-        owner = client.hget(key.removesuffix(b":attachments"), "key")
+        holder = key.removesuffix(b":attachments")
+        owner = charged.get(holder) or client.hget(holder, "key")
         shares.update((digest, owner) for digest in client.smembers(key))
     for digest, owner in shares:
         stored[owner] += client.hstrlen(b"askq:attachment:" + digest, "content")

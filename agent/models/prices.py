@@ -59,7 +59,7 @@ class Price(NamedTuple):
     @classmethod
     def flat(cls, input: float, output: float, model: str = "the model") -> "Price":
         source = (
-            f"Costs are at your own price for {model}:"
+            f"Costs are at the price that was set for {model}:"
             f" ${input:g} in and ${output:g} out, per million tokens."
         )
         return cls([(-1, input)], [(-1, input)], [(-1, input)], [(-1, output)], source)

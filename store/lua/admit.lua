@@ -93,7 +93,7 @@ if bill and not has_shown_bill then
   firsts[run.batch] = 'to_be_' .. billed
   local key, model = key_of(run.batch), model_of(gate_key)
   local known = key and read(key, 'cap').cap > 0 and bill_of_key(key, model)
-  if known and known.markup == 0 then firsts[key] = 'to_be_billed' .. model end
+  if known and not known.is_recent then firsts[key] = 'to_be_billed' .. model end
   if known then
     amount = math.max(amount, math.ceil(bid.worst_cost * known.markup + known.fee))
     bill.doubt = math.max(bill.doubt, known.doubt)

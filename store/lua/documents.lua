@@ -14,8 +14,8 @@ function actions.change(set, label, owner, before, after, about, files, digests)
   local was, snapshot = call('HGET', set, 'snapshot') or '', snapshot_named(after)
   if was == after then return 'done' end
   if was ~= before or (call('HGET', 'askq:documents', label) or set) ~= set then return 'again' end
-  if call('EXISTS', snapshot) == 0 then
-    local key, more = owner and key_named(owner), 0
+  local key, more = owner and key_named(owner), 0
+  if call('HEXISTS', snapshot, 'own_holders') == 0 then
     for _, digest in ipairs(digests) do
       local size = call('HSTRLEN', content_named(digest), 'content')
       if size == 0 then return 'again' end
@@ -31,16 +31,13 @@ function actions.change(set, label, owner, before, after, about, files, digests)
       return 'no room'
     end
     call('HSET', snapshot, 'files', files)
-    if key then
-      call('HSET', snapshot, 'key', owner)
-      call('HINCRBY', key, 'stored', #files)
-    end
+    if key then call('HSET', snapshot, 'owner', key) end
     for _, digest in ipairs(digests) do take_share(snapshot, digest) end
   end
-  call('HINCRBY', snapshot, 'holders', 1)
+  hold_snapshot(after, key, 1)
   call('HSET', set, 'snapshot', after, 'about', about)
   call('HSET', 'askq:documents', label, set)
-  if was ~= '' then drop_snapshot(was) end
+  if was ~= '' then hold_snapshot(was, key, -1) end
   return 'done'
 end
 
@@ -49,7 +46,7 @@ function actions.delete(set, label)
   if not snapshot then return end
   call('HDEL', 'askq:documents', label)
   call('UNLINK', set)
-  drop_snapshot(snapshot)
+  hold_snapshot(snapshot, call('HGET', snapshot_named(snapshot), 'owner'), -1)
 end
 
 function actions.share(set, name, may, is_stored)
@@ -60,9 +57,7 @@ end
 -- Keeps that version for as long as the batch. Returns false if it has gone.
 function actions.pin(batch, id)
   if call('EXISTS', snapshot_named(id)) == 0 then return false end
-  if call('SADD', batch .. ':snapshots', id) == 1 then
-    call('HINCRBY', snapshot_named(id), 'holders', 1)
-  end
+  if call('SADD', batch .. ':snapshots', id) == 1 then hold_snapshot(id, key_of(batch), 1) end
   return 1
 end
 

@@ -38,10 +38,10 @@ function actions.paid(first)
 end
 
 -- A key has paid for a run once, however many of its batches have it. So only one copy corrects that.
-local function reprice(run, change, ...)
+local function reprice(run, is_left_to_heir, change, ...)
   local before = read(run.key, 'cost', 'copied')
   change(run, ...)
-  if before.copied == 1 then
+  if before.copied == 1 or is_left_to_heir then
     call('HINCRBY', key_of(batch), 'cost', before.cost - read(run.key, 'cost').cost)
   end
 end
@@ -53,7 +53,7 @@ function actions.correct(row, account, tokens, cost)
   if share_of(run.key, 'unpriced', account) > 0 then return end
   run.account = account
   local so_far = share_of(run.key, 'cost', account) - share_of(run.key, 'lost', account)
-  reprice(run, charge_unlogged, cost - so_far)
+  reprice(run, false, charge_unlogged, cost - so_far)
   set_saved(run, 0, 0)
 end
 
@@ -64,17 +64,19 @@ function actions.set(prices)
   end
 end
 
--- What is left after the last row was spent on rows that the file no longer has.
+-- What is left after the last row was spent on rows that the file no longer has. So an heir
+-- prices all of this batch's tokens, and charges its key for them.
 function actions.apply(account, first)
+  local has_heir = read(batch, 'has_heir').has_heir == 1
   local next_row = for_runs(batch, first, ROWS, function(run)
     run.account = account
     if share_of(run.key, 'unpriced', account) + share_of(run.key, 'uncosted', account) > 0 then
-      reprice(run, price_run)
+      reprice(run, has_heir, price_run)
     end
   end)
   if next_row > 0 then return next_row end
   local cost = price_tokens(batch, batch, account)
-  add_to_budgets(batch, 'cost', cost)
+  if has_heir then call('HINCRBY', batch, 'cost', cost) else add_to_budgets(batch, 'cost', cost) end
   add_share(batch, 'cost', account, cost)
   add_under(batch, 'removed_cost', account, cost)
   call('HDEL', batch, 'note:no price' .. account:gsub('^@', ' '))

@@ -51,7 +51,7 @@ local dropped = drop_shares(batch, ROWS)
 if call('HINCRBY', batch, 'purged', ROWS) < b.total or dropped == ROWS then return 1 end
 local snapshot = call('SPOP', batch .. ':snapshots')
 if snapshot then
-  drop_snapshot(snapshot)
+  hold_snapshot(snapshot, key, -1)
   return 1
 end
 if key then call('HINCRBY', key, 'stored', 0 - read(batch, 'uploaded').uploaded) end

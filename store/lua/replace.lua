@@ -52,6 +52,7 @@ end
 
 call('HSETNX', earlier, 'called_off', (old.state == 'cancelled' or old.was_cancelled == 1) and 1 or 0)
 call('HSET', earlier, 'replaced_by', batch:sub(#'askq:' + 1))
+if key_of(earlier) then call('HSET', earlier, 'has_heir', 1) end -- For good: see price.lua.
 forget_web_replies(earlier)
 if call('ZSCORE', 'askq:open', earlier) then
   if old.deadline == new.deadline then copy('deadline_at', 'deadline_from') end

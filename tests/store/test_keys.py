@@ -10,12 +10,14 @@ from starlette.requests import Request as HttpRequest
 from askq.agent.models.prices import price_in, unpriced_under_a_cap
 from askq.api.access import Access
 from askq.core.caller import CALLER
+from askq.core.document_sets import SetFile
 from askq.core.settings import Settings
 from askq.core.words import worded
 from askq.jobs import review, steer
 from askq.store.errors import Conflict
 from askq.store.ids import batch_key, locate
 from askq.store.inheriting import Source
+from askq.store.keys import digest_of
 from tests.store.calls import GATE
 from tests.store.test_scripts_for_web import Request, leaves, once
 
@@ -100,6 +102,15 @@ async def test_first_calls_of_many_batches_do_not_all_go_on_a_guess(calls, keys)
     assert (await keys.get("ann")).reserved_usd == 4
 
 
+async def test_bill_that_was_seen_long_ago_is_not_taken_on_trust(calls, keys):
+    a, b, c, d, e = [(await start(calls, warm=False))[0] for _ in range(5)]
+    await paid(calls, a, 1)
+    calls.after(60_000)
+    assert [await calls.admit(each, 1) for each in (b, c)] == ["go", "go"]
+    calls.after(600_000)
+    assert [await calls.admit(each, 1) for each in (d, e)] == ["go", "wait"]
+
+
 async def test_deleting_gives_nothing_back_and_calls_under_way_count_in_full(bench, calls, keys):
     a, b = await start(calls, rows=2)
     await paid(calls, a, 1)
@@ -145,6 +156,47 @@ async def test_kept_answer_is_charged_once_and_its_price_corrected_once(bench, c
         await bench.batches.configure(batch, Settings(price=(1e6, 0)))
         assert (await bench.batches.get(batch)).cost_usd == 3
     assert (await keys.get("ann")).spent_usd == 3
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_late_price_of_rows_that_were_removed_counts_once(bench, calls, keys, order):
+    for lease in await start(calls, rows=3):
+        await calls.admit(lease)
+        await calls.reply(lease, None, tokens=1)
+        await bench.end(lease)
+    batches = [calls.batch]
+    with acting_as("ann"):
+        for rows in (2, 1):
+            batches.append(await bench.submit(rows, paused=True))
+            await bench.store.inheriting.inherit(batches[-1], Source(batches[-2]))
+    for batch in batches[::order]:
+        await bench.batches.configure(batch, Settings(price=(1e6, 0)))
+        assert (await bench.batches.get(batch)).cost_usd == 3
+    assert (await keys.get("ann")).spent_usd == 3
+
+
+async def test_set_takes_its_owners_room_only_while_she_has_it(bench, keys):
+    async def fill(text):
+        file = SetFile(name="a.md", digest=digest_of(text), text_bytes=len(text))
+        found, contents = await sets.to_fill("policies"), {file.digest: text.encode}
+        await sets.change(found, lambda _: {file.name: file}, contents)
+        return (await keys.get("ann")).stored_bytes
+
+    sets = bench.store.documents
+    with acting_as("ann"):
+        alone = await fill("a" * 1000)
+        used = [(await sets.find("policies")).used]
+        own = await bench.submit(1, documents=used)
+    with acting_as("bob"):
+        await bench.submit(1, documents=used)
+    with acting_as("ann"):
+        assert await fill("b" * 1000) == 2 * alone
+        await bench.batches.delete(own)
+        assert (await keys.get("ann")).stored_bytes == alone
+        assert await fill("a" * 1000) == alone
+        await sets.delete("policies")
+    assert (await keys.get("ann")).stored_bytes == 0
+    assert await sets.files_in(used[0].snapshot)
 
 
 async def test_revoked_keys_batches_start_nothing_until_it_is_renewed(bench, calls, keys):
@@ -229,6 +281,17 @@ async def test_key_is_not_told_to_give_a_price(bench, keys):
         worded(own)
     )
     assert "--price" in worded(operators)
+
+
+async def test_corrected_costs_name_their_new_price_and_not_as_the_keys_own(bench, calls, keys):
+    [a] = await start(calls, model="m")
+    await paid(calls, a, 1, tokens=1)
+    for topic in ("price", "price batch"):
+        await bench.batches.note(a.batch_id, topic, price_in("", "gpt-5.4-mini").source)
+    await bench.batches.configure(a.batch_id, Settings(price=(1, 2)))
+    assert (await calls.shown()).notes == [
+        "Costs are at the price that was set for m: $1 in and $2 out, per million tokens."
+    ]
 
 
 async def test_pause_tells_a_key_to_ask_for_a_price(bench, keys):

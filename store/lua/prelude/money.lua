@@ -129,13 +129,16 @@ end
 local function tell_key_of_bill(batch, model)
   if not key_of(batch) then return end
   local b = read(batch, 'markup', 'fee', 'doubt')
-  call('HSET', key_of(batch), 'bill' .. model, cjson.encode({math.max(b.markup, 1), b.fee, b.doubt}))
+  local bill = {markup = b.markup, fee = b.fee, doubt = b.doubt, at = now}
+  call('HSET', key_of(batch), 'bill' .. model, cjson.encode(bill))
 end
 
--- The markup is 0 until a reply has shown it.
+-- A key lasts for months, in which a provider may have begun to charge more.
 local function bill_of_key(key, model)
-  local markup, fee, doubt = unpack(cjson.decode(call('HGET', key, 'bill' .. model) or '[0,0,0]'))
-  return {markup = markup, fee = fee, doubt = doubt}
+  local RECENT_MS = 600000
+  local bill = setmetatable(cjson.decode(call('HGET', key, 'bill' .. model) or '{}'), ZERO_IF_MISSING)
+  bill.is_recent = now - bill.at < RECENT_MS
+  return bill
 end
 
 local function set_saved(run, by_tier, by_cache)

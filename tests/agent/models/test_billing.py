@@ -103,7 +103,7 @@ async def test_providers_own_figure_is_believed(model, stated, usd):
     model.script("Q", raw(completion({"content": "2"}, usage=usage)))
     plan = Agent(price=(0, 1e6)).plan()
     assert (await send(plan))[0].cost_usd == usd
-    assert ("your own price" if usd == 5 else "provider stated") in plan.model.notes["price"]
+    assert ("that was set" if usd == 5 else "provider stated") in plan.model.notes["price"]
 
 
 @pytest.mark.parametrize(
