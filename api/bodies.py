@@ -194,6 +194,7 @@ class MoreDocuments(Record):
     model_config = ConfigDict(extra="forbid")
 
     file: list[Annotated[str, Field(json_schema_extra={"format": "binary"})]] = []  # noqa: RUF012
+    folder: Annotated[str, Field(description="The name of the one that the paths start in.")] = ""
     replace: Annotated[bool, Field(description="Take out the files that are not sent.")] = False
 
 

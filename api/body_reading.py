@@ -15,10 +15,10 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
-from ..core.document_sets import MOST_FILES
+from ..core.document_sets import MOST_FILES, NO_FILE
 from ..core.errors import Problem
 from ..core.file_options import REPEATED
-from ..jobs.attachments import files_below
+from ..jobs.attachments import Given, files_below
 from ..jobs.unpacking import is_zip, save
 from ..jobs.uploads import Sent, scratch_folder
 from ..sheets import MAX_ROWS
@@ -135,18 +135,17 @@ def validated(kind: type[Body], fields: Any) -> Body:
 
 
 @asynccontextmanager
-async def documents_sent(
-    request: Request, kind: type[Body]
-) -> AsyncGenerator[tuple[Body, dict[str, Path]]]:
+async def documents_sent(request: Request, kind: type[Body]) -> AsyncGenerator[tuple[Body, Given]]:
     """The form's fields, and each `file` by its name. Hidden ones are left out."""
     async with request.form(max_files=MOST_FILES) as form, scratch_folder() as scratch:
-        sent = form.getlist("file")
-        if not sent or not all(isinstance(each, UploadFile) for each in sent):
+        sent = [each for each in form.getlist("file") if isinstance(each, UploadFile)]
+        if not sent or len(sent) < len(form.getlist("file")):
             raise Problem("file: the form must have files, or one zip, under this name.")
         given = validated(kind, {name: value for name, value in form.items() if name != "file"})
         await asyncio.to_thread(_save_all, sent, scratch)
         names = await asyncio.to_thread(files_below, scratch)
-        yield given, {name: scratch / name for name in names}
+        unread = {_name_of(each) for each in sent if each.content_type == NO_FILE}
+        yield given, {name: None if name in unread else scratch / name for name in names}
 
 
 def _kept(file: UploadFile, name: str, files: Sequence[UploadFile], scratch: Path) -> Sent:
@@ -161,6 +160,11 @@ def _kept(file: UploadFile, name: str, files: Sequence[UploadFile], scratch: Pat
     return sent
 
 
-def _save_all(files: Sequence[Any], folder: Path) -> None:
+def _save_all(files: Sequence[UploadFile], folder: Path) -> None:
     for each in files:
-        save(each.file, folder, each.filename or "")
+        save(each.file, folder, _name_of(each))
+
+
+def _name_of(file: UploadFile) -> str:
+    """A form escapes a quotation mark and a line break in it, and nothing else."""
+    return (file.filename or "").replace("%22", '"').replace("%0D", "\r").replace("%0A", "\n")

@@ -10,6 +10,9 @@ NONE, OF_THE_OPERATOR = "none", "operator"
 """What the setting `documents` may hold besides a set. The second is the workers' own folder."""
 OF_THE_ROWS = "rows"
 
+NO_FILE = "inode/symlink"
+"""The media type of an uploaded part that names what its sender will not read, as a link."""
+
 MOST_SETS, MOST_FILES = 100, 10_000
 MOST_SET_BYTES = 100 * 10**6
 """Of text. A worker indexes it before the first row that needs it."""
@@ -55,6 +58,8 @@ class DocumentSet(Record):
 class SetWithFiles(DocumentSet):
     files: list[SetFile] = []  # noqa: RUF012
     skipped: list[SetFile] = []  # noqa: RUF012
+    changes: list[str] = []  # noqa: RUF012
+    """In the reply to an upload, what that did to the files which the set had."""
 
 
 class SetPassage(Record):

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..office.package import TooLarge
-from .passages import MAX_ROW_CHARS, Passage, Unreadable, at_place, by_rows
+from .passages import MAX_ROW_CHARS, Passage, Unreadable, at_place, by_rows, encoding_of
 
 MAX_PLACE_CHARS = 200
 MAX_PASSAGES = 200_000
@@ -51,13 +51,13 @@ def reading() -> Generator[None]:
 
 
 def _text(path: Path) -> Iterable[Passage]:
-    return at_place("", [path.read_text("utf-8-sig")])
+    return at_place("", [path.read_text(encoding_of(path))])
 
 
 def _csv(path: Path) -> Iterable[Passage]:
     # The limit is the whole process's, so it is never lowered.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with path.open(encoding=encoding_of(path), newline="") as file:
         unquoted = re.sub(r'"[^"]*(?:"|\Z)', "", file.read(MAX_ROW_CHARS))[:10_000]
         first_line = unquoted.strip().partition("\n")[0]
         delimiter = max(",;\t", key=lambda each: (first_line.count(each), unquoted.count(each)))

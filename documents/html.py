@@ -30,7 +30,7 @@ _Text = tuple[LexborNode | None, str, Look]
 
 
 def read_html(path: Path) -> Iterator[Passage]:
-    return passages_of(LexborHTMLParser(path.read_bytes(), encoding=True), path.parent)
+    return passages_of(LexborHTMLParser(path.read_bytes(), encoding=True), path.resolve().parent)
 
 
 def passages_of(page: LexborHTMLParser, folder: Path | None) -> Iterator[Passage]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from .html import text_of
-from .passages import MAX_PASSAGE_CHARS, Block, Heading, Passage, Table, under_headings
+from .passages import MAX_PASSAGE_CHARS, Block, Heading, Passage, Table, encoding_of, under_headings
 
 _HOLDS_HTML = {"sup", "sub", "math", "script", "style", "template"}
 _HOLDS_MARKDOWN = {"s", "strike", "del"}
@@ -24,7 +24,7 @@ _MARKUP = re.compile(rf"(?m){_CODE}|(?P<comment>{_COMMENT})|{_TAG}")
 
 def read_markdown(path: Path) -> Iterator[Passage]:
     parser = MarkdownIt().enable("table").disable("inline")
-    source = path.read_text("utf-8-sig")
+    source = path.read_text(encoding_of(path))
     tokens = parser.parse(source)
     if "<" in source or "]:" in source:
         code = [

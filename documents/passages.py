@@ -1,10 +1,12 @@
 """Cuts a document's text and tables into passages, each with its page or headings."""
 
+import codecs
 import re
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, groupby, islice
+from pathlib import Path
 from typing import NamedTuple
 
 MAX_PASSAGE_CHARS = 1200
@@ -21,6 +23,13 @@ Row = Sequence[str]
 
 class Unreadable(ValueError):
     """Why a file is skipped, as in "it is not UTF-8 text"."""
+
+
+def encoding_of(path: Path) -> str:
+    """Of a text file. What Windows saves as "Unicode" says so in its first bytes."""
+    with path.open("rb") as file:
+        is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return "utf-16" if is_wide else "utf-8-sig"
 
 
 class Passage(NamedTuple):

@@ -6,13 +6,14 @@ import os
 import re
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
+from unicodedata import normalize
 
 from ..agent.documents.results import show
 from ..agent.models.attachments import PDF, TEXT, as_text, text_size
@@ -63,6 +64,8 @@ class Read(NamedTuple):
 
 
 Reader = Callable[[Path, str], Read]
+Given = Mapping[str, Path | None]
+"""Files by name. None is for a link that leads outside its folder, or what is no ordinary file."""
 
 
 def read_document(path: Path, suffix: str) -> Read:
@@ -195,13 +198,16 @@ def paths_of(names: Iterable[str], root: Path) -> dict[str, Path]:
     """Raises Refusal, naming all that lie outside the root or are hidden."""
     root, paths, problems = root.expanduser().resolve(), dict[str, Path](), list[str]()
     for name in dict.fromkeys(names):
-        path = _followed(root / name)
-        if not (path.is_relative_to(root) and os.path.exists(path)):  # noqa: PTH110 (never raises)
-            path = _followed(root / name.replace("\\", "/"))  # As Windows writes it.
+        # Windows writes a backslash, and macOS an accent apart from its letter.
+        plain = name.replace("\\", "/")
+        for spelling in (name, normalize("NFC", plain), normalize("NFD", plain), plain):
+            path = _followed(root / spelling)
+            if path.is_relative_to(root) and os.path.exists(path):  # noqa: PTH110 (never raises)
+                break
         if not path.is_relative_to(root):
             other = only(LOCAL | CLIENT, f". {the.attach_root} names another")
             problems.append(f"{name[:200]}: It lies outside that folder{other}")
-        elif any(part.startswith(".") for part in path.relative_to(root).parts):
+        elif _is_hidden(path.relative_to(root)):
             problems.append(f"{name[:200]}: It is hidden, as .env is, and so is never sent")
         paths[name] = path
     if problems:
@@ -212,27 +218,49 @@ def paths_of(names: Iterable[str], root: Path) -> dict[str, Path]:
 
 
 def files_below(folder: Path) -> list[str]:
-    """But for hidden ones, and answer files that askq has written there."""
-    found: list[str] = []
-    for parent, folders, names in os.walk(folder):
+    """But for hidden ones, and answer files that askq has written there.
+
+    A folder that is not entered stands for itself: a link that leads outside, or a closed one.
+    """
+    found: list[Path] = []
+    root = _followed(folder)
+    walk = os.walk(root, onerror=lambda closed: found.append(Path(closed.filename)))
+    for parent, folders, names in walk:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        names += [n for n in folders if not _followed(Path(parent, n)).is_relative_to(root)]
         shown = (Path(parent, name) for name in sorted(names) if not _HIDDEN.match(name))
-        rows = (path for path in shown if not is_marked(_followed(path)))
-        found += (path.relative_to(folder).as_posix() for path in rows)
-    return found
+        found += (path for path in shown if not is_marked(_followed(path)))
+    return [path.relative_to(root).as_posix() for path in found if path != root]
 
 
-def files_in(paths: Iterable[Path]) -> dict[str, Path]:
-    """Files by their names, and those of folders by their paths in them. Raises Refusal."""
-    found: dict[str, Path] = {}
-    for path in map(Path.expanduser, paths):
+def files_in(paths: Sequence[Path]) -> tuple[Given, str]:
+    """Files by their names, and those of folders by their paths in them. Raises Refusal.
+
+    With the folder's name, if all is one folder.
+    """
+    found: dict[str, Path | None] = {}
+    for path in (paths := [each.expanduser() for each in paths]):
         if not path.exists():
             raise Refusal(f"There is no file or folder {path}.")
-        own = paths_of(files_below(path), path) if path.is_dir() else {path.name: path}
+        if path.is_dir():
+            root = _followed(path)
+            own = {name: _within(root, name) for name in files_below(root)}
+        else:
+            own = {path.name: path if path.is_file() else None}
         if twice := own.keys() & found.keys():
             raise Refusal(f"Two of the files are named {min(twice)!r}. Rename one.")
         found |= own
-    return found
+    return found, _followed(paths[0]).name if len(paths) == 1 and paths[0].is_dir() else ""
+
+
+def _within(root: Path, name: str) -> Path | None:
+    path = _followed(root / name)
+    is_shown = path.is_relative_to(root) and not _is_hidden(path.relative_to(root))
+    return path if is_shown and path.is_file() else None
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
 
 
 def list_folder(folder: Path, file: BinaryIO) -> int:

@@ -1,10 +1,10 @@
 """Files that were sent, put below one folder. No name leads out of it, and no zip is a bomb."""
 
+import re
 import shutil
 import unicodedata
 import zipfile
 import zlib
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -13,6 +13,8 @@ from ..core.errors import Problem, Refusal
 MAX_ZIPPED_FILES, MAX_UNPACKED_BYTES = 10_000, 500 * 10**6
 MAX_DEPTH, MAX_NAME_CHARS = 30, 1000
 _NAMES_ARE_UTF8 = 0x800
+_LEFT_OUT = re.compile(r"[/\\]\Z|(?:\A|[/\\])\.[^./\\]")
+"""Folders and what is hidden. A Mac adds a hidden file for each of the others."""
 
 
 def is_zip(name: str) -> bool:
@@ -24,7 +26,7 @@ def unpack(archive: Path, name: str, folder: Path) -> None:
     try:
         folder.mkdir(exist_ok=True)
         with zipfile.ZipFile(archive) as zipped:
-            entries = [e for e in zipped.infolist() if not e.filename.endswith(("/", "\\"))]
+            entries = [each for each in zipped.infolist() if not _LEFT_OUT.search(_name_of(each))]
             size = sum(each.file_size for each in entries)
             if len(entries) > MAX_ZIPPED_FILES or size > MAX_UNPACKED_BYTES:
                 raise Problem(
@@ -67,7 +69,9 @@ def place(folder: Path, name: str) -> Path:
 
 def _name_of(entry: zipfile.ZipInfo) -> str:
     """A Mac writes UTF-8 without saying so, and with each accent apart from its letter."""
-    with suppress(UnicodeError):
-        if not entry.flag_bits & _NAMES_ARE_UTF8:
-            return unicodedata.normalize("NFC", entry.filename.encode("cp437").decode())
-    return entry.filename
+    if entry.flag_bits & _NAMES_ARE_UTF8:
+        return entry.filename
+    try:
+        return unicodedata.normalize("NFC", entry.filename.encode("cp437").decode())
+    except UnicodeError:  # In Chinese and Japanese code pages, a letter may end in a backslash.
+        return re.sub(r"(?<=[^\0-\x7f])\\", "_", entry.filename)

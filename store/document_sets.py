@@ -11,6 +11,7 @@ import secrets
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
+from unicodedata import normalize
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -36,7 +37,7 @@ from .files import Contents, no_room
 from .keys import Keys
 
 _ID = re.compile(r"docs_[0-9a-f]{1,32}")
-_NAME = re.compile(r"\w[\w .,&'()+=@-]{0,99}(?<! )")
+_NAME = re.compile(r"\w(?:[\w .,&'()+=@-]|[^\0-\x7f]){0,99}(?<! )")
 _FILES = TypeAdapter(list[SetFile])
 
 Files = Mapping[str, SetFile]
@@ -99,7 +100,8 @@ class DocumentSets:
 
     async def to_fill(self, name: str) -> Found:
         """The caller's set of that name, or a new one that is not stored yet."""
-        if not _NAME.fullmatch(name) or _ID.fullmatch(name) or name in (NONE, OF_THE_OPERATOR):
+        is_plain = _NAME.fullmatch(name := normalize("NFC", name)) and name.isprintable()
+        if not is_plain or _ID.fullmatch(name) or name in (NONE, OF_THE_OPERATOR):
             raise Refusal(
                 "A set's name is at most 100 letters, digits, spaces and signs of . , & ' ( ) _ +"
                 f" = @ -, begins with a letter or digit, and is not {NONE} or {OF_THE_OPERATOR}."
@@ -172,7 +174,7 @@ class DocumentSets:
         return _with_files(about, files) if outcome == b"done" else None
 
     async def _named(self, name: str) -> str | None:
-        label = f"{calling_key()}/{name}".encode(errors="replace")
+        label = f"{calling_key()}/{normalize('NFC', name)}".encode(errors="replace")
         key = await self._link.call("HGET", "askq:documents", label)
         return key and key.decode().removeprefix("askq:")
 

@@ -380,8 +380,8 @@ class AsyncClient:
         """Files, folders or one zip, as a set. If there is one of that name they join it, each in
         the place of the file with its name. With `replace`, they are all that it then has."""
         with _as_error():
-            files = await asyncio.to_thread(documents_in, [*map(Path, paths)])
-        form = {"name": name, "replace": json.dumps(replace)}
+            files, folder = await asyncio.to_thread(documents_in, [*map(Path, paths)])
+        form = {"name": name, "folder": folder, "replace": json.dumps(replace)}
         found = await self._call("POST", "documents", data=form, files=files)
         return SetWithFiles.model_validate(found)
 

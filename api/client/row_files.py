@@ -8,13 +8,14 @@ import json
 import os
 import tomllib
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from ...core.document_sets import NO_FILE
 from ...core.errors import Refusal
 from ...core.words import CLIENT, worded
 from ...documents.formats import READERS
@@ -41,15 +42,19 @@ def parts_for(
         raise AskqError(worded(error.message, CLIENT)) from None
 
 
-def documents_in(paths: Iterable[Path]) -> list[tuple[str, tuple[str, bytes]]]:
-    """Of a file that is not read, only the name is sent, so that it is listed as skipped."""
-    files = files_in(paths)
-    wanted = {*READERS, ".css", *[".zip"] * (len(files) == 1)}
-    return [
-        ("file", (name, path.read_bytes() if path.suffix.lower() in wanted else b""))
-        for name, path in files.items()
-        if path.is_file()
-    ]
+def documents_in(paths: Sequence[Path]) -> tuple[list[tuple[str, tuple[str, bytes, str]]], str]:
+    """The parts of a form, and their folder's name.
+
+    Of a file that is not read, only the name is sent, so that it is listed as skipped.
+    """
+    files, folder = files_in(paths)
+    wanted = (*READERS, ".css", *[".zip"] * (len(files) == 1))
+
+    def part(name: str, path: Path | None) -> tuple[str, bytes, str]:
+        content = path.read_bytes() if path and name.lower().endswith(wanted) else b""
+        return name, content, "application/octet-stream" if path else NO_FILE
+
+    return [("file", part(*each)) for each in files.items()], folder
 
 
 def _zipped(names: Iterable[str], root: Path, held: ExitStack) -> IO[bytes]:

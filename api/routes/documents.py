@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from ...core.document_sets import DocumentSet, SetPassage, SetWithFiles
 from ...documents.formats import READERS
 from ...jobs import document_sets
+from ...jobs.attachments import Given
 from ...store.document_sets import Found
 from ...store.records import Page
 from ..bodies import MoreDocuments, NewDocuments
@@ -37,13 +38,18 @@ Own = Annotated[Found, Depends(_own)]
 File = Annotated[str, Query(description="Its name in the set.")]
 
 
+async def _fill(here: Here, found: Found, form: MoreDocuments, sent: Given) -> SetWithFiles:
+    done = await document_sets.fill(here.store, found, sent, form.folder, replaces=form.replace)
+    log.info("Filled the set %s", done.id)
+    return done
+
+
 @router.post("", status_code=201, openapi_extra=takes(None, form=NewDocuments))
 async def upload_documents(here: Here, request: Request, response: Response) -> SetWithFiles:
     """Make a set or, if the caller has one of that name, add to it and replace files of it."""
     async with documents_sent(request, NewDocuments) as (given, sent):
         found = await here.store.documents.to_fill(given.name.strip())
-        done = await document_sets.fill(here.store, found, sent, replaces=given.replace)
-    log.info("Filled the set %s", done.id)
+        done = await _fill(here, found, given, sent)
     response.headers["Location"] = f"{router.prefix}/{done.id}"
     return done
 
@@ -74,9 +80,7 @@ async def list_passages(
 async def add_documents(here: Here, found: Own, request: Request) -> SetWithFiles:
     """Each file takes the place of the one with its name. A batch keeps the version that it has."""
     async with documents_sent(request, MoreDocuments) as (given, sent):
-        done = await document_sets.fill(here.store, found, sent, replaces=given.replace)
-    log.info("Filled the set %s", done.id)
-    return done
+        return await _fill(here, found, given, sent)
 
 
 @router.delete("/{set_id}/files")

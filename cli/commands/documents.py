@@ -32,7 +32,7 @@ async def documents(
         raise Refusal(f"askq documents takes one of {', '.join(USAGE)}, and not {action!r}.")
     if (name is not None) + bool(items) != len(USAGE[action].split()):
         raise Refusal(f"Give it as: askq documents {action} {USAGE[action]}".strip())
-    sent = files_in(map(Path, items)) if action == "add" else {}
+    sent, folder = files_in([*map(Path, items)] if action == "add" else [])
     async with session(place, starts_work=action == "add") as here:
         store, sets = here.store, here.store.documents
         if name is None:
@@ -42,19 +42,20 @@ async def documents(
             await sets.delete(name)
             return show(f"Deleted {name}. A batch that uses it keeps its version.")
         if action == "add":
-            await fill(store, await sets.to_fill(name), sent, replaces=replace)
+            found = await fill(store, await sets.to_fill(name), sent, folder, replaces=replace)
         elif action == "remove":
-            await remove(store, await sets.find(name), items)
+            found = await remove(store, await sets.find(name), items)
         else:
             for key in items:
                 await sets.share(name, key, may=action == "share")
-        found = await sets.get(name)
+            found = await sets.get(name)
         return show(found.model_dump_json() if as_json else _in_words(found, action == "show"))
 
 
 def _in_words(found: SetWithFiles, with_files: bool) -> str:
     extent = f"{count(found.file_count, 'file')} read, version {found.version[:8]}."
     lines = [f"{found.name} ({found.id})" + (f": {extent}" if found.version else ".")]
+    lines += found.changes
     lines += (f"  {f.name}: {count(f.passages, 'passage')}" for f in found.files * with_files)
     lines += (f"Not read in {f.name}, being pictures: {f.unread}." for f in found.files if f.unread)
     lines += (f"Skipped {each.name}: {each.problem}." for each in found.skipped)

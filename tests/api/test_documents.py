@@ -198,8 +198,11 @@ def test_the_client_uploads_shares_and_removes(service, tmp_path):
     for name, text in POLICIES.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
+    (tmp_path / "linked").symlink_to(tmp_path.parent)
     with Client(alice.url, alice.token) as mine, Client(bob.url, bob.token) as theirs:
         made = mine.upload_documents("policies", tmp_path)
+        assert [(each.name, "link" in each.problem) for each in made.skipped] == [("linked", True)]
+        assert mine.upload_documents("policies", tmp_path / "hr").version == made.version
         mine.share_documents(made, bob.name)
         assert [each.id for each in theirs.list_documents()] == [made.id]
         [run] = theirs.runs(
@@ -236,10 +239,46 @@ def test_a_follow_up_of_a_cell_has_its_columns_set(service):
     assert [[each["id"] for each in sets] for sets in used] == [[], [made["id"]]]
 
 
-def test_a_zip_that_is_sent_again_replaces_its_files_though_a_folder_has_its_name(service):
-    for text in ("Old.", "New."):
-        made = upload(service, {"hr.zip": zipped({"hr/a.md": text, "hr/hr/b.md": text})})
-        assert [each["name"] for each in made["files"]] == ["a.md", "hr/b.md"]
+@pytest.mark.parametrize(
+    ("name", "newer", "folder"),
+    [
+        ("it/2025/a.md", {"x.zip": zipped({"2025/a.md": "New."})}, ""),
+        ("it/2025/a.md", {"2025.zip": zipped({"a.md": "New."})}, ""),
+        ("it/2025/a.md", {"a.md": "New."}, "2025"),
+        ("a.md", {"x.zip": zipped({"hr/a.md": "New."})}, ""),
+        ("a.md", {"A.md": "New."}, ""),
+        ('The "big" one.md', {'The "big" one.md': "New."}, ""),
+    ],
+    ids=["zipped folder", "zip's name", "folder", "top before namesake", "case", "quotes"],
+)
+def test_a_newer_file_takes_the_place_of_the_older_however_it_is_sent(service, name, newer, folder):
+    old = upload(service, {"all.zip": zipped({f"hr/{name}": "Old.", "hr/hr/b.md": "Other."})})
+    new = upload(service, newer, folder=folder)
+    assert (new["file_count"], new["version"] != old["version"]) == (2, True)
+    assert "hr/b.md" in (each["name"] for each in new["files"])
+
+
+def test_a_file_that_may_be_a_newer_one_is_pointed_out(service):
+    upload(service, POLICIES)
+    said, twins = upload(service, {"Leave.md": "Parental leave lasts 30 weeks."})["changes"]
+    assert said == "1 file added, 0 replaced, 2 not sent and so kept."
+    assert "Leave.md, beside hr/leave.txt" in twins
+
+
+def test_zips_as_macos_and_windows_write_them_lose_no_file(service):
+    def legacy(files, encoding):
+        """Names in that encoding, which the zip does not state."""
+        stand_ins = {name: str(n) * len(name.encode(encoding)) for n, name in enumerate(files)}
+        archive = zipped({stand_ins[name]: content for name, content in files.items()})
+        for name, stand_in in stand_ins.items():
+            archive = archive.replace(stand_in.encode(), name.encode(encoding))
+        return {"a.zip": archive}
+
+    windows = {"規定/一覧表.txt": "Köln".encode("utf-16"), "規定\u30bd/b.txt": "Two."}
+    made = upload(service, legacy(windows, "cp932"), "Re\u0300gles \u2013 2025")
+    assert (made["name"], made["file_count"]) == ("Règles \u2013 2025", 2)
+    hidden = {f"__MACOSX/._{n}": "" for n in range(10_000)}
+    assert upload(service, {"a.zip": zipped(POLICIES | hidden)})["file_count"] == 2
 
 
 def test_a_key_that_is_over_its_room_can_take_a_file_out(service):

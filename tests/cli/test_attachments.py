@@ -9,6 +9,7 @@ import pytest
 from askq.core.errors import Refusal
 from askq.core.job import Job
 from askq.core.words import worded
+from askq.jobs.attachments import files_below, paths_of
 from askq.jobs.question_file import read_path
 from askq.sheets import SheetError, read_sheet
 from tests.documents.pdf import write_pdf
@@ -75,6 +76,18 @@ def test_every_file_that_may_not_be_sent_is_listed(tmp_path):
     with pytest.raises(Refusal, match="4 attachments cannot be sent") as caught:
         read(folder / "q.csv", ["scan"])
     assert str(caught.value).count("outside that folder") == 3
+
+
+def test_a_linked_folder_is_not_left_out_of_the_rows_in_silence(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "more").symlink_to(tmp_path)
+    with pytest.raises(Refusal, match="more: It lies outside that folder"):
+        paths_of(files_below(folder), folder)
+
+
+def test_a_cell_names_its_file_however_the_accents_are_written(tmp_path):
+    (path := tmp_path / "cle\u0301s.txt").touch()
+    assert paths_of(["clés.txt"], tmp_path)["clés.txt"].samefile(path)
 
 
 def said(role, content):

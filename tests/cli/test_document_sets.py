@@ -11,10 +11,12 @@ def test_a_set_is_added_used_and_changed_with_the_command(askq, model):
     for question, words in (("Backups", "Backups are kept"), ("Leave", "Parental leave lasts")):
         reply = call("final_answer", {"answer": "Yes", "quotations": [words]})
         model.script(re.compile(f"Question: {question}"), reply)
-    assert "Skipped old.doc: only" in askq("documents", "add", "hr", "docs").stdout
+    (askq.folder / "docs/linked").symlink_to(askq.folder)
+    said = askq("documents", "add", "hr", "docs").stdout
+    assert "Skipped old.doc: only" in said and "Skipped linked: it is a link" in said
     words = ["run", askq.questions(["Backups?", "Leave?"]), "--documents", "hr", "--cite"]
-    assert 'Documents: "hr" of the operator (2 files, 1 skipped' in askq(*words).stdout
+    assert 'Documents: "hr" of the operator (2 files, 2 skipped' in askq(*words).stdout
     askq.write("leave.md", "Parental leave lasts 30 weeks.")
-    askq("documents", "add", "hr", "leave.md")
+    assert "1 replaced" in askq("documents", "add", "hr", "leave.md").stdout
     assert "1 row that would now see other passages" in askq(*words).stderr
     assert ("30 weeks" in askq.rows()[1]["citations"], model.stats().calls) == (True, 3)

@@ -66,7 +66,7 @@ export function documentsScreen(view) {
 
 export function setScreen(view, id) {
   const path = `/documents/${id}`;
-  let [isReading, refusal] = [false, null];
+  let [isReading, refusal, changes] = [false, null, []];
 
   async function load() {
     const { file, cursor } = view.query;
@@ -75,11 +75,11 @@ export function setScreen(view, id) {
     return { set, listed, passages };
   }
 
-  async function add(entries, { set, listed }) {
-    [isReading, refusal] = [true, null];
+  async function add(entries, { listed }, folder) {
+    [isReading, refusal, changes] = [true, null, []];
     view.redraw();
     try {
-      toast(changes(set, await send("POST", path, formOf(entries, listed))));
+      ({ changes } = await send("POST", path, formOf(entries, listed, folder)));
     } catch (problem) {
       refusal = problem.message;
     }
@@ -93,7 +93,8 @@ export function setScreen(view, id) {
       refusal = `${file.name} is of another kind than ${name}. Add it, and remove the other.`;
       view.redraw();
     };
-    const remove = () => send("DELETE", `${path}/files?${queryOf({ file: name })}`);
+    const remove = () =>
+      send("DELETE", `${path}/files?${queryOf({ file: name })}`).then(() => (changes = []));
     const text = "Batches that have used it keep it. New ones will not see it.";
     const ask = { title: `Remove ${name}?`, text, confirm: "Remove it", dangerous: true };
     return h(
@@ -128,7 +129,7 @@ export function setScreen(view, id) {
   function render(data) {
     const { set, passages } = data;
     if (passages) return textOf(set, view.query.file, passages);
-    const more = (chosen) => add(named(chosen), data);
+    const more = (chosen) => add(named(chosen), data, folderOf(chosen));
     const oninput = ({ target }) => view.go({ find: target.value }, { replace: true });
     return [
       heading({
@@ -148,6 +149,7 @@ export function setScreen(view, id) {
         ],
       }),
       isReading && h("div", { role: "status" }, notice("Reading the files…")),
+      changes.length > 0 && h("div.changes", { role: "status" }, notice(...changes)),
       refusal && h("p.refusal.text", { role: "alert" }, refusal),
       set.file_count + set.skipped_count > SHOWN &&
         h("input", { "aria-label": "Find a file", placeholder: "Find a file", oninput }),
@@ -167,14 +169,6 @@ const extentOf = ({ passages, unread }) => [
   unread && h("small.error", `Not read, being pictures: ${unread}`),
 ];
 
-function changes(before, after) {
-  const had = new Map(before.files.map(({ name, digest }) => [name, digest]));
-  const changed = after.files.filter(({ name, digest }) => had.get(name) !== digest);
-  const added = changed.filter(({ name }) => !had.has(name)).length;
-  const skipped = after.skipped_count ? ` ${number(after.skipped_count)} skipped in all.` : "";
-  return `${count(added, "file")} added, and ${number(changed.length - added)} replaced.${skipped}`;
-}
-
 function textOf(set, file, { items, next }) {
   const above = { href: `#/documents/${set.id}`, label: set.name };
   const passage = ({ number, place, text }) =>
@@ -187,11 +181,12 @@ function textOf(set, file, { items, next }) {
 }
 
 /** Of a file that is not read, only the name is sent, so that it is listed as skipped. */
-function formOf(entries, { suffixes, max_body_mb }) {
+function formOf(entries, { suffixes, max_body_mb }, folder = "") {
   const wanted = [...suffixes, ".css", entries.length === 1 && ".zip"];
   const [body, refused] = [new FormData(), (detail) => new Problem(413, { detail })];
   for (const [name, file] of entries)
     body.append("file", wanted.includes(suffixOf(name)) ? file : new Blob(), name);
+  body.append("folder", folder);
   const size = body.getAll("file").reduce((sum, file) => sum + file.size, 0);
   if (!entries.length) throw refused("Only hidden files were chosen.");
   if (size > max_body_mb * 1e6)
@@ -202,20 +197,26 @@ function formOf(entries, { suffixes, max_body_mb }) {
 function newSet(files, listed) {
   const entries = named(files);
   const name = folderOf(files) || (files.length === 1 ? files[0].name.replace(/\.\w+$/, "") : "");
-  async function act({ name }) {
-    if (listed.items.some((set) => set.name === name && isOwn(set))) {
-      const detail = "You have a set of that name. Choose another, or open it to add files.";
+  const isTaken = (name) => listed.items.some((set) => set.name === name && isOwn(set));
+  async function act({ name, replace }) {
+    if (isTaken(name.normalize()) && !replace) {
+      const detail = "You have a set of that name. Choose another, or replace its files.";
       throw new Problem(409, { detail, setting: "name" });
     }
-    const body = formOf(entries, listed);
+    const body = formOf(entries, listed, folderOf(files));
     body.append("name", name);
+    body.append("replace", Boolean(replace));
     location.hash = `#/documents/${(await send("POST", "/documents", body)).id}`;
   }
   return dialog({
     title: `A new set of ${count(entries.length, "file")}`,
     text: "Their text is kept, and not the files. Reading many can take some minutes.",
     values: { name },
-    boxes: (form) => form.box("name", { label: "Name", kind: "text", required: true }),
+    boxes: (form) => [
+      form.box("name", { label: "Name", kind: "text", required: true }),
+      isTaken(form.values.name.trim().normalize()) &&
+        form.box("replace", { label: "Replace all the files of my set of that name", kind: "checkbox" }),
+    ],
     confirm: "Upload",
     act,
   });
