@@ -7,7 +7,7 @@ import asyncio
 import hashlib
 import operator
 from collections import Counter
-from collections.abc import Awaitable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import cycle
@@ -33,7 +33,7 @@ from .chosen_documents import with_documents
 from .preview import Preview
 from .question_file import Questions, former_job_name, free_runs
 from .reuse import notes, out_names, page_ages
-from .reuse.first_column import lending_name, plain_sources
+from .reuse.first_column import Alone, each_alone, lending_name
 from .reuse.index import Index, key_of
 from .reuse.notes import Outlook
 from .reuse.out_names import Found
@@ -61,7 +61,8 @@ async def plan(
     name = out_names.out_name(out) if out else asked.job_name or f"list {questions}"
     former_name = former_name or former_job_name(asked)
     names = recipe.names(questions, cells)
-    return JobPlan(store, asked, chosen, recipe, out, name, former_name, names)
+    alone = [each async for each in each_alone(store, chosen, recipe)]
+    return JobPlan(store, asked, chosen, recipe, out, name, former_name, names, alone)
 
 
 class _Previewed(Protocol):
@@ -115,9 +116,13 @@ class Earlier:
 
     @property
     def replaced_id(self) -> str | None:
-        """The job's last batch, if nothing is taken from it."""
+        """The job's last batch, if nothing is taken from it, or only copied into a column."""
         last_id = self.last and self.last.id
-        return None if any(source.id == last_id for source in self.sources) else last_id
+        return None if any(s.id == last_id and not s.as_recipe for s in self.sources) else last_id
+
+    @property
+    def has_gained_columns(self) -> bool:
+        return any(s.as_recipe and self.last and s.id == self.last.id for s in self.sources)
 
 
 @dataclass
@@ -133,6 +138,7 @@ class JobPlan:
     """The job's name in an earlier release, if that was another."""
     row_names: list[str]
     """See `Recipe.names`."""
+    alone: list[Alone]
 
     def __post_init__(self) -> None:
         self._rubric = Rubric(self.asked.submission.settings.judge, self.asked.submission.layout)
@@ -157,8 +163,10 @@ class JobPlan:
     def names(self) -> list[str]:
         """All by which a later plan will find this one's batch."""
         names = [*self.row_names, f"{self.recipe.digest} {self.job_name}", self.job_name]
-        is_plain_file = self.submission.layout and not (self.submission.columns or self.out)
-        return [*names, lending_name(self.recipe, self.submission)] if is_plain_file else names
+        lenders = [self.recipe] if self.submission.layout and not self.submission.columns else []
+        if self.asked.job.fresh:  # No batch from before it is to lend to a later one.
+            lenders += (each.recipe for each in self.alone)
+        return [*names, *(lending_name(each, self.submission) for each in lenders)]
 
     async def last(self, *, of_recipe: bool = False) -> Found | None:
         """The job's last batch, or its last with this recipe."""
@@ -176,20 +184,32 @@ class JobPlan:
             found.bar = notes.FRESH
         else:
             await _Search(self, found).run()
-            if not (found.is_resumed or self.out or self.recipe.plans):
+            if not found.is_resumed:
                 await self._add_plain_sources(found)
         return found
 
     async def _add_plain_sources(self, found: Earlier) -> None:
         """After a change of documents, an earlier grid knows better which rows that touches."""
         is_first_grid = not found.sources
-        for source, change in (await plain_sources(self.store, self.submission)).items():
+        async for source, change in self._plain_sources(found.last):
             if change.bar or change.params or change.provider:
                 found.bar = found.bar or change.bar
             elif not change.documents:
                 found.sources[source] = change
             elif is_first_grid:
                 found.sources[source._replace(vouch=found.replaying.vouch)] = change
+
+    async def _plain_sources(self, last: Found | None) -> AsyncIterator[tuple[Source, Change]]:
+        """With a column's recipe: the answer file's last batch, and the latest of this input."""
+        store, out = self.store, self.out
+        for recipe, in_the_grid in self.alone:
+            own = out and await out_names.find(store, out, f"{recipe.digest} ")
+            ids = [own.id] if own and last and own.id == last.id else []
+            ids += filter(None, [await store.batches.named(lending_name(recipe, self.submission))])
+            for id in dict.fromkeys(ids):
+                if not (batch := await store.batches.get(id)).columns:
+                    source = Source(id, only_lends=True, as_recipe=in_the_grid)
+                    yield source, await recipe.since(store, batch)
 
     async def has_most_of(self, id: str) -> bool:
         """Of that batch's questions. So an edited file is told from another of the same name."""
@@ -225,7 +245,8 @@ class JobPlan:
         store, sources, columns = self.store, [*earlier.sources], self.submission.columns
         said = [notes.of_documents(earlier.replaying)] if earlier.change.documents else []
         if self.out and earlier.replaced_id:
-            said.append(notes.of_replacing(earlier.bar, earlier.is_resumed, self.out))
+            cause = "The job now has columns" if earlier.has_gained_columns else earlier.bar
+            said.append(notes.of_replacing(cause, earlier.is_resumed, self.out))
         elif earlier.bar and not sources:
             said.append(notes.of_starting_anew(earlier.bar))
         elif sources and not (earlier.is_resumed or said or columns):

@@ -1,12 +1,21 @@
 """A batch that asked one question a row lends its answers to the job that adds columns to it."""
 
+from collections.abc import AsyncIterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from ...core.settings import Settings
-from ...store.inheriting import Source
 from ...store.store import Store
 from ...store.submitting import Submission
-from .recipe import Change, Recipe
+from .recipe import Recipe
+
+
+class Alone(NamedTuple):
+    """A column that needs no other, as a batch without columns would have asked it."""
+
+    recipe: Recipe
+    in_the_grid: str
+    """The digest of the column's own recipe."""
 
 
 def lending_name(recipe: Recipe, submission: Submission) -> str:
@@ -14,17 +23,12 @@ def lending_name(recipe: Recipe, submission: Submission) -> str:
     return f"{recipe.digest} lends {[submission.name, submission.metadata or None]}"
 
 
-async def plain_sources(store: Store, submission: Submission) -> dict[Source, Change]:
-    """The file's batches without columns that had the recipe of one of today's columns."""
-    found: dict[Source, Change] = {}
-    for column in (each for each in submission.columns if not each.needs):
-        for settings in _spellings(column.settings):
+async def each_alone(store: Store, submission: Submission, grid: Recipe) -> AsyncIterator[Alone]:
+    for place, column in enumerate(submission.columns):
+        for settings in () if column.needs else _spellings(column.settings):
             plain = replace(submission, settings=settings, columns=())
-            recipe = (await Recipe.of_fleet(store, plain)).with_documents(plain)
-            if id := await store.batches.named(lending_name(recipe, plain)):
-                change = await recipe.since(store, await store.batches.get(id))
-                found[Source(id, only_lends=True, as_recipe=column.recipe)] = change
-    return found
+            recipe = grid.alone[place] if grid.alone else await Recipe.of_fleet(store, plain)
+            yield Alone(recipe.with_documents(plain), grid.of_columns[place])
 
 
 def _spellings(settings: Settings) -> list[Settings]:

@@ -102,6 +102,8 @@ class Recipe:
     """For a command's own worker: that of each column, or else of the batch."""
     of_columns: Sequence[str] = ()
     """In a grid each column has terms of its own, and these are their digests."""
+    alone: Sequence["Recipe"] = ()
+    """For a command's own worker: that of a batch which asks only one column, for each."""
     sets: Sequence[Used] = ()
 
     @property
@@ -151,7 +153,8 @@ class Recipe:
         terms = [agent, *(_GRID if columns else _terms_of(plan))]
         providers = [[LOCAL if is_local else p.model.provider.name] for p in columns or [plan]]
         parts = parts.at(providers, of_columns)
-        return cls(terms, parts, index, columns or [plan], of_columns)
+        alone = [cls.of_plan(agent, p, (), sources, texts, is_local=is_local) for p in columns]
+        return cls(terms, parts, index, columns or [plan], of_columns, alone)
 
     @classmethod
     async def of_fleet(cls, store: Store, submission: Submission) -> Self:

@@ -41,6 +41,8 @@ class Written(Record):
     """Those of them that hold the answer, each with its field if it has one."""
     edited: list[str] = []  # noqa: RUF012
     """A stamp of the question of each run that holds a person's answer."""
+    edited_cells: list[str] = []  # noqa: RUF012
+    """The same runs of a grid, as a file without columns would know them."""
 
     @classmethod
     def describing(cls, columns: Columns) -> Self:
@@ -58,7 +60,7 @@ class Written(Record):
         return cls.model_validate_json(stored) if stored else None
 
     def edited_but_for(self, other: "Written") -> list[str]:
-        return [*(Counter(self.edited) - Counter(other.edited)).elements()]
+        return [*(Counter(self.edited) - Counter(other.edited + other.edited_cells)).elements()]
 
 
 class Writing:
@@ -97,6 +99,7 @@ class Writing:
             self._stamps += self.stamp(line, place, values)
             if run.id in edited_ids:
                 self.written.edited.append(_stamp([_known_by(line, place)]).hex())
+                self.written.edited_cells += [_stamp([run.question]).hex()] if run.column else []
 
     async def save(self, store: Store, batch_id: str, name: str, earlier_stamps: bytes) -> None:
         stamps = bytes(self._stamps)
