@@ -44,12 +44,26 @@ class _Problems(Record):
     data: list[_Problem] | None = None
 
 
-class Batch(Record):
+class BaseBatch(Record):
+    """What Together's has too."""
+
     id: str
     status: str
     input_file_id: str | None = None
     output_file_id: str | None = None
     error_file_id: str | None = None
+
+    def job(self) -> Job:
+        return Job(
+            self.id,
+            self.status.lower(),
+            _STATES.get(self.status.lower(), "working"),
+            result_files=[id for id in (self.output_file_id, self.error_file_id) if id],
+            has_replies=bool(self.output_file_id),
+        )
+
+
+class Batch(BaseBatch):
     request_counts: _Counts | None = None
     errors: _Problems | None = None
 
@@ -58,13 +72,9 @@ class Batch(Record):
         problem = f"{(first.message or 'It gave no reason.')[:600]} ({first.code or self.status})"
         is_full = self.status == "failed" and "token_limit_exceeded" in problem
         stated = re.search(r"Limit: (\d[\d,]*)", problem)
-        return Job(
-            self.id,
-            self.status,
-            state_of(self.status),
+        job = super().job()
+        return job._replace(
             answered=(self.request_counts and self.request_counts.completed) or 0,
-            result_files=[id for id in (self.output_file_id, self.error_file_id) if id],
-            has_replies=bool(self.output_file_id),
             problem=problem,
             queue_tokens=(int(stated[1].replace(",", "")) if stated else 0) if is_full else None,
         )
@@ -113,6 +123,7 @@ class _Line(Record):
 class OpenAiBatches(BatchApi):
     most_lines, most_bytes = 50_000, 100 * 10**6
     """OpenAI and Azure take twice as many bytes, but others do not."""
+    batch_type: type[BaseBatch] = Batch
 
     def __init__(self, provider: Provider) -> None:
         self._provider, self._requests = provider, Requests(provider)
@@ -165,10 +176,10 @@ class OpenAiBatches(BatchApi):
         await self._requests.delete(file_path(sent.file_id))
 
     async def job(self, id: str) -> Job:
-        return (await self._requests.ask(Batch, "get", job_path(id))).job()
+        return (await self._requests.ask(self.batch_type, "get", _job_path(id))).job()
 
     async def cancel(self, id: str) -> Job:
-        return (await self._requests.ask(Batch, "post", f"{job_path(id)}/cancel")).job()
+        return (await self._requests.ask(self.batch_type, "post", f"{_job_path(id)}/cancel")).job()
 
     def results(self, result_file: str) -> AsyncGenerator[Result]:
         return results_in(self._requests.lines(f"{file_path(result_file)}/content"))
@@ -202,12 +213,8 @@ def file_path(id: str) -> str:
     return f"/files/{quote(id, safe='')}"
 
 
-def job_path(id: str) -> str:
+def _job_path(id: str) -> str:
     return f"/batches/{quote(id, safe='')}"
-
-
-def state_of(status: str) -> State:
-    return _STATES.get(status.lower(), "working")
 
 
 def line_of(id: str, payload: Payload) -> bytes:

@@ -2,37 +2,29 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from typing import IO
 
 from pydantic import RootModel
 from pydantic_core import to_json
 
 from ...core.record import Record
-from .batch_api import BatchApi, Confirm, Job, Missing, Result, Sent
-from .batch_requests import PlainRequests, Requests, chunks_of, seconds_to_send, size_of
+from .batch_api import Confirm, Job, Missing, Sent
+from .batch_requests import PlainRequests, chunks_of, seconds_to_send, size_of
 from .failures import Failure
-from .openai_batches import Listed, Listing, file_path, filename, job_path, results_in, state_of
+from .openai_batches import BaseBatch, Listed, Listing, OpenAiBatches, file_path, filename
 from .provider import Provider
 from .wire import Payload
 
 
-class _Batch(Record):
-    id: str
-    status: str
+class _Batch(BaseBatch):
     progress: float | None = None
     """In percent. There are no counts."""
-    output_file_id: str | None = None
-    error_file_id: str | None = None
     error: str | None = None
 
     def job(self) -> Job:
-        return Job(
-            self.id,
-            self.status.lower(),
-            state_of(self.status),
-            result_files=[id for id in (self.output_file_id, self.error_file_id) if id],
-            has_replies=bool(self.output_file_id),
+        job = super().job()
+        return job._replace(
             problem=(self.error or "It gave no reason")[:600],
             share_done=min((self.progress or 0) / 100, 1),
         )
@@ -46,12 +38,12 @@ class _Jobs(RootModel[list[Listed] | None]):
     pass
 
 
-class TogetherBatches(BatchApi):
-    most_lines, most_bytes = 50_000, 100 * 10**6
+class TogetherBatches(OpenAiBatches):
+    batch_type = _Batch
 
     def __init__(self, provider: Provider) -> None:
-        self._provider = provider
-        self._requests, self._plain = Requests(provider), PlainRequests(provider)
+        super().__init__(provider)
+        self._plain = PlainRequests(provider)
 
     async def is_missing(self) -> bool:
         if not self._provider.has_batch_api:
@@ -92,18 +84,6 @@ class TogetherBatches(BatchApi):
     async def find(self, sent: Sent) -> str | None:
         jobs = (await self._requests.ask(_Jobs, "get", "/batches")).root or []
         return next((job.id for job in jobs if job.input_file_id == sent.file_id), None)
-
-    async def withdraw(self, sent: Sent) -> None:
-        await self._requests.delete(file_path(sent.file_id))
-
-    async def job(self, id: str) -> Job:
-        return (await self._requests.ask(_Batch, "get", job_path(id))).job()
-
-    async def cancel(self, id: str) -> Job:
-        return (await self._requests.ask(_Batch, "post", f"{job_path(id)}/cancel")).job()
-
-    def results(self, result_file: str) -> AsyncGenerator[Result]:
-        return results_in(self._requests.lines(f"{file_path(result_file)}/content"))
 
     async def clean_up(self, sent: Sent, result_files: Sequence[str]) -> None:
         own = [sent.file_id]
