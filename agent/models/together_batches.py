@@ -3,7 +3,8 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
-from typing import IO
+from io import BufferedIOBase
+from typing import IO, cast
 
 from pydantic import RootModel
 from pydantic_core import to_json
@@ -59,11 +60,12 @@ class TogetherBatches(OpenAiBatches):
 
     async def upload(self, tag: str, file: IO[bytes]) -> str:
         seconds, size = seconds_to_send(file), size_of(file)
+        digest = await asyncio.to_thread(hashlib.file_digest, cast(BufferedIOBase, file), "sha256")
         fields = {
             "purpose": "batch-api",
             "file_name": filename(tag),
             "file_type": "jsonl",
-            "checksum": await asyncio.to_thread(_checksum, file),
+            "checksum": digest.hexdigest(),
         }
         url, form = self._provider.url("/files", ""), {k: (None, v) for k, v in fields.items()}
         async with self._plain.open("post", url, files=form, follow_redirects=False) as (reply, _):
@@ -92,11 +94,3 @@ class TogetherBatches(OpenAiBatches):
             own = [file.id for file in files if file.filename == filename(sent.tag)]
         for id in [*own, *result_files]:
             await self._requests.delete(file_path(id))
-
-
-def _checksum(file: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    file.seek(0)
-    while chunk := file.read(2**20):
-        digest.update(chunk)
-    return digest.hexdigest()
