@@ -5,7 +5,11 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import IO, Any, Literal, NamedTuple
 
 from .failures import Failure, sort_error
+from .provider import Provider
 from .wire import Payload, Wire
+
+CLOCK_SKEW_S = 86_400
+"""How much earlier than its wave a provider may say that a job was made."""
 
 State = Literal["working", "cancelling", "completed", "failed", "expired", "cancelled"]
 Confirm = Callable[[], Awaitable[None]]
@@ -73,21 +77,39 @@ class Missing(Failure):
     """The provider has no such route, job or file."""
 
 
+def undecided(ids: Sequence[str]) -> Failure:
+    """For `find`, where these jobs do not yet show whose they are."""
+    message = f"It may be {' or '.join(ids[:3])}, which shows only when that ends."
+    return Failure("wait", "throttled", message)
+
+
 class BatchApi(ABC):
     """Use inside `provider.connected()`. Each request is sent once, and raises Failure.
 
     The methods stand in the order in which a wave needs them.
     """
 
-    most_lines: int
-    most_bytes: int
-    """In one wave."""
+    most_lines, most_bytes = 50_000, 100 * 10**6
+    """In one wave. Every provider takes so much, and it is soon sent."""
     patience = 1
     """How many times the usual while a lost job is looked for: more where `withdraw` is weak."""
 
-    @abstractmethod
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+
     async def is_missing(self) -> bool:
         """False also if the server cannot say just now."""
+        if not self._provider.has_batch_api:
+            try:
+                await self._reach()
+            except Failure as failure:
+                return failure.reason == "bad_request"
+            self._provider.has_batch_api = True
+        return False
+
+    @abstractmethod
+    async def _reach(self) -> None:
+        """Asks for a short list, which costs nothing."""
 
     @abstractmethod
     def line(self, tag: str, id: str, payload: Payload) -> bytes:

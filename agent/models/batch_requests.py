@@ -104,7 +104,7 @@ def seconds_to_send(file: IO[bytes]) -> float:
     return REPLY_S + size_of(file) / SLOWEST_BYTES_PER_S
 
 
-async def chunks_of(file: IO[bytes]) -> AsyncGenerator[bytes]:
-    file.seek(0)
+async def chunks_of(file: IO[bytes], start: int = 0) -> AsyncGenerator[bytes]:
+    file.seek(start)
     while chunk := file.read(2**16):
         yield chunk

@@ -14,10 +14,10 @@ from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
 from ...core.record import Record
-from .batch_api import BatchApi, Confirm, Job, Missing, Result, Sent
+from .batch_api import CLOCK_SKEW_S, BatchApi, Confirm, Job, Result, Sent, undecided
 from .batch_requests import PlainRequests, Requests, chunks_of, seconds_to_send, size_of
 from .failures import Failure
-from .openai_batches import CLOCK_SKEW_S, Batch, filename, line_of, results_in
+from .openai_batches import Batch, filename, line_of, results_in
 from .provider import Provider
 from .wire import Payload
 
@@ -68,26 +68,16 @@ class _Uploaded(_Own):
 
 
 class GeminiBatches(BatchApi):
-    most_lines, most_bytes = 50_000, 100 * 10**6
-    """It takes 2 GB, but a job that expires gives back nothing."""
-
     def __init__(self, provider: Provider) -> None:
-        self._provider, self._compatible = provider, Requests(provider)
+        super().__init__(provider)
+        self._compatible = Requests(provider)
         # Its own API would take a bearer token for one of OAuth's.
         key = {"x-goog-api-key": provider.key, "authorization": None}
         self._own = PlainRequests(provider, key)
         self._root = provider.base_url.removesuffix("/openai")
 
-    async def is_missing(self) -> bool:
-        if not self._provider.has_batch_api:
-            try:
-                await self._own.ask(
-                    _Operations, "get", self._url("batches"), params={"pageSize": 1}
-                )
-            except Failure as failure:
-                return isinstance(failure, Missing)
-            self._provider.has_batch_api = True
-        return False
+    async def _reach(self) -> None:
+        await self._own.ask(_Operations, "get", self._url("batches"), params={"pageSize": 1})
 
     def line(self, tag: str, id: str, payload: Payload) -> bytes:
         return line_of(f"{tag}-{id}", payload)
@@ -122,16 +112,15 @@ class GeminiBatches(BatchApi):
         return (await self._compatible.ask(Batch, "post", "/batches", body=body)).job()
 
     async def find(self, sent: Sent) -> str | None:
-        undecided: list[str] = []
+        open_ids: list[str] = []
         for operation in await self._operations():
             is_ours = operation.may_be(sent) and await self._is_of(sent, operation)
             if is_ours:
                 return operation.name
             if is_ours is None:
-                undecided.append(operation.name)
-        if undecided:
-            message = f"It may be {' or '.join(undecided[:3])}, which shows only when that ends."
-            raise Failure("wait", "throttled", message)
+                open_ids.append(operation.name)
+        if open_ids:
+            raise undecided(open_ids)
         return None
 
     async def withdraw(self, sent: Sent) -> None:

@@ -14,15 +14,13 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from ...core.record import Record
-from .batch_api import BatchApi, Confirm, Job, Missing, Result, Sent, State
-from .batch_requests import Requests, seconds_to_send
+from .batch_api import CLOCK_SKEW_S, BatchApi, Confirm, Job, Missing, Result, Sent, State, undecided
+from .batch_requests import Requests, chunks_of, seconds_to_send
 from .failures import Failure
 from .provider import Provider
 from .wire import Payload
 
 PATH = "/v1/messages/batches"
-CLOCK_SKEW_S = 86_400
-CHUNK_BYTES = 2**16
 
 _STATUSES = {
     "invalid_request_error": 400,
@@ -76,35 +74,27 @@ class _Line(Record):
 
 
 class MessageBatches(BatchApi):
-    most_lines, most_bytes = 50_000, 100 * 10**6
-    """Half of the smallest account's queue, and a body that is soon sent. The API takes more."""
     patience = 5
 
     def __init__(self, provider: Provider) -> None:
-        self._provider, self._requests = provider, Requests(provider)
+        super().__init__(provider)
+        self._requests = Requests(provider)
 
-    async def is_missing(self) -> bool:
-        if not self._provider.has_batch_api:
-            try:
-                await self._requests.ask(_Listing, "get", PATH, params={"limit": 1})
-            except Failure as failure:
-                return isinstance(failure, Missing)
-            self._provider.has_batch_api = True
-        return False
+    async def _reach(self) -> None:
+        await self._requests.ask(_Listing, "get", PATH, params={"limit": 1})
 
     def line(self, tag: str, id: str, payload: Payload) -> bytes:
         return b',{"custom_id":%b,"params":%b}' % (to_json(_mark(tag) + id), payload)
 
     async def upload(self, tag: str, file: IO[bytes]) -> str:
         """There is no file. But a wave that is sent into an outage would have to wait it out."""
-        await self._requests.ask(_Listing, "get", PATH, params={"limit": 1})
+        await self._reach()
         return ""
 
     async def create(self, sent: Sent, file: IO[bytes], confirm: Confirm) -> Job:
         async def body() -> AsyncGenerator[bytes]:
             yield b'{"requests":['
-            file.seek(len(b","))
-            while chunk := file.read(CHUNK_BYTES):
+            async for chunk in chunks_of(file, start=len(b",")):
                 yield chunk
             await confirm()  # Until its last two bytes, the request can start nothing.
             yield b"]}"
@@ -113,7 +103,7 @@ class MessageBatches(BatchApi):
         return (await self._requests.ask(_Batch, "post", PATH, seconds, content=body())).job
 
     async def find(self, sent: Sent) -> str | None:
-        undecided: list[str] = []
+        open_ids: list[str] = []
         async for batch in self._listed_since(sent.at - CLOCK_SKEW_S):
             if sum(batch.request_counts.values()) != sent.calls:
                 continue
@@ -123,12 +113,11 @@ class MessageBatches(BatchApi):
             except Missing:
                 if batch.archived_at:  # After 29 days nothing can show whose it was.
                     raise
-                undecided.append(batch.id)  # If its owner has just deleted it, the next list shows.
+                open_ids.append(batch.id)  # If its owner has just deleted it, the next list shows.
             if not batch.job.has_ended:
-                undecided.append(batch.id)
-        if undecided:
-            message = f"It may be {' or '.join(undecided[:3])}, which shows only when that ends."
-            raise Failure("wait", "throttled", message)
+                open_ids.append(batch.id)
+        if open_ids:
+            raise undecided(open_ids)
         return None
 
     async def _listed_since(self, since: float) -> AsyncGenerator[_Batch]:

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from ...core.record import Record
 from ...core.timing import TIMING
-from .batch_api import BatchApi, Confirm, Job, Missing, Result, Sent, State
+from .batch_api import CLOCK_SKEW_S, BatchApi, Confirm, Job, Result, Sent, State
 from .batch_requests import Requests, seconds_to_send
 from .failures import Failure
 from .provider import Provider
@@ -21,7 +21,6 @@ from .wire import Payload
 
 TAG = "askq_wave"
 """The key in a job's metadata under which its maker can find it again."""
-CLOCK_SKEW_S = 86_400
 
 _QUEUE_IS_FULL = re.compile("too many tokens|token.limit|enqueued", re.I)
 _NOT_TRIED = ("batch_expired", "batch_cancelled")
@@ -121,23 +120,15 @@ class _Line(Record):
 
 
 class OpenAiBatches(BatchApi):
-    most_lines, most_bytes = 50_000, 100 * 10**6
-    """OpenAI and Azure take twice as many bytes, but others do not."""
     batch_type: type[BaseBatch] = Batch
 
     def __init__(self, provider: Provider) -> None:
-        self._provider, self._requests = provider, Requests(provider)
+        super().__init__(provider)
+        self._requests = Requests(provider)
 
-    async def is_missing(self) -> bool:
-        if not self._provider.has_batch_api:
-            ask = self._requests.ask
-            try:
-                await ask(Listing, "get", "/batches", params={"limit": 1})
-                await ask(Listing, "get", "/files", params={"limit": 1, "purpose": "batch"})
-            except Failure as failure:
-                return isinstance(failure, Missing) or failure.reason == "bad_request"
-            self._provider.has_batch_api = True
-        return False
+    async def _reach(self) -> None:
+        await self._requests.ask(Listing, "get", "/batches", params={"limit": 1})
+        await self._requests.ask(Listing, "get", "/files", params={"limit": 1, "purpose": "batch"})
 
     def line(self, tag: str, id: str, payload: Payload) -> bytes:
         return line_of(id, payload)

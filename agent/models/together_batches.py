@@ -10,7 +10,7 @@ from pydantic import RootModel
 from pydantic_core import to_json
 
 from ...core.record import Record
-from .batch_api import Confirm, Job, Missing, Sent
+from .batch_api import Confirm, Job, Sent
 from .batch_requests import PlainRequests, chunks_of, seconds_to_send, size_of
 from .failures import Failure
 from .openai_batches import BaseBatch, Listed, Listing, OpenAiBatches, file_path, filename
@@ -46,14 +46,8 @@ class TogetherBatches(OpenAiBatches):
         super().__init__(provider)
         self._plain = PlainRequests(provider)
 
-    async def is_missing(self) -> bool:
-        if not self._provider.has_batch_api:
-            try:
-                await self._requests.ask(_Jobs, "get", "/batches")
-            except Failure as failure:
-                return isinstance(failure, Missing)
-            self._provider.has_batch_api = True
-        return False
+    async def _reach(self) -> None:
+        await self._requests.ask(_Jobs, "get", "/batches")
 
     def line(self, tag: str, id: str, payload: Payload) -> bytes:
         return b'{"custom_id":%b,"body":%b}\n' % (to_json(id), payload)
