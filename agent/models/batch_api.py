@@ -13,7 +13,8 @@ CLOCK_SKEW_S = 86_400
 
 State = Literal["working", "cancelling", "completed", "failed", "expired", "cancelled"]
 Confirm = Callable[[], Awaitable[None]]
-"""Raises if another worker has taken the wave over, and may have given it up."""
+"""Notes that the wave may start from now on, for an API that can `withdraw` nothing. Raises if
+another worker has taken the wave over, and may have given it up."""
 
 
 class Sent(NamedTuple):
@@ -24,7 +25,6 @@ class Sent(NamedTuple):
     at: float
     """When its gathering began, by Redis's clock."""
     calls: int
-    model: str
     wire: Wire
     file_id: str
 

@@ -131,6 +131,10 @@ class Provider:
         has_token = self.signs_in or self.key_name == AZURE_TOKEN
         return given | (bearer if has_token else {"api-key": self.key})
 
+    def signature(self, text: str) -> str:
+        """Differs with the key and the account. It may be stored, as they may not."""
+        return hashlib.sha256(f"{text} {self.headers}".encode()).hexdigest()[:8]
+
     @cached_property
     def problem(self) -> Failure | None:
         """What is wrong with the settings, if no call could succeed."""

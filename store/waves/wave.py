@@ -34,6 +34,8 @@ class WaveRecord(Wave):
     """It moves one way. A wave that was never sent goes straight to the last."""
     provider: str
     """The digest of its address."""
+    signature: str = ""
+    """Of its tag, by the key that sent it. Format 2 has none."""
     model: str = ""
     """With its provider's prefix, so that the wave can be followed when its batch has gone."""
     form: Form
@@ -45,6 +47,8 @@ class WaveRecord(Wave):
     """Only format 2 sent any: lower output limits than usual, for turns 0, 1, 2, and 3 onward."""
     is_cut_by_cap: bool = False
     file_id: str = ""
+    is_unanswered: bool = False
+    """The request to start it went out whole, cannot be withdrawn, and has had no reply."""
     result_files: list[str] = []  # noqa: RUF012
     doubted_at: float = 0
     """Since when its job, or a part of its results, has been looked for in vain."""
@@ -57,7 +61,7 @@ class WaveRecord(Wave):
     @property
     def sent(self) -> Sent:
         at, wire = self.sent_at.timestamp(), WIRES[self.form.dialect.api]
-        return Sent(self.tag, at, self.calls, self.form.model, wire, self.file_id)
+        return Sent(self.tag, at, self.calls, wire, self.file_id)
 
 
 class Queue(NamedTuple):

@@ -64,7 +64,7 @@ async def test_a_wave_caches_the_system_prompt_and_no_conversation(rig, model, h
 
 @pytest.mark.parametrize("is_cancelled", [False, True])
 async def test_a_death_at_any_moment_pays_nothing_twice(rig, model, monkeypatch, is_cancelled):
-    reaper = Reaper(monkeypatch)
+    reaper, doubts = Reaper(monkeypatch), 0
     for moment in itertools.count():
         model.reset()
         theirs = await start_anothers_batch(model, 2)
@@ -80,17 +80,22 @@ async def test_a_death_at_any_moment_pays_nothing_twice(rig, model, monkeypatch,
         if reaper.left >= 0:  # A death while the body is sent is in a task of the HTTP client's.
             break
         check_store(rig.bench.redis)
-        await rig.stopped(id)
+        if is_in_doubt := (await rig.stopped(id)).status == "paused":
+            doubts += 1
+            await rig.batches.cancel(id)
+            await rig.stopped(id)
         model.configure(batch_share=1)
         await rig.batches.retry(id)
         batch = await rig.stopped(id)
         assert sorted(entry.question for entry in rig.billed()) == ["a", "b", "c"], moment
-        assert batch.cost_usd == pytest.approx(sum(entry.cost_usd for entry in rig.billed()))
+        bill = sum(entry.cost_usd for entry in rig.billed())
+        assert batch.known_usd == pytest.approx(bill)
+        assert bool(batch.lost_usd) == is_in_doubt
         assert (batch.counts["succeeded"], model.message_batches().left) == (3, [theirs]), moment
         await rig.batches.delete(id)
     requests = ["post v15" if is_cancelled else "post v13", "get v14", "get v15", "delete v14"]
     assert {f"{when} {each}" for when in ("before", "after") for each in requests} <= reaper.places
-    assert is_cancelled or "after renew" in reaper.places
+    assert doubts == (not is_cancelled), "Only a death just before the last bytes leaves a doubt."
 
 
 @pytest.mark.parametrize("reply", [drop(after=True), refusal(529, after=True)])
@@ -130,6 +135,17 @@ async def test_a_lost_batch_is_waited_for_while_the_list_lags(rig, model, timing
     id = await rig.submit(3)
     await rig.until(has_asked(model, "list", 5))
     model.configure(list_lag_s=0)
+    await rig.check_answered(id)
+
+
+async def test_a_batch_that_got_no_reply_and_is_not_listed_is_never_sent_again_unasked(rig, model):
+    """As when it is listed late, has been deleted, or is another workspace's."""
+    model.configure(batch_faults={"create": drop(after=True)}, list_lag_s=600)
+    batch = await rig.stopped(id := await rig.submit(3, max_cost=1))
+    assert (batch.status, len(model.message_batches().jobs)) == ("paused", 1)
+    assert "may have been started" in batch.message
+    model.configure(batch_faults={}, list_lag_s=0)
+    await rig.batches.resume(id)
     await rig.check_answered(id)
 
 

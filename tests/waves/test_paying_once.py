@@ -2,6 +2,7 @@
 
 import itertools
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
 import pytest
 
@@ -101,6 +102,21 @@ async def test_a_job_whose_reply_was_lost_is_found_though_the_list_lags(rig, mod
     model.configure(list_lag_s=0)
     await rig.check_answered(id)
     assert len(rig.jobs()) == 3
+
+
+async def test_a_lost_job_that_another_key_does_not_see_is_not_sent_again(rig, model):
+    model.configure(batch_faults={"create": drop(after=True)}, list_lag_s=600)
+    id, first = await rig.submit(3), rig.agents["default"]
+    await rig.work()
+    await rig.look()
+    rig.agents["default"] = other = replace(first, api_key="of-another-project")
+    model.configure(batch_faults={}, key=other.api_key)
+    async with other.plan().model.provider.connected():
+        assert "another key" in (await rig.stopped(id)).message
+    rig.agents["default"] = first
+    model.configure(list_lag_s=0, key=first.api_key)
+    await rig.batches.resume(id)
+    await rig.check_answered(id)
 
 
 async def test_a_worker_that_wakes_after_its_wave_was_given_up_can_start_nothing(

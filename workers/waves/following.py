@@ -57,6 +57,8 @@ async def _find_job(work: Work, wave: WaveRecord) -> None:
     wave.doubted_at = wave.doubted_at or now
     id = await api.find(wave.sent)
     if not id and now - wave.doubted_at >= TIMING.wave_list_lag_s * api.patience:
+        if doubt := _why_unlisted_proves_nothing(work, wave):
+            raise Missing("pause", "bad_request", doubt)
         await api.withdraw(wave.sent)
         if not (id := await api.find(wave.sent)):
             await work.tending.release(wave)
@@ -65,6 +67,14 @@ async def _find_job(work: Work, wave: WaveRecord) -> None:
         wave.stage, wave.provider_id, wave.doubted_at = "created", id, 0
     is_open = wave.stage == "creating"
     await work.tell(is_open * f"Making sure that wave {wave.number} was not sent already.")
+
+
+def _why_unlisted_proves_nothing(work: Work, wave: WaveRecord) -> str:
+    if wave.signature not in ("", work.plans.model_of(wave).provider.signature(wave.tag)):
+        return "It was sent with another key, and this one does not see it."
+    if wave.is_unanswered:
+        return "It may have been started, but the provider never replied, and does not list it."
+    return ""
 
 
 async def _poll(work: Work, wave: WaveRecord) -> None:
@@ -103,10 +113,11 @@ async def _stop_for(work: Work, wave: WaveRecord, failure: Failure) -> None:
     if isinstance(failure, Missing) and work.look.state not in ("running", "paused"):
         await work.tending.release(wave, is_billed=True)
         wave.stage = "recorded"
-        note = f"Wave {wave.number} ({wave.provider_id}) was not found, and may still be billed."
+        name = wave.provider_id or f"{wave.calls:,} calls"
+        note = f"Wave {wave.number} ({name}) was not found, and may still be billed."
         return await work.tending.note(**{f"note:wave {wave.number}": note})
     return await work.tending.pause(
         failure.reason if failure.reason in ("auth", "quota") else "bad_request",
         f"Wave {wave.number} cannot be collected. {failure.message}\nGo on with the address and"
-        " key that sent it, or give it up by cancelling the batch.",
+        " key that sent it, or give it up: cancel the batch, and retry its rows.",
     )

@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 
 from pydantic import TypeAdapter
 
+from ...agent.models.batch_api import Job
 from ...agent.models.dialect import Form
 from ...agent.models.failures import Failure
 from ...agent.models.request import Attachment, attachments_in
@@ -97,11 +98,13 @@ async def _needs_ordinary_calls(work: Work, plan: Plan) -> str:
 async def _send_wave(work: Work, model: str, form: Form, lanes: list[int]) -> None:
     """Raises Failure. Whatever it leaves unfinished, following.py finds in the wave's record."""
     tending, look = work.tending, work.look
+    tag, provider = f"wave_{secrets.token_hex(12)}", work.plans.model_named(model).provider
     wave = WaveRecord(
-        tag=f"wave_{secrets.token_hex(12)}",
+        tag=tag,
         number=look.waves_sent + 1,
         sent_at=datetime.fromtimestamp(look.now, UTC),
-        provider=work.plans.model_named(model).provider.name,
+        provider=provider.name,
+        signature=provider.signature(tag),
         model=model,
         form=form,
         lane=lanes[0],
@@ -116,19 +119,29 @@ async def _send_wave(work: Work, model: str, form: Form, lanes: list[int]) -> No
         wave.stage = "creating"
         if not await tending.commit(wave, look.version):
             return None
-        try:
-            job = await work.api(wave).create(wave.sent, file, tending.renew)
-        except Failure as failure:
-            if 400 <= failure.status < 500 and failure.action != "retry":  # So there is no job.
-                wave.stage = "gathering"
-                await tending.save(wave)
-            if failure.action == "wait":  # Gemini's words do not tell a full queue from a rate.
-                await work.narrow_queue(wave)
-            raise
+        job = await _create(work, wave, file)
     wave.stage, wave.provider_id, wave.status = "created", job.id, job.status
     await tending.save(wave)
     await tending.passed(work.plans.model_of(wave), "sending")
     return await work.tell(CAP_NOTE * wave.is_cut_by_cap if form.is_proven else FIRST_CALL_NOTE)
+
+
+async def _create(work: Work, wave: WaveRecord, file: IO[bytes]) -> Job:
+    async def confirm() -> None:
+        wave.is_unanswered = True
+        await work.tending.save(wave)
+
+    try:
+        return await work.api(wave).create(wave.sent, file, confirm)
+    except Failure as failure:
+        if 400 <= failure.status < 500 and failure.action != "retry":  # So there is no job.
+            wave.stage = "gathering"
+        if failure.status:
+            wave.is_unanswered = False
+            await work.tending.save(wave)
+        if failure.action == "wait":  # Gemini's words do not tell a full queue from a rate.
+            await work.narrow_queue(wave)
+        raise
 
 
 async def _fill(work: Work, wave: WaveRecord, lanes: list[int], file: IO[bytes]) -> None:
