@@ -17,7 +17,8 @@ import openai
 
 from askq.agent import calculate
 from askq.core.setting_list import SettingList
-from askq.jobs.estimate import forecast, sampled_runs, start
+from askq.jobs.estimate import forecast
+from askq.jobs.starting import sampled_runs, start
 from askq.workers.config import DEFAULT_CONCURRENCY
 from tests.fleet_driver import Crew
 from tests.model_server import ModelServer, error, standard_answer, standard_question

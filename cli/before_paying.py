@@ -14,11 +14,11 @@ from ..core.document_sets import in_words
 from ..core.errors import Refusal
 from ..core.words import count
 from ..jobs.column_totals import forecast_for
-from ..jobs.estimate import draw_sample
 from ..jobs.forecast import Forecast
 from ..jobs.preview import Preview, Shown
 from ..jobs.prompt_cost import prompt_cost
 from ..jobs.space import MemoryForecast
+from ..jobs.starting import draw_sample
 from ..sheets import Found
 from ..store.gauges import size
 from ..store.records import Batch, Run

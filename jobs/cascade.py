@@ -90,7 +90,7 @@ def _about(column: str, said: str) -> str:
 
 async def least_share(store: Store, runs: Sequence[Run], settings: Settings, rows: float) -> float:
     """Of what both models cost for every row, as they do in a trial, the least that is paid."""
-    logs = await asyncio.gather(*(store.runs.steps(run.id) for run in runs))
+    logs = await asyncio.gather(*(store.runs.all_steps(run.id) for run in runs))
     drafts = [step.draft for log in logs for step in log.items[-1:] if isinstance(step, End)]
     cheap = sum(draft.nanos or 0 for draft in drafts if draft)
     strong = sum(draft.strong_nanos or 0 for draft in drafts if draft)

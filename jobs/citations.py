@@ -50,13 +50,10 @@ async def citations_of(store: Store, run_id: str) -> Citations:
 
 async def _log_of(store: Store, run_id: str) -> list[Step]:
     """Its own, or that of the run which has taken it along or whose ending it shares."""
-    page = await store.runs.steps(run_id)
-    steps = page.items
-    while page.next:
-        page = await store.runs.steps(run_id, int(page.next))
-        steps += page.items
+    log = await store.runs.all_steps(run_id)
+    steps = log.items
     twin = steps[-1].same_as if steps and isinstance(steps[-1], End) else None
-    if other := twin or page.moved_to:
+    if other := twin or log.moved_to:
         with suppress(NotFound):
             return await _log_of(store, other)
     return steps

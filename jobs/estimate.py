@@ -1,4 +1,4 @@
-"""Trying a sample of a batch, and what it says about the cost and time of the whole."""
+"""What a sample of a batch says about the cost and time of the whole."""
 
 import asyncio
 import math
@@ -8,9 +8,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from io import BytesIO
-
-from pydantic_core import from_json, to_json
 
 from ..agent.models.output_limit import CAPPED_OUTPUT_TOKENS
 from ..agent.models.prices import Price, price_in
@@ -20,52 +17,20 @@ from ..core.settings import Settings
 from ..store import marks
 from ..store.accounts import Models
 from ..store.errors import Conflict
-from ..store.ids import run_id
 from ..store.parking.web import gap_at
 from ..store.records import Batch, Run
 from ..store.store import Store
 from .cascade import least_share
 from .forecast import Bottleneck, Capacity, ColumnForecast, Forecast, Range
 from .scores import intervals
+from .starting import last_sample, marks_by_row, sampled_runs
 from .terms import TIERS, Call, Terms, calls_of, listed_costs, terms_of, tier_costs
 
 USABLE_SHARE = 0.95
 """The gate stays this far under a limit."""
-_SAMPLE = "sample"
 _TO_ASK = marks.matching(["queued", "running"], ()).replace(marks.INPUTS, "")
 _ANSWERED = marks.UNGRADED + marks.CORRECT + marks.INCORRECT
 _NOT_ASKED = marks.SKIPPED + marks.NO_INPUT + marks.CANCELLED
-
-
-async def start(store: Store, batch: Batch, size: int | None) -> list[int]:
-    """Let the batch run or, with `size`, only so many rows of it. Returns their runs' numbers."""
-    if not size:
-        await store.batches.resume(batch.id)
-        return []
-    numbers = await draw_sample(store, batch, size)
-    await store.files.put(batch.id, _SAMPLE, BytesIO(to_json(numbers)))
-    await store.batches.sample(batch.id, numbers)
-    return numbers
-
-
-async def draw_sample(store: Store, batch: Batch, size: int) -> list[int]:
-    """The runs of so many rows, from all over those that are not skipped."""
-    width, rows = len(batch.columns) or 1, await _marks_by_row(store, batch)
-    picked = [at for at, row in enumerate(rows) if row.strip(marks.SKIPPED)]
-    size = min(size, len(picked))
-    drawn = (picked[int((place + 0.5) * len(picked) / size)] for place in range(size))
-    return [at * width + place + 1 for at in drawn for place in range(width)]
-
-
-async def last_sample(store: Store, batch: Batch) -> list[int]:
-    """Its runs' numbers. An earlier askq kept only its size."""
-    stored = batch.sample and await store.files.get(batch.id, _SAMPLE)
-    return from_json(stored) if stored else await draw_sample(store, batch, batch.sample)
-
-
-async def _marks_by_row(store: Store, batch: Batch) -> list[str]:
-    width, letters = len(batch.columns) or 1, await store.cells.marks(batch.id)
-    return [letters[start : start + width] for start in range(0, len(letters), width)]
 
 
 async def forecast_from_sample(store: Store, batch: Batch) -> Forecast:
@@ -77,10 +42,6 @@ async def forecast_from_sample(store: Store, batch: Batch) -> Forecast:
     if not any(run.was_asked and (run.tokens or run.answer) for run in runs):
         raise Conflict("The model answered none of the sample, so there is nothing to go by.")
     return await forecast(store, batch, runs)
-
-
-async def sampled_runs(store: Store, batch: Batch, rows: Sequence[int]) -> list[Run]:
-    return await asyncio.gather(*(store.runs.get(run_id(batch.id, row)) for row in rows))
 
 
 @dataclass
@@ -118,7 +79,7 @@ async def forecast(
     """Some run of the sample must have been asked. `own` stands for workers that are not running
     now. Without it, the fleet's are counted."""
     columns = (await store.batches.details(batch.id)).columns or [Column(name="", ask="")]
-    width, rows = len(columns), Counter(await _marks_by_row(store, batch))
+    width, rows = len(columns), Counter(await marks_by_row(store, batch))
     tests = [await _tests(store, sample, columns, place) for place in range(width)]
     left = _cells_left(rows, columns, [*map(_share, columns, tests)])
     models, parts = await store.batches.models(batch.id), list[_Part]()

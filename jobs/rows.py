@@ -17,10 +17,10 @@ from ..store.questions import Question
 from ..store.records import Page, Run
 from ..store.runs import Texts
 from ..store.store import Store
-from .estimate import last_sample
 from .export import fields_in, layout_of
 from .kinds import Kinds
 from .review import places_of, turns_of
+from .starting import last_sample
 
 MOST_COLUMNS, CELL_CHARS = 100, 2000
 SEARCH_S, AFTER_A_HIT_S = 1.5, 0.05

@@ -11,7 +11,7 @@ from ..core.settings import Settings
 from ..store.records import Batch
 from ..store.store import Store
 from ..store.submitting import first_sent, keep_key, turn
-from . import estimate
+from . import starting
 from .answer_file import Rescued, take_edits
 from .chosen_documents import has_other_choice
 from .plan import Earlier, JobPlan
@@ -67,7 +67,7 @@ async def submit(
         await score_as_asked(store, done.batch.id, submission, scorer)
         await keep_key(store.link, done.batch.id, plan.questions(), submission)
         if start:
-            await estimate.start(store, done.batch, submission.sample)
+            await starting.start(store, done.batch, submission.sample)
     await store.on_disk()
     return replace(done, batch=await store.batches.get(done.batch.id)) if start else done
 

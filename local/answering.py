@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..core.errors import Busy, Refusal
 from ..core.settings import Settings
 from ..core.words import the
-from ..jobs import estimate
+from ..jobs import estimate, starting
 from ..jobs.answer_file import write_answers
 from ..jobs.forecast import Forecast
 from ..jobs.plan import JobPlan, plan
@@ -121,7 +121,7 @@ async def see_through(
 ) -> Outcome:
     """`attend` stays with the batch, as its surface does, until it stops."""
     store = here.store
-    rows = await estimate.start(store, batch, sample)
+    rows = await starting.start(store, batch, sample)
     batch = await attend()
     try:
         if scorer:
@@ -129,7 +129,7 @@ async def see_through(
     finally:
         if out:
             await write_out(here, batch.id, out)
-    runs = await estimate.sampled_runs(store, batch, rows)
+    runs = await starting.sampled_runs(store, batch, rows)
     if not (any(run.was_asked for run in runs) and all(run.ended for run in runs)):
         return Outcome(batch, runs, None)
     return Outcome(batch, runs, await estimate.forecast(store, batch, runs, own and own.capacity))

@@ -179,6 +179,13 @@ class Runs:
             edits=await self.edits(id),
         )
 
+    async def all_steps(self, id: str) -> Steps:
+        whole = await self.steps(id)
+        while whole.next:
+            page = await self.steps(id, int(whole.next))
+            whole.items, whole.next = whole.items + page.items, page.next
+        return whole
+
     async def edits(self, id: str) -> list[Edit]:
         """The oldest first. One of format 2 has no time, and so counts as the oldest of all."""
         history, answer = await self._link.call("HMGET", f"askq:{id}", "edits", "edit")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from ...jobs import estimate, steer, terms
+from ...jobs import estimate, starting, steer, terms
 from ...jobs.forecast import Forecast, Pricing
 from ...jobs.uploads import apart, outline_at
 from ...sheets.found import Outline
@@ -44,7 +44,7 @@ async def sample_batch(here: Here, id: str, request: Request) -> ServedBatch:
     await steer.change(here.store, id, await here.changes(id, given))
     if not given.sample:
         await here.store.cells.refresh(id)
-    await estimate.start(here.store, batch, size)
+    await starting.start(here.store, batch, size)
     return await here.steered(id, "Sampled")
 
 

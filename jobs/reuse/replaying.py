@@ -115,16 +115,9 @@ class Replaying:
 
     async def _steps(self, id: str) -> list[Step]:
         """Since it was last asked afresh."""
-        steps: list[Step] = []
-        cursor = "0"
-        while cursor:
-            page = await self._store.runs.steps(id, int(cursor))
-            for step in page.items:
-                if isinstance(step, Reopened) and step.afresh:
-                    steps.clear()
-                steps.append(step)
-            cursor = page.next
-        return steps
+        steps = (await self._store.runs.all_steps(id)).items
+        afresh = (at for at, s in enumerate(steps) if isinstance(s, Reopened) and s.afresh)
+        return steps[max(afresh, default=0) :]
 
     async def _is_the_same(
         self, run: Run, steps: Sequence[Step], replay: Replay | None

@@ -23,7 +23,7 @@ def test_a_grid_is_forecast_and_scored_by_column(service, tmp_path):
     with Client(service.url, service.token) as client:
         batch = client.submit_file(rows, job=job, sample=2)
         forecast = client.forecast(batch)
-        assert [run.row for run in client.runs(batch, show="sample")] == [5, 6, 15, 16]
+        assert [run.row for run in client.runs(batch, show="sample")] == [9, 10, 17, 18]
         a, b = forecast.columns
         assert (forecast.rows, forecast.waves, a.cells_left) == (10, 2, (8, 8))
         assert b.cells_left.low <= 4 <= b.cells_left.high

@@ -20,7 +20,7 @@ def test_a_sample_is_forecast_and_sending_it_again_holds_nothing_back(service, m
         with pytest.raises(AskqError, match="different submission"):
             client.submit_batch(questions, **options)
         batch = client.wait(client.resume(batch))
-        assert [run.row for run in client.runs(batch, show="sample")] == [4, 10, 16, 22, 28]
+        assert [run.row for run in client.runs(batch, show="sample")] == [6, 11, 15, 20, 28]
         assert forecast.cost_usd.low < batch.cost_usd < forecast.cost_usd.high
         assert [run.row for run in client.runs(batch, search="is 138")] == [30]
 

@@ -44,12 +44,12 @@ def test_a_sample_is_of_picked_rows_and_its_forecast_holds_what_is_then_paid(ask
     run = (*tickets(askq, model, 80), "--where", "n >= 20", "--name", "grid")
     done = askq(*run, "--sample", 12)
     asked = [entry.question for entry in model.ledger() if entry.question.startswith("Classify")]
-    assert sorted(int(each[10:]) for each in asked) == [*range(22, 80, 5)]
+    assert sorted(int(each[10:]) // 5 for each in asked) == [*range(4, 16)]
     assert "80 rows and 3 columns, with up to 180 cells to fill" in done.stderr
     assert "Projected for all 60 rows, from these 12" in done.stdout
     assert "kind (gpt-5.4-nano): 48 more cells" in done.stdout
-    assert re.search(r"reply \(gpt-5.4-mini\): 6 to 30 more cells.* 4 of 12 rows", done.stdout)
-    assert "french (gpt-5.4-nano): 6 to 30 more cells" in done.stdout
+    assert re.search(r"reply \(gpt-5.4-mini\): 4 to 26 more cells.* 3 of 12 rows", done.stdout)
+    assert "french (gpt-5.4-nano): 4 to 26 more cells" in done.stdout
     sampled = askq.json("status", "grid")
     assert (sampled["sample"], sampled["held"], sampled["parked"]) == (12, 3 * 48, {})
 
@@ -59,14 +59,14 @@ def test_a_sample_is_of_picked_rows_and_its_forecast_holds_what_is_then_paid(ask
     assert low < paid < high
     assert least_left < paid - sampled["cost_usd"] < most_left
     assert "of 240 cells, 100 succeeded, 140 left empty." in after.stdout
-    assert "20 of them already answered" in after.stderr
-    assert "Kept 20 earlier answers" in after.stdout
+    assert "18 of them already answered" in after.stderr
+    assert "Kept 18 earlier answers" in after.stdout
 
     more = '[columns.gist]\nask = "Gist of {french}"\n[columns.last]\nask = "Last {gist}"'
     askq.write("job.toml", JOB + more)
     added = askq(*run, "--sample", 12)
     assert "kind (gpt-5.4-nano): no cell is left to ask." in added.stdout
-    assert len(re.findall(r"(?m)^  (gist|last) .*: 16 more cells", added.stdout)) == 2
+    assert len(re.findall(r"(?m)^  (gist|last) .*: 17 more cells", added.stdout)) == 2
 
 
 def test_a_condition_that_never_held_in_the_sample_may_still_hold(askq, model):
@@ -81,7 +81,7 @@ def test_a_condition_that_never_held_in_the_sample_may_still_hold(askq, model):
 def test_a_plain_sample_is_among_the_picked_rows_and_the_others_have_not_succeeded(askq, model):
     file = askq.write("q.csv", "n,question\n" + "".join(f"{n},q{n}\n" for n in range(100)))
     done = askq("run", file, "--where", "n < 10", "--sample", 2)
-    assert sorted(entry.question for entry in model.ledger()) == ["q2", "q7"]
+    assert sorted(entry.question for entry in model.ledger()) == ["q4", "q8"]
     assert "10 questions picked from 100 rows." in done.stderr
     assert "Projected for all 10 rows" in done.stdout
     assert "8 queued, 2 succeeded, 90 skipped" in done.stdout

@@ -81,8 +81,8 @@ def test_killed_run_leaves_no_process_and_repeats_only_the_calls_in_flight(askq,
 
 def test_sample_projects_the_batch_and_the_full_run_keeps_its_answers(askq, model):
     done = askq("run", askq.questions(40), "--sample", 4, "--rpm", 600)
-    assert [i for i, answer in enumerate(answers(askq)) if answer] == [5, 15, 25, 35]
-    assert standard_answer(15) in done.stdout
+    assert [i for i, answer in enumerate(answers(askq)) if answer] == [8, 17, 24, 32]
+    assert standard_answer(17) in done.stdout
     assert "The limit that binds is 600 requests a minute" in done.stdout
     low, high = map(float, re.search(r"cost +\$(\S+) to \$(\S+)", done.stdout).groups())
     assert "Kept 4 earlier answers" in askq("run", "q.csv").stdout

@@ -129,7 +129,7 @@ def test_own_price_at_the_priority_tier_keeps_the_cap(askq, model):
 
 
 def test_cap_asks_for_the_price_of_earlier_calls_that_it_would_leave_out(askq, model):
-    model.script("Question 2", say("A", model="alias"))
+    model.script("Question 3", say("A", model="alias"))
     askq("run", file := askq.questions(plain(4)), "--sample", 1)
     assert "--price" in askq("run", file, "--max-cost", 50, code=3).output
     assert model.stats().calls == 1

@@ -5,7 +5,7 @@ import pytest
 from askq.agent import Agent, calculate
 from askq.agent.models.openai_batches import OpenAiBatches
 from askq.core.settings import Settings
-from askq.jobs import estimate
+from askq.jobs import estimate, starting
 from askq.store.questions import Question
 from askq.store.submitting import Submission
 from tests.model_server import error, raw, say, standard_question
@@ -221,8 +221,8 @@ async def test_a_rows_own_choices_go_in_its_line(rig, model):
 async def test_a_sample_forecasts_each_tier_that_has_a_price(rig, model, monkeypatch, name, share):
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     id = await rig.submit(4, paused=True, tier="standard", model=name)
-    rows = await estimate.start(rig.store, await rig.get(id), 2)
-    runs = await estimate.sampled_runs(rig.store, batch := await rig.stopped(id), rows)
+    rows = await starting.start(rig.store, await rig.get(id), 2)
+    runs = await starting.sampled_runs(rig.store, batch := await rig.stopped(id), rows)
     forecast = await estimate.forecast(rig.store, batch, runs)
     costs = forecast.tier_costs_usd
     assert costs["standard"] == pytest.approx(forecast.cost_usd)
