@@ -82,6 +82,8 @@ class Used(Record):
     """Those of a grid that use it, unless all do."""
     snapshot: str = ""
     """Where that version is kept."""
+    folders: list[str] = []  # noqa: RUF012
+    """For `operator`, where its workers had them. No key is told."""
 
     @property
     def label(self) -> str:
@@ -93,7 +95,8 @@ class Used(Record):
         if self.id == OF_THE_ROWS:
             return "each row's own files"
         if self.id == OF_THE_OPERATOR:
-            return f"the operator's folder{where}"
+            paths = " and ".join(f"the folder {each}" for each in self.folders)
+            return (paths or "the operator's folder") + where
         skipped = f", {self.skipped_count:,} skipped" * bool(self.skipped_count)
         extent = f"{count(self.file_count, 'file')}{skipped}, version {self.version[:8]}"
         return f'"{self.name}" of {self.key or "the operator"} ({extent}){where}'

@@ -49,8 +49,9 @@ ORDER BY score, file, number LIMIT :limit
 class Index:
     """Each call has a connection of its own, so any thread may make it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, folder: str = "") -> None:
+        """`folder` is where the documents lie, to tell a person."""
+        self.path, self.folder = path, folder
 
     def update(self, documents: Sequence[Document], progress: Callable[[int, int], None]) -> None:
         """One transaction a file: an update that is interrupted keeps what it has done."""

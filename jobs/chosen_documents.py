@@ -14,14 +14,14 @@ from ..store.submitting import Submission
 
 
 async def with_documents(
-    store: Store, submission: Submission, has_folder: bool | None = None
+    store: Store, submission: Submission, folder: str | None = None
 ) -> Submission:
     """With each set's id in the place of its name.
 
-    `has_folder` says whether its worker has documents of its own. By default, the fleet is asked.
+    `folder` is that of its worker's own documents, or empty. By default, the fleet is asked.
     """
-    is_served = True
-    if has_folder is None:
+    has_folder, is_served = bool(folder), True
+    if folder is None:
         workers = await store.fleet.workers()
         ours = [w for w in workers if w.serves(submission.agent, submission.owner)]
         has_folder = any(w.agent_named(submission.agent).documents_digest for w in ours)
@@ -48,6 +48,7 @@ async def with_documents(
     settings = submission.settings if columns else await resolved(submission.settings)
     for each in used.values():
         each.columns *= len(each.columns) < len(columns)
+        each.folders = [folder] if folder and each.id == OF_THE_OPERATOR else []
     documents = [*used.values(), *[Used(id=OF_THE_ROWS)] * bool(submission.attachments)]
     return replace(submission, settings=settings, columns=columns, documents=documents)
 

@@ -50,8 +50,8 @@ async def plan(
     former_name: str = "",
 ) -> "JobPlan":
     """Without a `recipe`, the fleet answers. With an `out`, the job is known by that file."""
-    has_folder = recipe and bool(recipe.parts.documents)
-    chosen = await with_documents(store, asked.submission, has_folder)
+    folder = recipe and (recipe.documents.folder if recipe.documents else "")
+    chosen = await with_documents(store, asked.submission, folder)
     recipe = (recipe or await Recipe.of_fleet(store, chosen)).with_documents(chosen)
     if not recipe.plans:
         cascade.refuse_if_untyped(asked.submission, await _served(store, asked.submission))

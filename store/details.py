@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from ..agent.judge import Case
+from ..core.caller import calling_key
 from ..core.cascade import basis_of
 from ..core.columns import Column
 from ..core.document_sets import OF_THE_OPERATOR, Used
@@ -20,6 +21,8 @@ from .questions import Question
 
 SLOW_PATTERN = "note:slow_pattern"
 """As a note, it is shown wherever the batch is."""
+FOLDER = "folder:"
+"""Begins a field for each folder of documents that a worker has had for the batch."""
 
 
 class Details(NamedTuple):
@@ -149,9 +152,12 @@ def own_model(settings: Mapping[str, Any], stored: Mapping[str, bytes]) -> str:
 def documents_in(stored: Mapping[str, bytes]) -> list[Used] | None:
     """None if an earlier askq made the batch. Its worker may have a folder that it did not know."""
     used = [*map(Used.model_validate, from_json(stored.get("documents", b"[]")))]
-    if "has_folder" in stored and all(each.id != OF_THE_OPERATOR for each in used):
-        return [*used, Used(id=OF_THE_OPERATOR)]
-    return used if "documents" in stored else None
+    folders = [name.removeprefix(FOLDER) for name in sorted(stored) if name.startswith(FOLDER)]
+    if folders and all(each.id != OF_THE_OPERATOR for each in used):
+        used.append(Used(id=OF_THE_OPERATOR))
+    for each in (each for each in used if each.id == OF_THE_OPERATOR):
+        each.folders = [] if calling_key() else [*dict.fromkeys(each.folders + folders)]
+    return used if used or "documents" in stored else None
 
 
 async def read_details(link: Link, id: str) -> Details:

@@ -29,6 +29,7 @@ from ..core.settings import Settings
 from ..core.words import LOCAL, PAGE, mention, only, the
 from ..scoring.cascade import most_saved
 from ..store.accounts import Models
+from ..store.details import FOLDER
 from ..store.gate.fleet_gate import WaitingRuns
 from ..store.membership import Membership
 from ..store.set_indexes import SetIndexes
@@ -190,8 +191,8 @@ class BatchPlans:
             if is_a_set(settings.documents):
                 [used] = (each for each in details.documents if each.id == settings.documents)
                 plan = opened(plan, await self._indexes.of(used.snapshot))
-            elif plan.has_folder:
-                await self._member.annotate(batch_id, {"has_folder": "1"})
+            elif folders := [t.documents.folder for t in plan.tools.values() if t.documents]:
+                await self._member.annotate(batch_id, {FOLDER + each: "1" for each in folders})
             models = Models.of(agent.settings(), whole, columns)
             # The local model's price of nothing is not for other workers' calls.
             if seat == OWN and self._member.worker.agent_named(name).provider != "local":

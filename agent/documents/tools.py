@@ -69,7 +69,7 @@ def index_folder(
     if not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir can raise)
         raise ValueError(f"{folder} is not a folder. Name the one that holds the documents.")
     documents = find_documents(root, warn)
-    index = Index(_index_path(root, index_dir))
+    index = Index(_index_path(root, index_dir), bytes(root).decode(errors="replace"))
     try:
         index.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         index.update(documents, progress or (lambda _done, _total: None))

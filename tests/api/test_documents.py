@@ -127,10 +127,17 @@ def test_the_operators_folder_is_used_for_a_key_only_if_shared_and_chosen(fleet,
         assert "Zanzibar" not in sent_to(model)
         assert sum("search_documents" in str(each) for each in model.requests()) == 2
 
-        for who, settings in ((alice, {"documents": "operator"}), (service, {})):
+        unnamed, named = "the operator's folder", f"the folder {(fleet.folder / 'docs').resolve()}"
+        for who, settings, said in (
+            (alice, {"documents": "operator"}, unnamed),
+            (service, {}, named),
+        ):
             batch, [run] = answered(who, ["Backups?"], **settings)
             assert "Zanzibar" in run["citations"][0]["words"]
-            assert batch["documents_used"] == "Documents: the operator's folder."
+            assert batch["documents_used"] == f"Documents: {said}."
+        service.call("PUT", f"/api/batches/{batch['id']}/shared/{alice.name}", 200)
+        seen = [alice.get("/api/batches"), alice.wait(batch), alice.get("/api/service")]
+        assert str(fleet.folder) not in str(seen)
 
 
 def test_what_is_skipped_is_listed_with_its_reason(service, tmp_path):

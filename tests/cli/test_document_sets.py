@@ -20,3 +20,11 @@ def test_a_set_is_added_used_and_changed_with_the_command(askq, model):
     assert "1 replaced" in askq("documents", "add", "hr", "leave.md").stdout
     assert "1 row that would now see other passages" in askq(*words).stderr
     assert ("30 weeks" in askq.rows()[1]["citations"], model.stats().calls) == (True, 3)
+
+
+def test_a_local_folder_is_named_by_its_path(askq):
+    (folder := askq.folder.resolve() / "policies").mkdir()
+    askq.write("policies/backups.md", "Backups are kept for 35 days.")
+    words = ["run", askq.questions(["Backups?"]), "--docs", "policies"]
+    for done in (askq(*words), askq(*words, "--dry-run")):
+        assert f"Documents: the folder {folder}.\n" in done.stdout
