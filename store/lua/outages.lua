@@ -51,8 +51,10 @@ end
 
 -- For a call that has been out for long. One such may be a hard row, but not several, of a model that
 -- has been much quicker and now answers none. The outage dates from when that began.
+-- They may only have been slow, so later calls get twice as long, or none would ever be answered.
 function actions.has_gone_silent(run_id, token, model, name, admitted_at, patience_ms)
-  local run, gate = run_named(run_id), read(model, 'replied_at', 'usual_ms')
+  local run, gate = run_named(run_id), read(model, 'replied_at', 'usual_ms', 'down_at', 'given_up_ms')
+  if admitted_at > gate.down_at then patience_ms = math.max(patience_ms, 2 * gate.given_up_ms) end
   local since = math.max(gate.replied_at, admitted_at)
   if gate.usual_ms == 0 or now - since < math.max(patience_ms, 10 * gate.usual_ms) then return end
   if call('HGET', run.key, 'token') ~= token or read(run.batch, 'state').state ~= 'running' then return end
@@ -61,6 +63,7 @@ function actions.has_gone_silent(run_id, token, model, name, admitted_at, patien
   local said = ('%s. It answered no call for %d s.'):format(name, (now - since) / 1000)
   note_outage(run.batch, model, 'down', said, since)
   call('HSET', model, 'failures', FAILURES_IN_AN_OUTAGE, 'down_at', now) -- It is tried by probes.
+  call('HSET', model, 'given_up_ms', now - since)
   return true
 end
 

@@ -95,6 +95,26 @@ async def test_a_silence_is_of_several_calls_and_far_longer_than_the_usual(
     assert bool(await leases[0].script("outages.has_gone_silent", **call)) == is_silent
 
 
+async def test_calls_after_a_silence_get_twice_as_long_since_they_may_only_be_slow(calls):
+    async def is_silent_after(ms):
+        calls.after(ms)
+        call = {"model": GATE, "name": "m", "admitted_at": first.flight[0], "patience_ms": 60_000}
+        return bool(await first.script("outages.has_gone_silent", **call))
+
+    first, *_ = leases = await calls.start(4)
+    await calls.admit(first)
+    await calls.reply(first)
+    for lease in leases:
+        assert await calls.admit(lease) == "go"
+    assert await is_silent_after(61_000)
+    calls.after(11_000)
+    assert await calls.admit(first) == "probe"
+    await calls.reply(first, probe=1)
+    for lease in leases:
+        assert await calls.admit(lease) == "go"
+    assert [await is_silent_after(ms) for ms in (121_000, 2000)] == [False, True]
+
+
 async def test_what_is_left_of_a_quota_for_a_probe_does_not_end_it(calls):
     scout, other = await calls.start(2)
     await runs_out(calls, scout)
