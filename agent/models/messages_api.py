@@ -62,7 +62,7 @@ def encode(request: Request, _dialect: Dialect) -> dict[str, Any]:
         else:
             add("assistant", _reply_blocks(entry.reply, wrapped), Place(index + 1))
             add("user", [*_results(entry)], Place(index + 1))
-    for place in request.cache_places:
+    for place in ends.keys() & request.cache_places:  # Parameters alone can be long enough.
         ends[place]["cache_control"] = {"type": "ephemeral"}
     parts = {"tools": tools, "system": system, "messages": messages}
     return body | {name: part for name, part in parts.items() if part}

@@ -325,6 +325,11 @@ async def test_questions_about_one_document_wait_for_the_first_to_write_it(model
     assert sorted(entry.cache[0] > 5000 for entry in model.ledger()) == [False] * 2 + [True] * 6
 
 
+async def test_long_parameters_before_no_tools_and_no_system_prompt_mark_nothing(model):
+    agent = claude(system_prompt="", tools=[], params={"stop": ["x" * 3000]})
+    assert [(await agent.arun(question)).status for question in "ab"] == ["succeeded"] * 2
+
+
 @pytest.mark.parametrize("control", [None, {"type": "ephemeral", "ttl": "1h"}])
 async def test_the_users_own_cache_control_takes_the_place_of_askqs(model, control):
     agent = claude(system_prompt=LONG, params={"cache_control": control})
