@@ -1,7 +1,7 @@
 """A sample as a file for a spreadsheet, and the marks and corrections in one that comes back."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 from ...core.errors import Refusal
@@ -93,7 +93,7 @@ async def take(store: Store, batch_id: str, lines: Sequence[Marked], name: str) 
             )
         correction = None
         if row := drawn.get(places[id][0] if id in places else ""):
-            _check_question(line, row, [*drawn.values()])
+            _check_question(line, row, drawn.values())
             correction = await _correction(store, line, row)
         if line.right is not None or correction is not None:
             right = bool(line.right)
@@ -103,7 +103,7 @@ async def take(store: Store, batch_id: str, lines: Sequence[Marked], name: str) 
     return await marking.mark(store, batch_id, marks)
 
 
-def _check_question(line: Marked, row: DrawnRow, drawn: Sequence[DrawnRow]) -> None:
+def _check_question(line: Marked, row: DrawnRow, drawn: Iterable[DrawnRow]) -> None:
     if not line.text("question") or line.shows("question", row.question):
         return
     if any(line.text("question") == other.question.strip() for other in drawn):
