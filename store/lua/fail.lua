@@ -18,14 +18,15 @@ if call('HGET', run.key, 'token') ~= token then return 'again' end
 local r = read(run.key, 'tries', 'refusals', 'timeouts')
 local gate = read(gate_key, 'reached', 'failures', 'held_at', 'held_until', 'hold_ms', 'asked_ms',
   'peak', 'least_peak', 'calls', 'calls_at_peak', 'second', 'this_second', 'last_second',
-  'noise', 'refused', 'uncured', 'streak', 'streak_from', 'streak_to', 'replied_at', 'usual_ms')
+  'noise', 'refused', 'uncured', 'streak', 'streak_from', 'streak_to', 'replied_at', 'usual_ms',
+  'unanswered_from')
 local flying, flight = gate_key .. ':flying', flight_of(run, token, ticket)
 local number = tonumber(call('ZSCORE', flying, flight)) -- Among all of the gate's calls.
 
 -- If the batch can go on without this model, only its own runs are held up. Returns whether so.
-local function hold_up(why)
+local function hold_up(why, since)
   if not fault.waits_out[why] then return false end
-  note_outage(run.batch, model_of(gate_key), why, fault.model .. '. ' .. message)
+  note_outage(run.batch, model_of(gate_key), why, fault.model .. '. ' .. message, since)
   return true
 end
 
@@ -115,13 +116,13 @@ local function refused()
   return 25 * 2 ^ r.refusals
 end
 
-local function count_failure()
+local function count_failure(since)
   local failures = call('HINCRBY', gate_key, 'failures', 1)
   if failures == FAILURES_IN_AN_OUTAGE then
     call('HSET', gate_key, 'down_at', now, 'probes', 0, 'probe_at', now + 250)
   end
   if not was_never_reached() then
-    if is_probe and hold_up('down') then return end
+    if is_probe and hold_up('down', since) then return end
   elseif failures >= FAILURES_IN_AN_OUTAGE then
     stop()
     call('HSET', gate_key, 'failures', 0)
@@ -137,7 +138,12 @@ local function timed_out()
   local overdue_at = admitted_at + gate.usual_ms
   local is_silent = now > overdue_at and gate.replied_at < (overdue_at + now) / 2
   if not is_probe then r.timeouts = r.timeouts + (is_silent and 1 or 2) end
-  if is_probe or r.timeouts == 1 then return count_failure() end
+  if gate.unanswered_from <= gate.replied_at then -- An outage would date from then.
+    gate.unanswered_from = math.max(admitted_at, gate.replied_at + 1)
+    call('HSET', gate_key, 'unanswered_from', gate.unanswered_from)
+  end
+  local since = math.max(gate.unanswered_from, read(run.batch, 'started_at').started_at)
+  if is_probe or r.timeouts == 1 then return count_failure(since) end
   if is_silent then call('HSET', gate_key, 'usual_ms', now - admitted_at) end -- It is just slow.
 end
 

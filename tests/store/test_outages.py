@@ -115,6 +115,18 @@ async def test_calls_after_a_silence_get_twice_as_long_since_they_may_only_be_sl
     assert [await is_silent_after(ms) for ms in (121_000, 2000)] == [False, True]
 
 
+@pytest.mark.parametrize(("call_s", "seat"), [(900, FALLBACK), (60, OWN)])
+async def test_an_outage_that_timeouts_show_dates_from_the_first_such_call(calls, call_s, seat):
+    (lease,) = await calls.start(1)
+    calls.after(600_000)
+    for probe, seconds in enumerate((call_s, 120)):
+        await calls.admit(lease, probe=probe)
+        calls.after(seconds * 1000)
+        await calls.fail(lease, "retry", "timeout", probe=probe, **PASSING)
+    await turned_away(calls, [lease], WAY_OUT)
+    assert await seats(calls, [lease]) == [seat]
+
+
 async def test_what_is_left_of_a_quota_for_a_probe_does_not_end_it(calls):
     scout, other = await calls.start(2)
     await runs_out(calls, scout)
