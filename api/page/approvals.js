@@ -3,7 +3,7 @@
 import { getText, send } from "./frame/api.js";
 import { h } from "./frame/dom.js";
 import { dialog } from "./parts/dialog.js";
-import { count, number } from "./parts/format.js";
+import { count, placeOf } from "./parts/format.js";
 import { button, card, empty, heading } from "./parts/parts.js";
 import { members, structured } from "./parts/structured.js";
 
@@ -41,8 +41,7 @@ async function waiting(of) {
   return { items, hasMore: page.next !== "null" };
 }
 
-const placeOf = ({ batch_name, batch_id, sheet, file_row, column }) =>
-  [batch_name || batch_id, sheet, `row ${number(file_row)}`, column].filter(Boolean).join(", ");
+const whereIs = (call) => `${call.batch_name || call.batch_id}, ${placeOf(call)}`;
 
 const proposed = ({ tool, arguments: given }) =>
   h("div.call.proposed", h("div", h("code.tool", tool), structured(given, visible)));
@@ -88,7 +87,7 @@ export function approvalsPanel(view, of) {
     const deny = () =>
       dialog({
         title: `Deny this call of ${tool}?`,
-        text: `It is for ${placeOf(each)}. The call is not made, and the model goes on without it.`,
+        text: `It is for ${whereIs(each)}. The call is not made, and the model goes on without it.`,
         boxes: (form) => [
           proposed(each),
           form.box("note", { label: "Note for the model", kind: "lines" }),
@@ -103,7 +102,7 @@ export function approvalsPanel(view, of) {
       { key, class: outcome && "decided", tabindex: -1 },
       h(
         "div",
-        h("small", h("a.link.clipped", { href: `#/batches/${batch_id}` }, placeOf(each))),
+        h("small", h("a.link.clipped", { href: `#/batches/${batch_id}` }, whereIs(each))),
         h("a.link.clipped", { href: `#/runs/${run_id}` }, question),
       ),
       proposed(each),

@@ -9,7 +9,7 @@ import { documentsScreen, setScreen } from "./documents/screen.js";
 import { Problem } from "./frame/api.js";
 import { forgetCaller, watchCaller } from "./frame/caller.js";
 import { watchConnection } from "./frame/connection.js";
-import { forgetPlace, keepPlace } from "./frame/place.js";
+import { forgetPlace, keepScroll } from "./frame/place.js";
 import { signIn, signInScreen, signOut } from "./frame/session.js";
 import { drawTop } from "./frame/top.js";
 import { View } from "./frame/view.js";
@@ -89,10 +89,10 @@ async function open(screen) {
 const lostScreen = () => ({ load: () => Promise.reject(new Problem(404)) });
 
 addEventListener("hashchange", ({ oldURL }) => {
-  if (!oldURL.includes("#token=")) keepPlace({ top: scrollY }, new URL(oldURL).hash);
+  if (!oldURL.includes("#token=")) keepScroll(new URL(oldURL).hash);
   route();
 });
-addEventListener("pagehide", () => keepPlace({ top: scrollY }));
+addEventListener("pagehide", () => keepScroll());
 history.scrollRestoration = "manual";
 watchConnection();
 route();

@@ -12,7 +12,7 @@ def _service(tmp_path_factory, _model_server):
         Askq(folder, warm=True, **_model_server.env, ASKQ_REDIS=redis.url) as askq,
     ):
         worker = askq.start("worker")
-        with serve(askq, "--max-body-mb", 8, "--flower-url", "/flower") as service:
+        with serve(askq, "--max-body-mb", 8, "--flower-url", "http://0.0.0.0:5555") as service:
             until(lambda: "Ready for" in worker.output)
             service.redis = redis
             yield service

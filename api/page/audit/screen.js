@@ -6,7 +6,7 @@ import { inBackground } from "../frame/background.js";
 import { byWhom } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
 import { Form } from "../parts/form.js";
-import { count, number } from "../parts/format.js";
+import { count, number, titleOf } from "../parts/format.js";
 import { badge, bar, button, card, empty, heading, notice } from "../parts/parts.js";
 import { structured } from "../parts/structured.js";
 import { rowActions } from "../review/editor.js";
@@ -24,6 +24,7 @@ const SIZE = {
   least: 1,
   most: 5000,
   required: true,
+  focus: true,
   hint: "Choose first, since a sample is fixed once drawn. If 95% are right, 100 tell that to within about 5 points, and 400 to within about 2.",
 };
 
@@ -118,7 +119,6 @@ export function auditScreen(view, id) {
   }
 
   function answer(row) {
-    const place = [row.sheet, `Row ${number(row.file_row)}`, row.column].filter(Boolean).join(", ");
     const said = `Marked ${row.right ? "right" : "wrong"}${byWhom(row.marked_by)}`;
     const buttons = Object.entries(KEYS).map(([key, label]) =>
       button([label, " ", h("kbd.keys", { "aria-hidden": "true" }, key)], acts[key], {
@@ -131,7 +131,7 @@ export function auditScreen(view, id) {
         h(
           "h2",
           { "aria-live": "polite" },
-          `${number(at + 1)} of ${number(sample.rows.length)}: ${place}`,
+          `${number(at + 1)} of ${number(sample.rows.length)}: ${titleOf(row)}`,
         ),
         row.right !== null && badge(row.right ? "succeeded" : "failed", said),
       ),

@@ -9,10 +9,10 @@ import { whyPaused } from "../parts/words.js";
 import {
   batchBadge,
   cap,
-  done,
   isSampleDone,
   lost,
   progressBar,
+  progressOf,
   spend,
   timing,
   unserved,
@@ -57,7 +57,8 @@ function nothing(cursor) {
 }
 
 function row(batch) {
-  const { id, name, agent, status, counts, total, skipped } = batch;
+  const { id, name, agent, status, counts, needs_review } = batch;
+  const { done, total } = progressOf(batch);
   const unanswered = counts.stopped + counts.failed;
   const [label, time] = timing(batch);
   const cells = [
@@ -78,8 +79,9 @@ function row(batch) {
       progressBar(batch),
       h(
         "small",
-        `${number(done(batch) - skipped)} of ${number(total - skipped)}`,
+        `${number(done)} of ${number(total)}`,
         unanswered > 0 && ` · ${number(unanswered)} unanswered`,
+        needs_review > 0 && ` · ${number(needs_review)} outdated or in doubt`,
       ),
     ],
     [spend(batch), h("small", cap(batch)), lost(batch) && h("small", lost(batch))],

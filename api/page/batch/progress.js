@@ -38,9 +38,25 @@ export const standing = ({ counts, tokens, correct, graded, needs_review }) =>
 export const batchBadge = (batch) =>
   isSampleDone(batch) ? badge("running", "Sample done") : badge(batch.status);
 
-export function progressBar(batch) {
-  const parts = STATUSES.map((status) => [status, batch.counts[status]]);
-  return bar(`${number(done(batch))} of ${number(batch.total)} done`, batch.total, parts);
+/** An outdated cell is not done, even one that was skipped. Only the `columns` tell those apart. */
+export function progressOf(batch, columns = []) {
+  if (!columns.length)
+    return { done: done(batch) - batch.skipped, total: batch.total - batch.skipped };
+  return {
+    done: sumOf(columns, "answered", "failed", "without_input"),
+    total: batch.total - sumOf(columns, "left_empty"),
+  };
+}
+
+export const sumOf = (columns, ...figures) =>
+  columns.flatMap((column) => figures.map((name) => column[name])).reduce((a, b) => a + b, 0);
+
+export function progressBar(batch, columns = []) {
+  const counts = { ...batch.counts };
+  if (columns.length) counts.succeeded = sumOf(columns, "answered", "left_empty");
+  const { done, total } = progressOf(batch, columns);
+  const parts = STATUSES.map((status) => [status, counts[status]]);
+  return bar(`${number(done)} of ${number(total)} done`, batch.total, parts);
 }
 
 /** A label and its value. */

@@ -30,6 +30,7 @@ import {
   lost,
   maySteer,
   progressBar,
+  progressOf,
   spend,
   timing,
   waits,
@@ -96,12 +97,12 @@ export function batchScreen(view, id) {
       h(
         "section.card.summary",
         { "aria-label": "Summary" },
-        stats(batch, score.stats),
+        stats(batch, columns, score.stats),
         score.notes.length > 0 &&
           (isGrid
             ? h("details", h("summary", "How to read the scores"), notes(batch, score.notes))
             : notes(batch, score.notes)),
-        progressBar(batch),
+        progressBar(batch, columns),
         waves(batch),
         waits(batch),
         used(batch),
@@ -200,9 +201,9 @@ function downloads({ id, has_report }) {
   return h("div.downloads", own, has_report && report, Object.entries(FORMATS).map(link));
 }
 
-function stats(batch, scores) {
-  const { saved_by_tier_usd, counts, held, skipped, columns } = batch;
-  const total = batch.total - skipped;
+function stats(batch, columns, scores) {
+  const { saved_by_tier_usd, counts, held } = batch;
+  const { done, total } = progressOf(batch, columns);
   const saved = saved_by_tier_usd > 0 && `${dollars(saved_by_tier_usd)} saved`;
   const unpriced = batch.cost_usd === null && "the model has no known price";
   const remarks = [cap(batch), lost(batch), saved, unpriced].filter(Boolean);
@@ -214,7 +215,7 @@ function stats(batch, scores) {
     "dl.stats",
     stat(
       "Done",
-      number(done(batch) - skipped),
+      number(done),
       held ? `of a sample of ${number(total - held)}, from ${all}` : `of ${all}`,
     ),
     stat("Spend", spend(batch), remarks.join(", ")),

@@ -13,6 +13,7 @@ const NAME_CHARS = 80;
 
 const named = ({ name, id }) => `“${clip(name || id, NAME_CHARS)}”`;
 const steer = (batch, action, body) => send("POST", `/batches/${batch.id}/${action}`, body);
+const outlook = (usd) => usd && `At the rate so far, it will cost about ${dollars(usd)} in all.`;
 const remedies = (batch) => Promise.all([get(`/batches/${batch.id}/advice`), get("/service")]);
 
 export const pause = (batch) => steer(batch, "pause");
@@ -34,11 +35,10 @@ export async function resume(batch) {
   if (ceilings.max_cost <= above && ceilings.max_cost !== null) {
     throw new Error(`This service allows no cap above ${dollars(ceilings.max_cost)}.`);
   }
-  const hint = projected && `At the rate so far, it will cost about ${dollars(projected)} in all.`;
   return dialog({
     title: "Resume with a higher cap",
     text: `Of its cap of ${dollars(batch.max_cost)}, it has spent ${wholeSpend(batch)}.`,
-    ...higher(remedy, ceilings, hint),
+    ...higher(remedy, ceilings, outlook(projected)),
     confirm: "Resume",
     act,
   });
@@ -67,7 +67,10 @@ function mending({ settings, message }, faulty, ceilings) {
       }),
       name === "model" &&
         price &&
-        settingBox(form, "price", { hint: "This batch has its own, so give the model’s.", required: true }),
+        settingBox(form, "price", {
+          hint: "This batch has its own, so give the model’s.",
+          required: true,
+        }),
     ],
   };
 }
@@ -82,13 +85,17 @@ function higher({ setting, value, above }, ceilings, hint) {
 export async function changeCap(batch) {
   const [{ projected_cost_usd: projected }, { ceilings }] = await remedies(batch);
   const { known } = await get("/price", { agent: batch.agent, model: batch.settings.model });
-  const hint = projected && `At the rate so far, it will cost about ${dollars(projected)} in all.`;
   return dialog({
     title: "Spend cap",
     text: `Its spend so far is ${wholeSpend(batch)}. It pauses before it would pass the cap.`,
     values: { max_cost: `${batch.max_cost ?? ""}` },
     boxes: (form) => [
-      settingBox(form, "max_cost", { ceilings, hint, above: batch.cost_usd, required: true }),
+      settingBox(form, "max_cost", {
+        ceilings,
+        hint: outlook(projected),
+        above: batch.cost_usd,
+        required: true,
+      }),
       known === false && !batch.settings.price && takesPrices(ceilings) && priceForCap(form),
     ],
     confirm: "Set the cap",

@@ -1,4 +1,4 @@
-// Where a person was at each address, so that a reload and Back find it: `{ top, picked }`.
+// Where a person was at each address, so that a reload and Back find it: `{ top, inner, picked }`.
 
 const nameOf = (hash) => `place ${hash}`;
 
@@ -7,6 +7,14 @@ export const placeAt = (hash = location.hash) =>
 
 export function keepPlace(changes, hash = location.hash) {
   sessionStorage.setItem(nameOf(hash), JSON.stringify({ ...placeAt(hash), ...changes }));
+}
+
+/** A screen may have one part that scrolls by itself. */
+export const scroller = () => document.querySelector(".scroller");
+
+export function keepScroll(hash) {
+  const { scrollLeft, scrollTop } = scroller() ?? {};
+  keepPlace({ top: scrollY, inner: { left: scrollLeft, top: scrollTop } }, hash);
 }
 
 /** For an address that is come to anew. */

@@ -10,7 +10,7 @@ import { empty } from "../parts/parts.js";
 import { Problem, queryOf } from "./api.js";
 import { showTrouble } from "./connection.js";
 import { draw, h } from "./dom.js";
-import { forgetPlace, keepPlace, placeAt } from "./place.js";
+import { forgetPlace, keepScroll, placeAt, scroller } from "./place.js";
 import { toast } from "./toast.js";
 
 const LIVE_MS = 1000;
@@ -47,10 +47,11 @@ export class View {
 
   /** Shows the address, as it was left if it has been seen before. */
   async arrive() {
-    const { top = 0 } = placeAt();
+    const { top = 0, inner } = placeAt();
     await this.refresh();
     if (this.signal.aborted) return;
     this.#scrollTo(top);
+    scroller()?.scrollTo(inner);
     main.querySelector("[data-focus]")?.focus({ preventScroll: top > 0 });
   }
 
@@ -61,7 +62,7 @@ export class View {
 
   go(query, { replace } = {}) {
     const address = [location.hash.split("?")[0], queryOf(query)].filter(Boolean).join("?");
-    keepPlace({ top: scrollY });
+    keepScroll();
     history[replace || address === location.hash ? "replaceState" : "pushState"]({}, "", address);
     forgetPlace();
     return this.refresh();
@@ -116,6 +117,13 @@ export class View {
     if (![403, 404].includes(problem.status)) return showTrouble("screen", problem.message);
     this.close();
     const back = h("a.button", { href: "#/" }, "See all batches");
-    draw(main, empty("Nothing here", "It has been deleted or is not shared with you, or the address is wrong.", back));
+    draw(
+      main,
+      empty(
+        "Nothing here",
+        "It has been deleted or is not shared with you, or the address is wrong.",
+        back,
+      ),
+    );
   }
 }

@@ -3,7 +3,7 @@
 import { get } from "../frame/api.js";
 import { inBackground } from "../frame/background.js";
 import { h } from "../frame/dom.js";
-import { count, dollars, duration, number } from "../parts/format.js";
+import { count, dollars, duration, titleOf } from "../parts/format.js";
 import { button, facts } from "../parts/parts.js";
 import { fieldsIn, structured } from "../parts/structured.js";
 import { answeredBy, listed, whatNext, whyDoubted, whyEnded } from "../parts/words.js";
@@ -37,14 +37,13 @@ export function cellPanel(view, { onClose }) {
     const answer = wholeAnswer(cell);
     const later = madeFrom(column.name, columns);
     const wasAsked = !["skipped", "input_missing", "inputs"].includes(cell.reason);
-    const title = [cell.sheet, `Row ${number(cell.file_row)}`, cell.column].filter(Boolean);
     const isModels = wasAsked && cell.answer !== null && !(cell.edited && !cell.edited_fields);
     const models = cell.model_answer && valueOf(cell, cell.model_answer);
     const more = page.more_columns;
     return h(
       "aside.opened",
       { "aria-label": "Cell" },
-      h("header", h("h3", title.join(", ")), button("Close", onClose, { class: "quiet" })),
+      h("header", h("h3", titleOf(cell)), button("Close", onClose, { class: "quiet" })),
       states(cell, inputs),
       answer &&
         h("div.value", cell.fields.length > 1 ? structured(answer) : h("p.text", valueOf(cell))),

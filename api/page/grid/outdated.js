@@ -1,15 +1,13 @@
 // The cells that edits have outdated, and the way to ask them again.
 
-import { isSampleDone, maySteer } from "../batch/progress.js";
+import { isSampleDone, maySteer, sumOf } from "../batch/progress.js";
 import { resume } from "../batch/steering.js";
 import { count } from "../parts/format.js";
 import { button, notice } from "../parts/parts.js";
 import { listed } from "../parts/words.js";
 
-export const countOutdated = (columns) => columns.reduce((sum, each) => sum + each.outdated, 0);
-
 export function outdatedNotice(view, batch, columns) {
-  const total = countOutdated(columns);
+  const total = sumOf(columns, "outdated");
   if (!total) return null;
   const names = columns.filter(({ outdated }) => outdated).map(({ name }) => name);
   const title = `Edits have outdated ${count(total, "cell")}, in ${listed.format(names)}.`;

@@ -1,14 +1,10 @@
 // A job's cells, a row for each row and a column for each column. Keys act on the current one.
 
-import { maySteer } from "../batch/progress.js";
-import { retry } from "../batch/steering.js";
 import { h } from "../frame/dom.js";
 import { keepPlace, placeAt } from "../frame/place.js";
 import { clip, number } from "../parts/format.js";
-import { bar, button } from "../parts/parts.js";
-import { isRetryable } from "../parts/words.js";
-import { hasEnded, mayRedo, mayVouch, rowActions, vouchButton } from "../review/editor.js";
-import { shortcuts } from "../review/shortcuts.js";
+import { bar } from "../parts/parts.js";
+import { Current } from "../review/current.js";
 import { cellPanel, valueOf } from "./cell.js";
 import { isOutdated, states } from "./states.js";
 
@@ -19,157 +15,88 @@ const MOST_INPUTS = 3;
 
 /** As `reviewTable`, whose place it takes. */
 export function gridTable(view, finder, { turn, goTo }) {
-  let address = location.hash;
-  let currentId = sessionStorage.getItem("last run") ?? placeAt().picked;
-  let isOpened = placeAt().isOpened;
-  let batch;
+  let { isOpened } = placeAt();
+  const current = new Current(view, finder, { shortcut, reveal, goTo, onOpen: () => show(true) });
+  const { mayLeave } = current.actions;
+  const panel = cellPanel(view, { onClose: () => mayLeave() && show(false) });
 
-  const cells = () => finder.page.items;
-  const width = () => batch.columns.length;
-  const position = () => cells().findIndex(({ id }) => id === currentId);
-  const isFound = ({ row }) => finder.page.found.includes(row);
-  const actions = rowActions(view, {
-    onChanged: (run) => finder.put(run),
-    onClosed: () => select(currentId),
-    onReturn,
-  });
-  const panel = cellPanel(view, { onClose: () => actions.mayLeave() && show(false) });
-  const whileTurning = shortcuts(view, () => !batch || actions.isOpen(), shortcut);
-
-  function select(id) {
-    [address, currentId, finder.isPinned] = [location.hash, id, true];
-    keepPlace({ picked: id, isOpened });
-    view.redraw();
+  function reveal() {
+    keepPlace({ isOpened });
     const element = document.querySelector(".cell.current");
     element?.focus({ preventScroll: true });
     element?.closest(".card").scrollIntoView({ block: "nearest" });
     element?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
-  function show(isWanted, id = currentId) {
+  function show(isWanted, cell) {
     isOpened = isWanted;
-    select(id);
-  }
-
-  function selectFirst() {
-    const first = cells().find(isFound);
-    if (first && !finder.isOutdated && actions.mayLeave()) select(first.id);
-  }
-
-  async function onReturn(kind, { id, file_row }) {
-    const find = () => cells().find((cell) => cell.id === id);
-    if (!actions.mayLeave()) return;
-    if (!find()) await goTo(file_row);
-    if (find()) open(kind, find());
-    else location.hash = `#/runs/${id}`; // It is on a later sheet.
-  }
-
-  function open(kind, cell) {
-    if (!cell || finder.isOutdated) return;
-    show(true, cell.id);
-    actions.open(kind, batch, cell);
-  }
-
-  /** To the cell that `pick` finds on the page before or after. */
-  async function leave(by, pick) {
-    const hasTurned = await whileTurning(turn(by));
-    if (hasTurned && !finder.isOutdated) select(pick()?.id);
+    current.select(cell);
   }
 
   function down(by) {
-    const at = position();
-    const next = cells()[at < 0 ? 0 : at + by * width()];
-    return next ? select(next.id) : turnPage(by);
+    const next = finder.page.items[current.at < 0 ? 0 : current.at + by * finder.width];
+    return next ? current.select(next) : turnPage(by);
   }
 
   function turnPage(by) {
-    const place = Math.max(position(), 0) % width();
-    return leave(by, () => cells().at(by > 0 ? place : place - width()));
+    const place = Math.max(current.at, 0) % finder.width;
+    current.selectAfter(turn(by), (cells) => cells.at(by > 0 ? place : place - finder.width));
   }
 
   function across(by) {
-    const at = Math.max(position(), 0);
-    const place = (at % width()) + by;
-    select(cells()[at - (at % width()) + Math.min(Math.max(place, 0), width() - 1)]?.id);
-    if (place < 0) document.querySelector(".scroller").scrollLeft = 0; // The input stands there.
+    const place = current.at % finder.width;
+    const wanted = Math.min(Math.max(place + by, 0), finder.width - 1);
+    current.select(finder.page.items[current.at - place + wanted]);
+    if (place + by < 0) document.querySelector(".scroller").scrollLeft = 0; // The input stands there.
   }
 
   function nextFound() {
-    const next = cells().find((cell, at) => at > position() && isFound(cell));
-    return next ? select(next.id) : leave(1, () => cells().find(isFound));
+    const next = finder.page.items.slice(current.at + 1).find(finder.isFound);
+    return next ? current.select(next) : current.selectAfter(turn(1));
   }
 
   function shortcut({ key, target }) {
-    const cell = cells()[position()];
     const onACell = {
       ArrowDown: () => down(1),
       ArrowUp: () => down(-1),
       ArrowRight: () => across(1),
       ArrowLeft: () => across(-1),
-      End: () => across(width()),
-      Home: () => across(-width()),
+      End: () => across(finder.width),
+      Home: () => across(-finder.width),
       PageDown: () => turnPage(1),
       PageUp: () => turnPage(-1),
-      Enter: () => (isOpened ? open("edit", cell) : show(true)),
+      Enter: () => (isOpened ? current.open("edit") : show(true)),
     };
     const anywhere = {
       j: () => down(1),
       k: () => down(-1),
       n: nextFound,
-      e: () => open("edit", cell),
-      r: () => open("redo", cell),
-      t: () => cell && (location.hash = `#/runs/${cell.id}`),
       Escape: isOpened && (() => show(false)),
-      "/": () => document.querySelector("input.search").focus(),
     };
     return (target.matches(".cell") && onACell[key]) || anywhere[key];
   }
 
-  function buttons(cell) {
-    const hasFailed = hasEnded(cell) && cell.status !== "succeeded";
-    const mayRetry = hasFailed && cell.reason !== "input_missing" && isRetryable(cell.reason);
-    return [
-      button("Edit", () => open("edit", cell)),
-      mayVouch(cell) && vouchButton(() => actions.vouch(cell)),
-      mayRedo(cell, batch) && button("Redo", () => open("redo", cell)),
-      mayRetry &&
-        maySteer(batch) &&
-        button(
-          "Retry",
-          view.doing(() => retry(batch, cell)),
-        ),
-    ];
-  }
-
-  sessionStorage.removeItem("last run");
-  keepPlace({ picked: currentId });
-
-  function render(latest, columns, isFiltered) {
-    batch = latest;
-    if (address !== location.hash) [address, currentId] = [location.hash, placeAt().picked];
-    if (position() < 0) actions.putAside();
-    const { page } = finder;
-    const lines = Array.from({ length: cells().length / width() }, (_, at) =>
-      cells().slice(at * width(), (at + 1) * width()),
+  function render(batch, columns, isFiltered) {
+    const [{ page, width }, { run: picked }] = [finder, current];
+    const lines = Array.from({ length: page.items.length / width }, (_, at) =>
+      page.items.slice(at * width, (at + 1) * width),
     );
     const inputs = inputColumns(page.columns, lines, columns);
     const inputsOf = (cell, line) =>
       line.filter(({ column }) => columns[line.indexOf(cell)].needs.includes(column));
-    const current = cells()[position()];
 
     function drawn(cell, _, line) {
-      const isCurrent = cell === current;
+      const isCurrent = cell === picked;
       const attributes = {
-        class: [isCurrent && "current", isFiltered && isFound(cell) && "found"]
+        class: [isCurrent && "current", isFiltered && finder.isFound(cell) && "found"]
           .filter(Boolean)
           .join(" "),
-        tabindex: cell === (current ?? cells()[0]) ? 0 : -1,
+        tabindex: cell === (picked ?? page.items[0]) ? 0 : -1,
         "aria-selected": `${isCurrent}`,
         "data-focus": isCurrent,
-        "data-run": cell.row,
-        onclick: () => (isCurrent && isOpened) || (actions.mayLeave() && show(true, cell.id)),
+        onclick: () => (isCurrent && isOpened) || (mayLeave() && show(true, cell)),
         onfocus: ({ target }) =>
-          isCurrent || target.matches(":active") || (actions.mayLeave() && select(cell.id)),
+          isCurrent || target.matches(":active") || (mayLeave() && current.select(cell)),
       };
       const value = h(
         "span.clipped",
@@ -192,8 +119,8 @@ export function gridTable(view, finder, { turn, goTo }) {
       );
     }
 
-    function opened(cell, line = lines[Math.floor(position() / width())]) {
-      const how = { editor: actions.render(), buttons: buttons(cell) };
+    function opened(cell, line = lines[Math.floor(current.at / width)]) {
+      const how = { editor: current.actions.render(), buttons: current.buttons() };
       return panel({ cell, line, inputs: inputsOf(cell, line), columns, page, batch, ...how });
     }
 
@@ -201,14 +128,14 @@ export function gridTable(view, finder, { turn, goTo }) {
       "tr",
       h("th.number", { scope: "col" }, "Row"),
       inputs.map(({ name, kind }) => h("th.input", { scope: "col", class: kind }, name)),
-      columns.map((column) => header(column, batch.total / width())),
+      columns.map((column) => header(column, batch.total / width)),
     );
     return h(
       "div.grid",
       { "aria-busy": `${finder.isOutdated}` },
       h(
         "div.scroller",
-        { tabindex: -1 },
+        { key: page.items[0].id, tabindex: -1 }, // Another page begins at its top.
         h(
           "table.cells",
           { role: "grid", "aria-label": "Cells" },
@@ -216,7 +143,7 @@ export function gridTable(view, finder, { turn, goTo }) {
           h("tbody", lines.map(row)),
         ),
       ),
-      isOpened && current && opened(current),
+      isOpened && picked && opened(picked),
     );
   }
 
@@ -224,12 +151,9 @@ export function gridTable(view, finder, { turn, goTo }) {
     "↑↓←→": "move",
     ...(isFiltered && { n: "next found" }),
     ...(isOpened ? { Esc: "close" } : { Enter: "open" }),
-    e: "edit",
-    ...(maySteer(batch) && { r: "redo" }),
-    "/": "search",
   });
 
-  return { render, keys, selectFirst, mayLeave: actions.mayLeave, refusals: actions.refusals };
+  return { current, render, keys };
 }
 
 /** The file's first column, and before any other those that the questions name. */

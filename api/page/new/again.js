@@ -7,11 +7,15 @@ import { button, notice } from "../parts/parts.js";
 import { Draft } from "./draft.js";
 import { saveJobFile, valuesFor } from "./job.js";
 
+const NO_FILE =
+  "To run it again with changes, start it the way that it came. The page can do that only for a batch that was uploaded as one file or folder.";
+
 export const againDraft = (id) => Draft.named(`again ${id}`);
 
 /** For the batch's screen. While it runs, a second batch could ask the same rows beside it. */
-export function againLinks(view, { id, has_input, may, status, key }) {
-  if (!has_input || may !== "own" || status === "running") return null;
+export function againLinks(view, { id, has_input, may, status, key, total }) {
+  if (may !== "own" || status === "running") return null;
+  if (!has_input) return total > 1 && h("small", NO_FILE);
   const onclick = () => againDraft(id).clear();
   const link = (label, query) => h("a.button", { href: `#/again/${id}${query}`, onclick }, label);
   async function save() {

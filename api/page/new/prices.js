@@ -4,11 +4,10 @@ import { SETTINGS } from "../declared.js";
 import { caller } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
 import { readNumber } from "../parts/boxes.js";
-import { NO_PRICE, takesPrices } from "../parts/settings.js";
+import { NO_PRICE, SIDES, takesPrices } from "../parts/settings.js";
+import { listed } from "../parts/words.js";
 
 const NAMING = Object.keys(SETTINGS).filter((name) => SETTINGS[name].namesModel);
-const SIDES = ["USD per million input tokens", "USD per million output tokens"];
-const listed = new Intl.ListFormat("en-US");
 
 /** `usual` is the one for a job that names none. */
 export function modelsIn(values, usual) {

@@ -3,6 +3,7 @@
 import { LABELS } from "../declared.js";
 import { h } from "../frame/dom.js";
 import { button } from "../parts/parts.js";
+import { listed } from "../parts/words.js";
 import { nameChips, valuesOf } from "./names.js";
 import { asksByColumn, choiceOn, columnBy, isForEach } from "./sheets.js";
 import { describe, topOf } from "./top.js";
@@ -100,7 +101,7 @@ function gridBox(form, sheets) {
   ].filter(Boolean);
   return form.box("column", {
     label: asksByColumn(values) ? LABELS.column : "The file’s columns",
-    hint: picks.length > 0 && `Click ${new Intl.ListFormat("en-US").format(picks)}.`,
+    hint: picks.length > 0 && `Click ${listed.format(picks)}.`,
     parts: sheets.read.map((sheet) => topOf(sheet, sheets, values)),
     read,
   });

@@ -27,6 +27,8 @@ const SAMPLE = 20;
 const TYPING_MS = 400;
 const FILE_TYPES = ".csv,.tsv,.tab,.xlsx,.xlsm,.json,.jsonl,.ndjson,.parquet,.txt,.text,.zip";
 const FORMATS = "CSV, TSV, Excel, JSON, JSONL, Parquet, or text with a question a line.";
+/** Its rows have one column, which names their files. */
+const OF_A_FOLDER = { sheet: "", header: null, top: [], columns: [{ name: "file", key: "file" }] };
 
 /** With an `againId`, it begins with that batch's file and job. */
 export function uploadScreen(view, againId) {
@@ -37,6 +39,7 @@ export function uploadScreen(view, againId) {
   const outlineOf = inBackground(
     view,
     async (choice, encoding) => {
+      if (isFolder()) return { choice, items: [OF_A_FOLDER] };
       return { choice, ...(await send("POST", "/outline", await formOf({ encoding }))) };
     },
     TYPING_MS,
@@ -100,8 +103,10 @@ export function uploadScreen(view, againId) {
   }
 
   function choose(file) {
-    if (file.name !== form.values.file) draft.rowFiles = null;
-    if (file.name !== form.values.file) for (const name of OF_ONE_FILE) delete form.values[name];
+    if (file.name !== form.values.file) {
+      draft.rowFiles = null;
+      for (const name of OF_ONE_FILE) delete form.values[name];
+    }
     delete form.values.isKept;
     [draft.file, outlines, preview, problem] = [file, [], null, null];
     choices++;
@@ -144,7 +149,7 @@ export function uploadScreen(view, againId) {
 
   /** Keeps `outlines`, `preview` and `problem` in step with the boxes as they were last drawn. */
   function look() {
-    const outline = isFolder() ? {} : outlineOf(choices, form.values.encoding?.trim());
+    const outline = outlineOf(choices, form.values.encoding?.trim());
     if (outline.value?.choice === choices && outlines !== outline.value.items) {
       outlines = outline.value.items;
       queueMicrotask(view.redraw); // The boxes are read by them.
@@ -154,7 +159,7 @@ export function uploadScreen(view, againId) {
     const { values, errors } = form.read();
     form.doubts = {};
     const lacking = Object.keys(errors).find((name) => NEEDED.test(name));
-    if (lacking && (outlines.length || isFolder()))
+    if (lacking && outlines.length)
       return { unfinished: lacking.startsWith("columns") ? UNFINISHED : errors[lacking] };
     const latest = previewOf(choices, values);
     if ((latest.value ?? latest.problem)?.choice === choices)

@@ -41,7 +41,7 @@ export function control(
 }
 
 /** Each choice is a value, or a `[value, label]`. With `none`, the choice may be left empty. */
-export function options(choices, none, value) {
+function options(choices, none, value) {
   const pairs = choices.map((each) => (Array.isArray(each) ? each : [each, each]));
   if (none) pairs.unshift(["", none]);
   if (value && !pairs.some(([each]) => each === value)) pairs.push([value, value]);

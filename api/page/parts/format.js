@@ -34,4 +34,10 @@ export function moment(iso) {
 
 export const clip = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
 
+/** Of a run in its file, as in "Privacy, row 5, kind". */
+export const placeOf = ({ sheet, file_row, column }) =>
+  [sheet, `row ${number(file_row)}`, column].filter(Boolean).join(", ");
+
+export const titleOf = (run) => placeOf(run).replace(/^row/, "Row");
+
 export const capitalized = (word) => word[0].toUpperCase() + word.slice(1).replaceAll("_", " ");

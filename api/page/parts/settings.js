@@ -28,6 +28,7 @@ export function settingBox(form, name, { ceilings = {}, ...changes } = {}) {
 
 /** A price that is too low would stretch a ceiling on cost, or a key's budget. */
 export const takesPrices = (ceilings) => ceilings.max_cost == null && !caller.key;
+export const SIDES = ["USD per million input tokens", "USD per million output tokens"];
 export const NO_PRICE =
   "This service limits spending, and does not know this model’s price. Choose another model, or have whoever runs the service give the price.";
 
@@ -66,11 +67,10 @@ function priceBox(form, { label, hint, required }) {
       throw new Error("Give both prices. For a free model, give 0.");
     return others || undefined;
   }
-  const names = ["USD per million input tokens", "USD per million output tokens"];
   return form.box("price", {
     label,
     hint: hint !== SETTINGS.price.hint && hint,
     read,
-    parts: [h("div.columns", names.map(side)), side("For other models, as MODEL=IN,OUT", 2)],
+    parts: [h("div.columns", SIDES.map(side)), side("For other models, as MODEL=IN,OUT", 2)],
   });
 }

@@ -1,15 +1,16 @@
 // Editing an answer, or asking its question again, in place.
 
 import { maySteer } from "../batch/progress.js";
-import { queued } from "../batch/steering.js";
+import { queued, retry } from "../batch/steering.js";
 import { send } from "../frame/api.js";
 import { h } from "../frame/dom.js";
 import { toast } from "../frame/toast.js";
 import { Draft, newKey } from "../new/draft.js";
 import { Form } from "../parts/form.js";
-import { capitalized, number } from "../parts/format.js";
+import { capitalized, placeOf, titleOf } from "../parts/format.js";
 import { button, notice } from "../parts/parts.js";
 import { fieldsIn } from "../parts/structured.js";
+import { isRetryable } from "../parts/words.js";
 import { wholeAnswer } from "./cells.js";
 
 const NOTE = {
@@ -32,19 +33,18 @@ const SHAPES = {
 };
 
 export const hasEnded = ({ status }) => status !== "queued" && status !== "running";
-export const mayRedo = (run, batch) =>
+const mayRedo = (run, batch) =>
   maySteer(batch) &&
   hasEnded(run) &&
   (run.reason !== "skipped" || run.needs_review.includes("outdated"));
-
-export const mayVouch = (run) =>
+const mayRetry = (run, batch) =>
+  maySteer(batch) &&
+  hasEnded(run) &&
+  run.status !== "succeeded" &&
+  run.reason !== "input_missing" &&
+  isRetryable(run.reason);
+const mayVouch = (run) =>
   Boolean(wholeAnswer(run)) && hasEnded(run) && (!run.edited || run.needs_review.length > 0);
-
-export const vouchButton = (act) =>
-  button("Vouch", act, { title: "Take the answer as your own, just as it is" });
-
-const nameOf = ({ file_row, column }) =>
-  [`row ${number(file_row)}`, column].filter(Boolean).join(", ");
 
 /**
  * `onChanged` gets the run, `onClosed` whether anything was done, and `onReturn` the kind and the
@@ -90,7 +90,7 @@ export function rowActions(view, { onChanged, onClosed, onReturn }) {
     if (unsaved().length) {
       keep(opened);
       const { kind, row } = opened;
-      toast(`Not saved yet. ${capitalized(kind)} ${nameOf(row)} again to go on with it.`);
+      toast(`Not saved yet. ${capitalized(kind)} ${placeOf(row)} again to go on with it.`);
     }
     opened = null;
   }
@@ -119,8 +119,20 @@ export function rowActions(view, { onChanged, onClosed, onReturn }) {
     view.refresh();
   }
 
+  /** `opening(kind)` opens the editor. */
+  function buttons(batch, run, opening = (kind) => open(kind, batch, run)) {
+    const again = view.doing(() => retry(batch, run, null, () => onChanged(run)));
+    const title = "Take the answer as your own, just as it is";
+    return [
+      button("Edit", () => opening("edit")),
+      mayVouch(run) && !opened && button("Vouch", () => vouch(run), { title }),
+      mayRedo(run, batch) && button("Redo", () => opening("redo")),
+      mayRetry(run, batch) && button("Retry", again, { class: "primary" }),
+    ];
+  }
+
   function refuse(kind, row, { message }) {
-    const title = `${capitalized(nameOf(row))} was not ${kind === "redo" ? "asked again" : "saved"}.`;
+    const title = `${titleOf(row)} was not ${kind === "redo" ? "asked again" : "saved"}.`;
     const back = button("Go back to it", () => onReturn(kind, row));
     refused.set(row.id, notice(title, message, back));
     if (view.signal.aborted) toast(`${title} ${message}`);
@@ -147,7 +159,7 @@ export function rowActions(view, { onChanged, onClosed, onReturn }) {
   function render() {
     if (!opened) return null;
     const { form, boxes, label, isBehind } = opened;
-    const buttons = [
+    const choices = [
       h("button.button.primary", label),
       button("Cancel", () => close(false)),
       h("small.keys", "Ctrl+Enter, or Esc to cancel"),
@@ -158,12 +170,12 @@ export function rowActions(view, { onChanged, onClosed, onReturn }) {
       close(false);
     };
     const all = () => [isBehind && notice(CHANGED), boxes()];
-    return h("div.editor", { onkeydown }, form.render(submit, all, buttons));
+    return h("div.editor", { onkeydown }, form.render(submit, all, choices));
   }
 
   view.signal.addEventListener("abort", putAside);
   addEventListener("pagehide", putAside, { signal: view.signal });
-  return { open, vouch, render, refusals, mayLeave, putAside, isOpen: () => opened !== null };
+  return { open, buttons, render, refusals, mayLeave, putAside, isOpen: () => opened !== null };
 }
 
 function redoing(view, batch, row) {
@@ -172,7 +184,7 @@ function redoing(view, batch, row) {
   async function act(note) {
     const once = { "Idempotency-Key": (form.values.key ??= newKey()) }; // It is kept with the note.
     const run = await send("POST", `/runs/${row.id}/redo`, note, once);
-    await queued(batch, nameOf(row));
+    await queued(batch, placeOf(row));
     return run;
   }
   return { form, act, label: "Ask again", boxes: () => form.box("note", { ...NOTE, hint }) };
@@ -181,7 +193,7 @@ function redoing(view, batch, row) {
 /** The service refuses it unless the answer is still the one that `row` shows. */
 async function save(row, answer, done) {
   const run = await send("PUT", `/runs/${row.id}/answer`, { answer, version: row.version });
-  toast(`${done} ${nameOf(row)}.`);
+  toast(`${done} ${placeOf(row)}.`);
   return run;
 }
 

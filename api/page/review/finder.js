@@ -31,6 +31,9 @@ export class Finder {
     return !this.#search || (this.#search.isNew && !this.#search.hasReply);
   }
 
+  /** Whether it fits the filter, and has not just come with its row. */
+  isFound = ({ row }) => this.page.found.includes(row);
+
   forget() {
     [this.#search, this.isPinned] = [null, false];
   }

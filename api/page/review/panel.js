@@ -1,7 +1,7 @@
 // A batch's rows for review: filters, search and pages, all of which live in the address.
 
+import { sumOf } from "../batch/progress.js";
 import { h } from "../frame/dom.js";
-import { countOutdated } from "../grid/outdated.js";
 import { gridTable } from "../grid/table.js";
 import { number } from "../parts/format.js";
 import { button, card } from "../parts/parts.js";
@@ -43,7 +43,7 @@ export function reviewPanel(view, id) {
   }
 
   /** Resolves to whether it went. */
-  const go = async (query) => table.mayLeave() && leaveFor(query);
+  const go = async (query) => table.current.actions.mayLeave() && leaveFor(query);
 
   /** An open edit is put aside. */
   async function leaveFor(query, how) {
@@ -56,9 +56,7 @@ export function reviewPanel(view, id) {
     return true;
   }
 
-  async function goTo(fileRow) {
-    if (await go({ show: "all", at: fileRow })) table.selectFirst();
-  }
+  const goTo = (fileRow) => table.current.selectAfter(go({ show: "all", at: fileRow }));
 
   function reveal(hasGone) {
     const filters = hasGone && document.querySelector(".filters");
@@ -119,7 +117,7 @@ export function reviewPanel(view, id) {
       chip("Did not succeed", unsuccessful, { show: "unsuccessful" }, "failed"),
       chip("Wrong", batch.graded - batch.correct, { show: "wrong" }, "failed"),
       chip("Needs review", doubted, { show: "needs_review" }, "stopped"),
-      chip("Outdated", countOutdated(columns), { show: "outdated" }, "stopped"),
+      chip("Outdated", sumOf(columns, "outdated"), { show: "outdated" }, "stopped"),
       batch.status === "running" && [
         chip("Succeeded", counts.succeeded, { status: "succeeded" }, "succeeded"),
         chip("Running", counts.running || null, { status: "running" }, "running"),
@@ -141,11 +139,11 @@ export function reviewPanel(view, id) {
       clearTimeout(typing?.timer);
       typing = { text: target.value, timer: setTimeout(search, TYPING_MS, target.value) };
     }
-    async function onkeydown(event) {
+    function onkeydown(event) {
       if (!["Enter", "ArrowDown"].includes(event.key) || event.isComposing) return;
       event.preventDefault();
-      if (typing || finder.isOutdated) await search(event.target.value);
-      table.selectFirst();
+      const searching = typing || finder.isOutdated ? search(event.target.value) : true;
+      table.current.selectAfter(Promise.resolve(searching));
     }
     const label = {
       placeholder: "Search questions and answers",
@@ -185,10 +183,12 @@ export function reviewPanel(view, id) {
     const said = isSearching && `Looked through ${rows(next - 1)} of ${rows(batch.total)} rows…`;
     const isInSearch = document.activeElement.matches("input.search");
     const keys = () =>
-      isInSearch ? { Enter: "to the first row found" } : table.keys(isFiltered());
+      isInSearch
+        ? { Enter: "to the first row found" }
+        : { ...table.keys(isFiltered()), ...table.current.keys() };
     return h(
       "footer.actions.pinned",
-      table.refusals(),
+      table.current.actions.refusals(),
       remark && h("div.refusals", remark),
       h("span.muted", { role: "status" }, said || (items.length > 0 && keyList(keys()))),
       !(isFirst && (!next || isSearching)) && [
@@ -198,20 +198,20 @@ export function reviewPanel(view, id) {
     );
   }
 
-  return {
-    load,
-    showOnly: (wanted) => go(wanted).then(reveal),
-    changes: () => finder.changes,
-    render: (batch, columns, remark) =>
-      finder.page &&
-      card(
-        "Rows",
-        h("div.finding", searchBox(), batch.total > finder.lines * finder.width && jump()),
-        filters(batch, columns),
-        finder.page.items.length
-          ? table.render(batch, columns, isFiltered())
-          : h("p.blank", finder.page.isSearching ? "Searching…" : "No rows match."),
-        footer(batch, remark),
-      ),
-  };
+  function render(batch, columns, remark) {
+    if (!finder.page) return null;
+    table.current.follow(batch);
+    return card(
+      "Rows",
+      h("div.finding", searchBox(), batch.total > finder.lines * finder.width && jump()),
+      filters(batch, columns),
+      finder.page.items.length
+        ? table.render(batch, columns, isFiltered())
+        : h("p.blank", finder.page.isSearching ? "Searching…" : "No rows match."),
+      footer(batch, remark),
+    );
+  }
+
+  const showOnly = (wanted) => go(wanted).then(reveal);
+  return { load, render, showOnly, changes: () => finder.changes };
 }

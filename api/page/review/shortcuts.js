@@ -3,7 +3,8 @@
 import { h } from "../frame/dom.js";
 import { toast } from "../frame/toast.js";
 
-const PAUSE_MS = 1000;
+/** These type nothing, and stay the browser's. */
+const SILENT = /^(Shift|Control|Alt|AltGraph|Meta|CapsLock|F\d+)$/;
 
 export const isShortcut = ({ target, ctrlKey, metaKey, altKey }) =>
   !(target.closest("form, dialog, input, select") || ctrlKey || metaKey || altKey);
@@ -16,32 +17,66 @@ export const keyList = (all) =>
   );
 
 /**
- * `actFor(event)` gives what a key does, if anything. Returns a function that awaits the turning
- * of a page. What is typed meanwhile may be an edit's text, whose letters must not be shortcuts.
+ * Returns a function that awaits a page, as a promise of whether it has come. Keys that are typed
+ * meanwhile are meant for that page, and are played on it.
  */
-export function shortcuts(view, isOff, actFor) {
-  let [deafUntil, missedAt] = [0, 0];
+export function typingAhead({ signal }) {
+  const held = [];
+  let isHolding = false;
 
-  function miss(key) {
-    const isMoving = key === "j" || key === "k";
-    if (isMoving && Date.now() > missedAt + PAUSE_MS) return;
-    missedAt = Date.now();
-    deafUntil = Math.max(deafUntil, missedAt + PAUSE_MS);
-    toast("The page was still loading, so that was not taken. Begin again in a moment.");
-  }
-
-  function onkeydown(event) {
-    if (!isShortcut(event) || event.defaultPrevented || isOff()) return;
-    const isMissed = Date.now() < deafUntil && (event.key.length === 1 || event.key === "Enter");
-    const act = isMissed ? () => miss(event.key) : actFor(event);
-    if (!act) return;
+  function hold(event) {
+    const isTheBrowsers = !held.length && (event.ctrlKey || event.metaKey);
+    if (!isHolding || isTheBrowsers || SILENT.test(event.key)) return;
     event.preventDefault();
-    act();
+    event.stopPropagation();
+    if (!event.repeat) held.push(event);
   }
 
-  document.addEventListener("keydown", onkeydown, { signal: view.signal });
-  return (turning) => {
-    deafUntil = Infinity;
-    return turning.finally(() => (deafUntil = missedAt + PAUSE_MS));
+  addEventListener("keydown", hold, { capture: true, signal });
+  return async (coming) => {
+    isHolding = true;
+    const hasCome = await coming.finally(() => (isHolding = false));
+    // A key may itself turn the page, and the others then wait for that one.
+    while (held.length && !isHolding && !signal.aborted) {
+      if (hasCome && play(held)) continue;
+      held.length = 0;
+      toast("The last keys that you typed while the page was loading were not taken.");
+    }
   };
+}
+
+/** Takes the next from the list. Returns false for a key whose work only a browser can do. */
+function play(events) {
+  const [event, box] = [events.shift(), document.activeElement];
+  const isTaken = !box.dispatchEvent(new KeyboardEvent("keydown", event));
+  if (isTaken || !box.matches("input, textarea, select")) return true;
+  if (!isText(event)) return playCommand(event, box);
+  let text = event.key;
+  while (events.length && isText(events[0])) text += events.shift().key;
+  if (!box.options) return document.execCommand("insertText", false, text);
+  const option = [...box.options].find(({ value }) =>
+    value.toLowerCase().startsWith(text.toLowerCase()),
+  );
+  if (option) option.selected = true;
+  return option && box.dispatchEvent(new Event("input"));
+}
+
+/** AltGr comes as Ctrl and Alt. */
+const isText = ({ key, ctrlKey, altKey, metaKey }) =>
+  key.length === 1 && !metaKey && (altKey || !ctrlKey);
+
+function playCommand({ key, shiftKey, ctrlKey, metaKey }, box) {
+  const boxes = [...(box.form?.elements ?? [])];
+  const act = {
+    "Ctrl+a": () => document.execCommand("selectAll"),
+    Backspace: () => document.execCommand("delete"),
+    Enter: () =>
+      box.matches("textarea") ? document.execCommand("insertLineBreak") : box.form.requestSubmit(),
+    Tab() {
+      boxes[boxes.indexOf(box) + (shiftKey ? -1 : 1)]?.focus();
+      if (document.activeElement.matches("input")) document.activeElement.select();
+    },
+  }[ctrlKey || metaKey ? `Ctrl+${key}` : key];
+  act?.();
+  return Boolean(act);
 }

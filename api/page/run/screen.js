@@ -2,18 +2,18 @@
 
 import { approvalsPanel } from "../approvals.js";
 import { holdup, isSampleDone, maySteer } from "../batch/progress.js";
-import { cancelRun, resume, retry } from "../batch/steering.js";
+import { cancelRun, resume } from "../batch/steering.js";
 import { get } from "../frame/api.js";
 import { byWhom } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
 import { Draft } from "../new/draft.js";
 import { Form } from "../parts/form.js";
-import { capitalized, dollars, duration, number } from "../parts/format.js";
+import { capitalized, dollars, duration, number, titleOf } from "../parts/format.js";
 import { button, card, heading, notice, stat } from "../parts/parts.js";
 import { structured } from "../parts/structured.js";
-import { answeredBy, isResumable, isRetryable, whatNext, whyDoubted, whyEnded } from "../parts/words.js";
+import { answeredBy, isResumable, whatNext, whyDoubted, whyEnded } from "../parts/words.js";
 import { runBadge, wholeAnswer } from "../review/cells.js";
-import { hasEnded, mayRedo, mayVouch, rowActions, vouchButton } from "../review/editor.js";
+import { hasEnded, rowActions } from "../review/editor.js";
 import { lastViewOf } from "../review/panel.js";
 import { passagesOf } from "../review/passages.js";
 import { follow } from "./follow.js";
@@ -58,20 +58,9 @@ export function runScreen(view, id) {
   }
 
   function controls(batch, run) {
+    if (hasEnded(run)) return actions.buttons(batch, run);
     const cancel = view.doing(() => cancelRun(run));
-    if (!hasEnded(run)) return maySteer(batch) && button("Cancel", cancel);
-    const mayRetry = maySteer(batch) && run.status !== "succeeded" && isRetryable(run.reason);
-    return [
-      button("Edit", () => actions.open("edit", batch, run)),
-      mayVouch(run) && !actions.isOpen() && vouchButton(() => actions.vouch(run)),
-      mayRedo(run, batch) && button("Redo", () => actions.open("redo", batch, run)),
-      mayRetry &&
-        button(
-          "Retry",
-          view.doing(() => retry(batch, run, null, log.again)),
-          { class: "primary" },
-        ),
-    ];
+    return maySteer(batch) && button("Cancel", cancel);
   }
 
   /** It has its parent's cap, as far as the service allows that today. */
@@ -91,14 +80,7 @@ export function runScreen(view, id) {
   const render = ({ run, batch, waiting }) => [
     heading({
       above: { href: lastViewOf(batch.id), label: batch.total > 1 ? batch.name : "Batch" },
-      title:
-        batch.total > 1
-          ? [
-              run.sheet && `${run.sheet}, `,
-              `${run.sheet ? "row" : "Row"} ${number(run.file_row)}`,
-              run.column && `, ${run.column}`,
-            ]
-          : "Run",
+      title: batch.total > 1 ? titleOf(run) : "Run",
       status: runBadge(run),
       below: [
         `Agent ${batch.agent}`,

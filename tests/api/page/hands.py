@@ -2,9 +2,12 @@
 
 import os
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import expect
+
+from tests.stack import until
 
 
 def look(page, name):
@@ -45,6 +48,17 @@ def type_in(page, *texts):
             page.keyboard.press("Tab")
         page.keyboard.type(text)
     page.keyboard.press("Control+Enter")
+
+
+@contextmanager
+def held_back(page, url, key):
+    """The request that the key makes stays on its way until the block has ended."""
+    held = []
+    page.route(url, lambda route: held.append(route), times=1)
+    page.keyboard.press(key)
+    until(lambda: page.evaluate("0") or held)
+    yield
+    held[0].continue_()
 
 
 def box(page, label):

@@ -8,7 +8,7 @@ from tests.api.serving import serve
 from tests.guarantees.test_any_evidence import PAGES
 from tests.model_server import call
 
-from .hands import box, look, press, rows, show, type_in
+from .hands import box, look, press, rows, show, tab_to, type_in
 from .test_grid import cells, keys, opened, upload
 
 
@@ -18,9 +18,10 @@ def drawn(page):
 
 def test_a_batch_is_audited_by_keyboard_and_goes_on_after_a_reload(page, service):
     show(page, batch := service.wait(service.submit([f"Q{n}" for n in range(9)])))
-    page.get_by_role("link", name="Audit").click()
-    box(page, "Answers to draw").fill("5")
-    page.keyboard.press("Enter")
+    expect(page.get_by_text("To run it again with changes, start it the way")).to_be_visible()
+    tab_to(page, page.get_by_role("link", name="Audit")).press("Enter")
+    expect(box(page, "Answers to draw")).to_be_focused()
+    keys(page, "Control+a", "5", "Enter")
     expect(drawn(page)).to_contain_text("1 of 5")
     keys(page, "n", "b", "y", "s", "n", "e")
     type_in(page, "yes, by now")

@@ -8,7 +8,18 @@ from askq.api import Client
 from tests.api.test_grid_review import submitted
 from tests.model_server import call, error
 
-from .hands import box, button, expect_error, expect_status, look, press, rows, show, type_in
+from .hands import (
+    box,
+    button,
+    expect_error,
+    expect_status,
+    held_back,
+    look,
+    press,
+    rows,
+    show,
+    type_in,
+)
 
 JOB = """
 [columns.kind]
@@ -97,7 +108,7 @@ def test_cells_fill_and_an_edit_outdates_the_later_ones_until_they_are_run(page,
 
 
 def test_a_cell_is_edited_in_its_columns_type(page, service, model):
-    show(page, submitted(service, model))
+    show(page, batch := submitted(service, model))
     expect(cells(page)).to_have_count(4)
     keys(page, "j", "e")
     type_in(page, "x")
@@ -105,7 +116,16 @@ def test_a_cell_is_edited_in_its_columns_type(page, service, model):
     box(page, "size").fill("5")
     keys(page, "Enter")
     expect(cells(page)).to_contain_text(["5✎Edited", "Outdated"])
-    keys(page, "ArrowRight", "t")
+    expect(page.locator(".stat").first).to_have_text("Done3of 4 cells")
+    keys(page, "ArrowDown")
+    button(page, "Vouch").focus()
+    with held_back(page, "**/answer", "Enter"):
+        theirs = f"/api/runs/{batch['id'].replace('batch', 'run')}_3/answer"
+        service.call("PUT", theirs, 200, json={"answer": "7"})
+    expect(page.get_by_text("Row 2, size was not saved.")).to_be_visible()
+    expect(cells(page).nth(2)).to_contain_text("7")
+    expect(page.locator(".stat").first).to_have_text("Done2of 4 cells")
+    keys(page, "ArrowUp", "ArrowRight", "t")
     expect(page.locator("h1")).to_contain_text("Row 1, reply")
 
 
@@ -114,10 +134,14 @@ def test_keys_cross_pages_and_a_search_leads_to_its_cell(page, service):
     show(page, service.wait(upload(service, lines, ask=["a=One {x}", "b=Two {x}"])))
     expect(cells(page)).to_have_count(100)
     current = page.locator(".cell:focus")
-    keys(page, "j", "End", "PageDown")
-    expect(current).to_have_text("Answer to: Two v51.")
-    keys(page, "ArrowUp")
+    keys(page, "j", "End")
+    with held_back(page, re.compile("cursor="), "PageDown"):
+        keys(page, "e", "Control+a", *"Our", "Backspace", "t", "Control+Enter", "ArrowUp")
     expect(current).to_have_text("Answer to: Two v50.")
+    page.reload()
+    expect(current).to_be_in_viewport()
+    keys(page, "ArrowDown")
+    expect(current).to_have_text("Out✎Edited")
     keys(page, "/")
     page.keyboard.type("two v7.\n")
     expect(current).to_have_text("Answer to: Two v7.")

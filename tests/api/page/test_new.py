@@ -280,7 +280,10 @@ def test_resuming_a_sample_never_lets_the_other_rows_go(page, service, model):
     page.get_by_role("link", name="Change something").click()
     expect(preview(page)).to_contain_text("20 answers will be kept, and 20 asked for")
     expect(page.get_by_text("You have tried a sample of this file.")).to_be_visible()
-    assert service.get("/api/batches")["items"][0]["held"] == 20
+    [batch] = service.get("/api/batches")["items"]
+    assert batch["held"] == 20
+    service.post(f"/api/batches/{batch['id']}/cancel")
+    expect(page.get_by_text("You have tried a sample of this file.")).to_be_hidden()
 
 
 def test_a_condition_picks_the_rows_that_are_asked(page, model):

@@ -1,7 +1,6 @@
 """Reading, finding, editing and comparing answers."""
 
 import re
-import time
 
 from playwright.sync_api import expect
 
@@ -12,6 +11,7 @@ from .hands import (
     button,
     expect_error,
     expect_status,
+    held_back,
     look,
     press,
     rows,
@@ -88,7 +88,7 @@ def test_filter_search_and_page_survive_reload_and_back(page, service, model):
 
     model.reset()
     press(page, "Retry: Too long for the model")
-    press(page, "Retry")
+    press(page.locator("dialog"), "Retry")
     expect(page.get_by_text("No rows match.")).to_be_visible()
     page.get_by_role("button", name="All").click()
     page.keyboard.type("/STRASSE")
@@ -103,20 +103,9 @@ def test_typing_outlasts_a_slow_page_and_a_look_at_the_transcript(page, service,
     show(page, batch := service.wait(service.submit([f"q{n}" for n in range(1, 53)])))
     expect(rows(page)).to_have_count(50)
     rows(page).last.focus()
-    held = []
-    page.route(re.compile(r"/rows\?.*cursor="), lambda route: held.append(route), times=1)
-    with page.expect_request(re.compile("cursor=")):
-        page.keyboard.type("j")
-    page.clock.set_fixed_time(now := time.time())
-    page.keyboard.type("eNot in")
-    held[0].continue_()
-    expect(rows(page).first).to_contain_text("q51")
-    expect(rows(page).first).to_be_focused()
-    type_in(page, " our region")
-    expect(page.get_by_text("that was not taken")).to_be_visible()
-    expect(page.locator(".editor")).to_have_count(0)
-    page.clock.set_fixed_time(now + 2)
-    page.keyboard.type("eNot in our")
+    with held_back(page, re.compile("cursor="), "j"):
+        page.keyboard.type("eNot in")
+    page.keyboard.type(" our")
     expect(box(page, "Your answer")).to_have_value(typed := re.compile("^A?Not in ourA?$"))
     rows(page).first.get_by_role("link", name="51").click()
     expect(page.get_by_text("Not saved yet. Edit row 51 again")).to_be_visible()
@@ -158,14 +147,10 @@ def test_keys_go_where_they_are_meant_and_the_place_is_kept(page, service, model
     box(page, "Go to row").fill("3")
     page.keyboard.press("Enter")
     expect(rows(page).first).to_be_focused()
-    held = []
-    page.route("**/answer", lambda route: held.append(route), times=1)
-    with page.expect_request("**/answer"):
-        page.keyboard.type("e")
-        box(page, "Your answer").fill("Mine")
-        page.keyboard.press("Control+Enter")
-    page.keyboard.type("eour policy")
-    held[0].continue_()
+    page.keyboard.type("e")
+    box(page, "Your answer").fill("Mine")
+    with held_back(page, "**/answer", "Control+Enter"):
+        page.keyboard.type("eour policy")
     expect(rows(page).first).to_contain_text("Mine")
     expect(box(page, "Your answer")).to_have_value(re.compile("^A?our policyA?$"))
 

@@ -28,9 +28,12 @@ def test_signing_out_ends_the_session_and_signing_in_keeps_the_place(page, servi
     look(page, "empty")
     page.get_by_role("link", name="Workers").click()
     expect(page.get_by_text("0 of 200 slots in use")).to_be_visible()
-    expect(page.get_by_role("link", name="Open Flower")).to_have_attribute("href", "/flower")
+    flower = page.get_by_role("link", name="Open Flower")
+    expect(flower).to_have_attribute("href", "http://127.0.0.1:5555")
     expect(page.get_by_text("The user is askq, and the password is")).to_be_visible()
     look(page, "workers")
+    page.goto(f"{service.url}/#/older/batch_0")
+    expect(page.get_by_text("No older batches")).to_be_visible()
     page.goto(f"{service.url}/#/batches/batch_0")
     expect(page.get_by_text("Nothing here")).to_be_visible()
 
@@ -67,13 +70,15 @@ def test_an_outage_shows_as_waiting_and_a_running_batch_takes_another_cap(page, 
 
 
 def test_a_batch_that_paused_for_want_of_a_price_asks_for_one(page, service):
-    show(page, service.submit(["a"], model="our-own-model", max_cost=1))
-    expect(page.get_by_text("is not known")).to_be_visible()
+    run = service.ask("a", model="our-own-model", max_cost=1)
+    show(page, run)
+    expect(page.locator(".timeline")).to_contain_text("Waits until its batch goes on")
+    expect(page.locator(".notice")).to_contain_text(re.compile("is not known.*Press Resume", re.S))
     look(page, "unpriced")
     press(page, "Resume")
     expect(box(page, "USD per million input tokens")).to_be_focused()
     type_in(page, "1", "2")
-    expect_status(page, "Finished")
+    expect_status(page, "Succeeded")
 
 
 def test_a_batch_that_is_resumed_with_another_model_needs_that_models_price(page, service, model):
@@ -118,6 +123,13 @@ def test_under_a_ceiling_on_cost_another_model_is_asked_for_and_no_price(fleet, 
         expect(box(page, "Model")).to_be_focused()
         type_in(page, "gpt-5.4-mini")
         expect_status(page, "Finished")
+
+        with serve(fleet) as earlier:
+            show(page, earlier.wait(earlier.ask("Why?", max_cost=5)))
+        box(page, "Follow-up question").fill("And then?")
+        press(page, "Ask")
+        expect(page.locator(".outcome")).to_contain_text("And then?")
+        assert service.get("/api/batches")["items"][0]["max_cost"] == 2
 
 
 def test_approvals_evidence_and_a_service_that_freezes(fleet, model, visit):

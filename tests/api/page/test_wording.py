@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from playwright.sync_api import expect
 
 from askq.api import AskqError, Client, Paused
 from askq.local import run
@@ -77,4 +76,4 @@ def test_what_a_worker_has_stored_is_worded_for_whoever_reads_it(page, service, 
 
     show(page, batch)
     on_the_page = said("“Model”", "the worker's address for the provider")
-    expect(page.get_by_text(on_the_page)).to_be_visible()
+    assert on_the_page in page.get_by_text(on_the_page).inner_text(), "each on a line of its own"
