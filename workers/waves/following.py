@@ -119,5 +119,5 @@ async def _stop_for(work: Work, wave: WaveRecord, failure: Failure) -> None:
     return await work.tending.pause(
         failure.reason if failure.reason in ("auth", "quota") else "bad_request",
         f"Wave {wave.number} cannot be collected. {failure.message}\nGo on with the address and"
-        " key that sent it, or give it up: cancel the batch, and retry its rows.",
+        " key that sent it, or give it up: cancel the batch, and retry its cancelled rows.",
     )
