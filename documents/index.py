@@ -121,6 +121,17 @@ class MemoryIndex(Index):
         with self._connect() as db, db:
             _add(db, name, passages)
 
+    def remove(self, name: str) -> None:
+        with self._connect() as db, db:
+            _remove(db, name)
+
+    def copy(self) -> "MemoryIndex":
+        """It spills."""
+        other = MemoryIndex({}, spills=True)
+        with self._connect() as ours, other._connect() as theirs:
+            ours.backup(theirs)
+        return other
+
     def whole(self) -> list[Found]:
         with self._connect() as db:
             rows = db.execute("SELECT file, number, place, text FROM passages ORDER BY id")
