@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from .errors import Refusal
+from .field_types import Field, fields_of
 from .setting_list import SETTINGS
 from .settings import Settings
 from .words import the
@@ -63,37 +64,18 @@ def check_type(
             f"{the.cheap} needs a typed answer, since two texts are hardly ever the same."
             f' Give {the.fields} with {_COMPARABLE}, as in "kind: bug|other, urgent: bool".'
         )
-    kinds = {name: _kinds(each, schema) for name, each in schema["properties"].items()}
-    if confidence and not kinds.pop(confidence, {""}) <= {"number", "integer", "null"}:
+    fields = fields_of(schema)
+    if confidence and fields.pop(confidence, Field("")).outer_kind not in ("number", "integer"):
         raise Refusal(
             f"{the.confidence} must name a number among the answer's fields, as in"
             f' "{confidence[:100]}: float". Leave it out, and askq finds a confidence itself.'
         )
-    if not kinds:
+    if not fields:
         raise Refusal(f"Besides its {the.confidence}, the answer has no field to compare.")
-    for name, found in kinds.items():
-        if name not in by_cell and not found <= {"choice", "boolean", "integer", "null"}:
+    for name, field in fields.items():
+        is_comparable = not field.is_list and (field.is_closed or field.kind == "integer")
+        if not (is_comparable or name in by_cell):
             raise Refusal(
                 f"{the.cheap} compares two models' answers, so their fields must be {_COMPARABLE},"
                 f' and "{name}" is not. Give it such a type, or ask it in a column without that.'
             )
-
-
-def _kinds(node: Any, root: Mapping[str, Any], depth: int = 0) -> set[str]:
-    """The JSON types that a field may have."""
-    match node:
-        case _ if depth > 10:
-            return {""}
-        case {"enum": _} | {"const": _}:
-            return {"choice"}
-        case {"type": str(kind)}:
-            return {kind}
-        case {"type": [*kinds]}:
-            return {*kinds}
-        case {"anyOf": [*parts]} | {"oneOf": [*parts]} | {"allOf": [*parts]}:
-            return {kind for part in parts for kind in _kinds(part, root, depth + 1)}
-        case {"$ref": str(reference)}:
-            *_, group, name = f"/{reference}".split("/")
-            return _kinds(root.get(group, {}).get(name), root, depth + 1)
-        case _:
-            return {""}

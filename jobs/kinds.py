@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from ..core.answer_type import AnswerType, Choices
 from ..core.cell_rules import CellRule
+from ..core.field_types import Field, fields_of
 from ..core.settings import Settings
 from ..store.details import Details
 from ..store.records import Run
@@ -23,12 +24,9 @@ class Kinds:
     def __init__(self, schema: Mapping[str, Any]) -> None:
         """The schema is empty if the answers have no type, or no worker has told it yet."""
         self._schema = schema
-        self.properties: dict[str, dict[str, Any]] = {
-            name: each
-            for name, each in schema.get("properties", {}).items()
-            if isinstance(each, dict)
-        }
-        self.choices = {n: each["enum"] for n, each in self.properties.items() if "enum" in each}
+        self.fields = fields_of(schema)
+        single = (field for field in self.fields.values() if not field.is_list)
+        self.choices = {field.name: [*field.choices] for field in single if field.choices}
 
     @classmethod
     async def each(cls, store: Store, batch_id: str, details: Details) -> list["Kinds"]:
@@ -41,19 +39,18 @@ class Kinds:
 
     def in_row(self, choices: Choices) -> "Kinds":
         """With what a row's cells take in the place of their fields' types."""
-        rules = CellRule.each(choices).items()
-        own = {name: rule.narrowed(self.properties.get(name, {})) for name, rule in rules}
-        return Kinds({**self._schema, "properties": self.properties | own}) if own else self
+        given: Any = self._schema.get("properties", {})
+        was: dict[str, Any] = {n: each for n, each in given.items() if isinstance(each, dict)}
+        own = {n: rule.narrowed(was.get(n, {})) for n, rule in CellRule.each(choices).items()}
+        return Kinds({**self._schema, "properties": was | own}) if own else self
 
     def type_of(self, name: str) -> str | None:
-        """As JSON Schema calls it, whether or not the field may also be null."""
-        kinds: Any = self.properties.get(name, {}).get("type", ())
-        kinds = [kinds] if isinstance(kinds, str) else [each for each in kinds if each != "null"]
-        return kinds[0] if len(kinds) == 1 else None
+        """As JSON Schema calls it, or "date", whether or not the field may also be null."""
+        return self.fields.get(name, Field(name)).outer_kind or None
 
     def value(self, name: str, typed: Any, run: Run) -> Any:
         """A cell holds only text, so "TRUE" is true and "7" is 7, unless the field is text too."""
-        if not isinstance(typed, str) or self.type_of(name) == "string":
+        if not isinstance(typed, str) or self.type_of(name) in ("string", "date"):
             return typed
         parsed = typed or None
         with suppress(ValueError):

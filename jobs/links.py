@@ -9,6 +9,7 @@ from ..core.columns import Column, in_order
 from ..core.comparing import are_equal, order_of, plain
 from ..core.conditions import Condition, Name, Test
 from ..core.errors import Refusal
+from ..core.field_types import Field, fields_of
 from ..core.job_file import JobFile
 from ..core.words import PAGE, only, the
 from ..sheets.columns import Needs, fold, parse_targets
@@ -31,7 +32,7 @@ class Links:
         self.stand_ins: dict[str, Any] = {}
         """For a value that is a number, a date or a truth, one of that kind."""
         self.warnings: list[str] = []
-        self._schemas: dict[str, Any] = {}
+        self._types: dict[str, Field] = {}
         for place, column in enumerate(self.columns):
             with written.blaming("columns", column.name):
                 self._add(place, column)
@@ -67,6 +68,8 @@ class Links:
         others = [each for each in self.columns if each is not column]
         taken = {fold(name) for each in self.columns for name in _evidence_of(each, may_cite=True)}
         typed = column.settings.answer_type()
+        types = fields_of(typed.schema) if typed else {}
+        self._types |= types
         for name in column.names:
             if fold(name) in taken or fold(name) in map(fold, OF_THE_ROW):
                 raise Refusal(f'The output has a column "{name}" of its own. Choose another name.')
@@ -76,10 +79,8 @@ class Links:
                     " or give each its own type or fields."
                 )
             self.own[fold(name)] = place, name
-            if typed:
-                self._schemas[name] = _resolved(typed.schema["properties"][name], typed.schema)
-                if (kind := _kind_of(self._schemas[name])) in _STAND_INS:
-                    self.stand_ins[name] = _STAND_INS[kind]
+            if (field := types.get(name)) and field.outer_kind in _STAND_INS:
+                self.stand_ins[name] = _STAND_INS[field.kind]
         if any(fold(column.name) == fold(each.name) for each in others):
             raise Refusal(f'Two columns are named "{column.name}". Rename one.')
 
@@ -102,7 +103,7 @@ class Links:
         if len(test.names) != 1 or fold(name := test.names[0]) not in self.own:
             return
         other = test.right if isinstance(test.left, Name) else test.left
-        if name not in self._schemas:
+        if name not in self._types:
             if test.sign != "in" and (test.sign != "==" or plain(other)):
                 said = (
                     f'"{column.name}" goes by "{name}", which has no type, so the model may word it'
@@ -113,24 +114,22 @@ class Links:
             return
         if test.sign == "==" and not plain(other):
             return
-        schema = self._schemas[name]
-        is_list = _kind_of(schema) == "array"
-        choices = (schema["items"] if is_list else schema).get("enum") or ()
-        choices = [each for each in choices if each is not None]
+        field = self._types[name]
+        is_list, choices, kind = field.is_list, field.choices, field.outer_kind
         is_exact = test.sign == ("in" if is_list else "==")
         if is_exact and choices and not any(are_equal(other, each) for each in choices):
             raise Refusal(
                 f'"{name}" is never "{other}". Its choices are: {", ".join(map(str, choices))}.'
             )
         try:
-            if _kind_of(schema) in ("integer", "number", "date") and test.sign == "==":
+            if kind in ("integer", "number", "date") and test.sign == "==":
                 order_of(other, self.stand_ins[name])
             if is_list or name in self.stand_ins:
                 test.holds({name: self.stand_ins.get(name, ["…"])})
             for choice in () if is_list else choices:
                 test.holds({name: choice})
         except Refusal:
-            kind = "|".join(map(str, choices)) if choices and not is_list else _kind_of(schema)
+            kind = "|".join(map(str, choices)) if choices and not is_list else kind
             raise Refusal(
                 f'"{name}" is of the type {kind}, and cannot be compared in this way.'
                 " Only numbers and dates take < and >, and a list takes 'item' in name."
@@ -155,21 +154,3 @@ def _targets_in(into: str, what: str, names: Sequence[str], more: Sequence[str])
         if fold(name) not in exact:
             raise Refusal(f'{what} names "{name}", which is none of: {", ".join(exact.values())}.')
     return {exact[fold(name)]: column for name, column in targets.items()}
-
-
-def _resolved(schema: Any, root: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
-    """Without a reference or a null around it. Empty if it is not plain what it takes."""
-    if not hasattr(schema, "items") or depth > 5:
-        return {}
-    kinds = [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]
-    if len(kinds) == 1:
-        return _resolved(kinds[0], root, depth + 1)
-    if name := schema.get("$ref", "").rpartition("/")[2]:
-        return _resolved(root.get("$defs", {}).get(name), root, depth + 1)
-    return {**schema, "items": _resolved(schema.get("items"), root, depth + 1)}
-
-
-def _kind_of(schema: Mapping[str, Any]) -> str:
-    listed: Any = schema.get("type", ())
-    kinds = [listed] if isinstance(listed, str) else [each for each in listed if each != "null"]
-    return "date" if schema.get("format") == "date" else kinds[0] if len(kinds) == 1 else ""

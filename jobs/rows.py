@@ -47,7 +47,6 @@ class Filter(NamedTuple):
 class Field(Record):
     name: str
     type: str | None
-    format: str | None
     choices: list[Any] | None
 
 
@@ -178,12 +177,7 @@ async def read(store: Store, batch_id: str, numbers: Sequence[int], *, whole: bo
 
 def _fields(names: Sequence[str], kinds: Kinds) -> list[Field]:
     return [
-        Field(
-            name=name,
-            type=kinds.type_of(name),
-            format=kinds.properties.get(name, {}).get("format"),
-            choices=kinds.choices.get(name),
-        )
+        Field(name=name, type=kinds.type_of(name), choices=kinds.choices.get(name))
         for name in names
     ]
 

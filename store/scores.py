@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ..agent.judge import Verdict
 from ..agent.steps import Reopened, dump_step
 from ..core.columns import Column
+from ..core.field_types import fields_of
 from ..core.patterns import SlowPattern
 from ..core.settings import Settings
-from ..scoring.fields import fields_of, fitting
+from ..scoring.fields import fitting
 from . import cells, marks
 from .connection.link import Link
 from .connection.scripts import Value
@@ -85,7 +86,7 @@ class Scores:
         self, batch_id: str, details: Details, read: Callable[[Question], Question]
     ) -> Details:
         """With the field whose type the first expected answers have. Raises SlowPattern."""
-        if len(fields := fields_of(details.schema)) < 2:
+        if len(fields := fields_of(details.schema).values()) < 2:
             return details
         key, rule, expected = f"{batch_key(batch_id)}:rows", details.rule, list[str]()
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
 
 from pydantic_core import from_json
 
 from ...core.answer_type import AnswerType
+from ...core.field_types import fields_of
 from ...documents.words import telling, words_of
 from ..steps import Citation
 from .citing import QUOTATIONS, Quotation
@@ -51,7 +51,9 @@ def weigh(
     """`asked` is all that the run was told before its first reply."""
     evidence, values = Evidence(), values_of(answer, answer_type)
     fields = answer_type.fields if answer_type else [*values]
-    choices = {name for name in values if answer_type and _is_a_choice(name, answer_type)}
+    # A choice among given values is a judgement, and so need not stand in any text.
+    typed = fields_of(answer_type.schema) if answer_type else {}
+    choices = {name for name, field in typed.items() if field.is_closed}
     support: dict[str, list[Quoted]] = {name: [] for name in fields}
     passed: list[Citation] = []
     for name, text in dict.fromkeys(quotations):
@@ -110,19 +112,3 @@ def _unheld(
                 yield str(leaf)
         elif isinstance(leaf, str):
             yield from unheld_numbers(leaf, shown())
-
-
-def _is_a_choice(name: str, answer_type: AnswerType) -> bool:
-    """One of a few given values, which is a judgement, and so need not stand in any text."""
-    definitions: dict[str, Any] = answer_type.schema.get("$defs", {})
-
-    def is_listed(schema: object, depth: int = 0) -> bool:
-        if not isinstance(schema, dict) or depth > 5:
-            return False
-        own = cast(dict[str, Any], schema)
-        inner = [*own.get("anyOf", ()), own.get("items")]
-        inner.append(definitions.get(own.get("$ref", "").rpartition("/")[2]))
-        is_bool = "boolean" in str(own.get("type"))
-        return "enum" in own or is_bool or any(is_listed(each, depth + 1) for each in inner)
-
-    return is_listed(answer_type.schema["properties"][name])

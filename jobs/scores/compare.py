@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ...core.errors import Refusal
+from ...core.field_types import fields_of
 from ...core.words import the
-from ...scoring.fields import fields_of, is_remark
+from ...scoring.fields import is_remark
 from ...scoring.matching import as_text, meaning
 from ...sheets import Row
 from ...sheets.cells import text_of
@@ -139,7 +140,7 @@ def _notes(a: Side, b: Side, labels: list[str]) -> Iterator[str]:
 
 def _labels(*sides: Details) -> list[str]:
     """The choices and bools that both have. A free number or text beside those is no change."""
-    a, b = [fields_of(details.schema) for details in sides]
+    a, b = [fields_of(details.schema).values() for details in sides]
     shared = {field.name for field in b if field.is_closed and not is_remark(field.name)}
     return [field.name for field in a if field.is_closed and field.name in shared]
 

@@ -5,9 +5,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from ...core.field_types import fields_of
 from ...core.patterns import SlowPattern
 from ...core.words import LOCAL, only, the
-from ...scoring.fields import fields_of, named_for
+from ...scoring.fields import named_for
 from ...scoring.matching import is_reordered, list_in, matches, may_match, words_in
 from ...scoring.rule import Pair
 from ...store.details import Details
@@ -52,7 +53,9 @@ class _Tally:
     def __init__(self, details: Details) -> None:
         self._details, self._counts = details, Counter[str]()
         self._is_by_rule = not (details.judge or details.scorer)
-        self._closed = {field.name for field in fields_of(details.schema) if field.is_closed}
+        self._closed = {
+            name for name, field in fields_of(details.schema).items() if field.is_closed
+        }
         self._clusters: defaultdict[int, list[float]] = defaultdict(list)
         self._pairs, self._doubted = Counter[Pair](), Counter[Pair]()
         self._fields: dict[str, None] = {}

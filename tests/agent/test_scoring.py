@@ -6,8 +6,9 @@ from pydantic import BaseModel
 
 from askq.core.answer_type import AnswerType
 from askq.core.field_list import parse_fields
+from askq.core.field_types import fields_of
 from askq.core.patterns import SlowPattern, compiled
-from askq.scoring.fields import fields_of, fitting
+from askq.scoring.fields import fitting
 from askq.scoring.matching import may_match
 from askq.scoring.rule import Pair, Rule
 
@@ -190,7 +191,7 @@ def test_a_field_is_compared_as_its_type(value, expected, correct):
     ],
 )
 def test_the_expected_values_tell_which_field_is_compared(fields, expected, field):
-    assert fitting(fields_of(parse_fields(fields)), expected) == field
+    assert fitting(fields_of(parse_fields(fields)).values(), expected) == field
 
 
 def test_a_models_optional_enum_is_known_for_its_choices():
@@ -198,7 +199,7 @@ def test_a_models_optional_enum_is_known_for_its_choices():
         summary: str
         kind: Enum("Kind", {"bug": "bug", "other": "other"}) | None
 
-    assert fitting(fields_of(AnswerType(Ticket).schema), ["bug"]) == "kind"
+    assert fitting(fields_of(AnswerType(Ticket).schema).values(), ["bug"]) == "kind"
 
 
 @pytest.mark.parametrize(
