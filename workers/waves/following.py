@@ -115,7 +115,7 @@ async def _stop_for(work: Work, wave: WaveRecord, failure: Failure) -> None:
         wave.stage = "recorded"
         name = wave.provider_id or f"{wave.calls:,} calls"
         note = f"Wave {wave.number} ({name}) was not found, and may still be billed."
-        return await work.tending.note(**{f"note:wave {wave.number}": note})
+        return await work.tending.note(wave_message="", **{f"note:wave {wave.number}": note})
     return await work.tending.pause(
         failure.reason if failure.reason in ("auth", "quota") else "bad_request",
         f"Wave {wave.number} cannot be collected. {failure.message}\nGo on with the address and"
