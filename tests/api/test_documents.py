@@ -3,11 +3,13 @@
 import re
 import zipfile
 
+import openpyxl
 import pytest
 
 from askq.api import AskqError, Client
 from tests.api.serving import serve
 from tests.api.test_row_files import zipped
+from tests.api.test_workbooks import VENDOR
 from tests.documents.pdf import write_pdf
 from tests.invariants import check_contents
 from tests.model_server import call
@@ -56,6 +58,17 @@ def test_a_replaced_file_asks_again_only_the_rows_that_it_touches(service, model
     assert batch["documents"][0]["version"] == changed["version"] != made["version"]
 
 
+def test_a_workbooks_report_names_the_set(service, tmp_path):
+    version = upload(service, POLICIES)["version"]
+    (path := tmp_path / "vendor.xlsx").write_bytes(VENDOR)
+    where = {"sheet": "Security", "header_row": 3, "column": "B", "into": "C", "rows": "5"}
+    with Client(service.url, service.token) as client:
+        batch = client.submit_file(path, documents="policies", **where)
+        client.export(client.wait(batch), tmp_path / "out.xlsx")
+    *_, (said, *_) = openpyxl.load_workbook(tmp_path / "out.report.xlsx").active.values
+    assert said == f'Documents: "policies" of the operator (2 files, version {version[:8]}).'
+
+
 def test_a_column_that_is_added_after_a_change_asks_again_only_the_touched_rows(service, model):
     alice = service.key("alice")
     upload(alice, POLICIES)
@@ -80,6 +93,7 @@ def test_a_batch_keeps_its_version_when_the_set_is_changed_and_deleted(service, 
     alice.call("DELETE", f"/api/documents/{made['id']}", 204)
     alice.post("/api/batches", 404, questions=QUESTIONS, documents=made["id"])
     check_contents(service.redis.client)
+    assert len(service.redis.client.keys("askq:attachment:*")) == len(POLICIES)
     service.call("PATCH", f"/api/keys/{alice.name}", 200, json={"budget_usd": 1})
     assert alice.wait(batch)["counts"]["succeeded"] == 1
     assert ("35 days" in sent_to(model), "90 days" in sent_to(model)) == (True, False)
