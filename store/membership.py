@@ -73,6 +73,7 @@ class Membership:
         """
         columns, turns = self.refused_key.narrowed(columns or {}), turns or {}
         masks = {id: _masks(columns.get(id), turns.get(id)) for id in {*columns, *turns}}
+        masks |= {id: list[str]() for id in passed_over}
         return await self.link.script(
             "feed",
             worker=self.worker.name,
@@ -81,7 +82,6 @@ class Membership:
             message=message,
             served=self._served,
             masks={batch_key(id): mask for id, mask in masks.items()},
-            passed_over=[batch_key(id) for id in passed_over],
         )
 
     async def sweep(self) -> None:
@@ -216,7 +216,7 @@ class Membership:
 
 
 def _masks(taken: Sequence[bool] | None, groups: Sequence[Sequence[bool]] | None) -> list[str]:
-    """For feed.lua."""
+    """See lua/prelude/queue.lua."""
     masks = (
         "".join(
             f"{is_in and (not taken or taken[at % len(taken)]):d}" for at, is_in in enumerate(group)

@@ -24,8 +24,8 @@ from .. import marks
 _WRITING, _READING = "#!lua flags=allow-oom\n", "#!lua flags=no-writes\n"
 
 PRELUDE = (
-    *("basics", "runs", "outages", "accounts", "budget", "events", "batches", "money", "cells"),
-    *("waits", "waves", "gate", "learning", "contents"),
+    *("basics", "runs", "shares", "outages", "accounts", "budget", "queue", "events", "batches"),
+    *("money", "cells", "waits", "waves", "gate", "learning", "contents"),
 )
 """The files of what the scripts share. A definition can use only those that come before it."""
 

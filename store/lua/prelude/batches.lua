@@ -7,7 +7,7 @@ local function served_as(batch)
 end
 
 -- Each key's batches stand apart from the operator's.
-local function ready_with(batch) return (key_of(batch) or 'askq') .. ':ready:' .. served_as(batch) end
+local function ready_with(batch) return (key_of(batch) or OPERATOR) .. ':ready:' .. served_as(batch) end
 
 local function is_sealed(batch)
   local state = read(batch, 'state').state
@@ -55,16 +55,15 @@ end
 
 -- Brings the batch's readiness, and its state, in line with its counts.
 local function settle(batch)
-  local b = read(batch, 'state', 'reason', 'total', 'cursor', 'q', 'r', 'v', 'is_crowded')
+  local b = read(batch, 'state', 'reason', 'q', 'r', 'v', 'is_crowded')
   -- A pause for approval lasts only while nothing else is left.
   local is_asking = b.state == 'paused' and b.reason == 'approval'
   if is_asking and (b.q > 0 or count_of(batch, WOKEN_BY.person) == 0) then
     set_state(batch, 'running')
     b.state = 'running'
   end
-  local is_crowded = b.is_crowded > 0 and b.v > 0 -- Until one that waits for a site is woken: feed.lua.
+  local is_crowded = b.is_crowded > 0 and b.v > 0 -- Until one that waits for a site is woken: queue.lua.
   if b.state == 'running' and b.q > 0 and not is_crowded then
-    if b.cursor > b.total then call('HSET', batch, 'cursor', 1) end -- Only `passed_over` rows are left.
     -- Among batches with as many running, the one that has waited longest is next.
     if call('ZADD', ready_with(batch), b.r + now % 1e10 / 1e10, batch) == 1 then
       if key_of(batch) then call('SADD', 'askq:ready_keys:' .. served_as(batch), key_of(batch)) end

@@ -32,7 +32,7 @@ local function add_step(run, kind, fields)
   call('RPUSH', run.log, STEP:format(kind, fields, r.iterations, r.seconds))
 end
 
--- Of a mask: see feed.lua.
+-- Of a mask: see queue.lua.
 local function has_row(mask, row) return mask:byte((row - 1) % #mask + 1) == 49 end
 
 -- Runs are started from a cursor on, so one that comes back goes before the unstarted.

@@ -35,17 +35,6 @@ end
 -- Which copy of a home this is: see Store.settle_in.
 local function this_copy() return 'copy ' .. read('askq:home', 'copied_at').copied_at end
 
-local function held_by(worker) return 'askq:worker:' .. worker .. ':held' end
-
--- How many of those runs are each key's: see feed.lua.
-local function shares_of(worker) return 'askq:worker:' .. worker .. ':shares' end
-
-local function free_slot(run, worker)
-  if call('ZREM', held_by(worker), run.id) == 1 and key_of(run.batch) then
-    call('HINCRBY', shares_of(worker), key_of(run.batch), -1)
-  end
-end
-
 -- Takes the run from its worker, whose token then writes nothing.
 local function unhold(run, worker)
   for _, field in ipairs(call('HKEYS', run.key)) do
