@@ -26,6 +26,7 @@ billionths of a dollar. Rows count from 1, and row 7 of `batch_X` is `run_X_7`.
     batch_X:cancelled   set     the rows that a person has cancelled one by one
     batch_X:spent       hash    what each batch that it inherits from spent (see inherit.lua)
     batch_X:parked:MARK zset    the rows that are parked under a mark, if its Wait is listed
+    batch_X:started     zset    the queued rows that have left a worker half done, and so go first
     batch_X:twins       hash    row -> an earlier row that asks the same
     batch_X:stale       set     the cells whose inputs a person has edited since (see cells.py)
     batch_X:known       hash    a question's digest -> an ending that the job has had for it

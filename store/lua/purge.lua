@@ -60,7 +60,7 @@ call('UNLINK', batch, batch .. ':rows', batch .. ':marks', batch .. ':ends', bat
   batch .. ':files', batch .. ':cancelled', batch .. ':stale', batch .. ':known', batch .. ':audit')
 for _, mark in pairs(PARKED) do call('UNLINK', parked_in(batch, mark)) end
 forget_web_replies(batch)
-call('UNLINK', batch .. ':web:errands')
+call('UNLINK', batch .. ':started', batch .. ':web:errands')
 call('ZREM', 'askq:site_turns', batch)
 call('ZREM', 'askq:expiry', batch)
 return 0

@@ -58,6 +58,39 @@ async def test_a_run_that_comes_back_goes_before_the_unstarted_and_none_is_skipp
     assert await bench.feed(worker) == [run_id(batch, 1), run_id(batch, 3)]
 
 
+@pytest.mark.parametrize(("columns", "first"), [(None, [5, 6, 1]), ([False, True], [6, 2, 4])])
+async def test_a_dead_workers_runs_go_first_from_anywhere_in_the_batch(bench, columns, first):
+    """As after an outage, when all the rows before them are woken."""
+    batch, dead = await bench.submit(8), await bench.worker("dead", slots=7)
+    *parked, _, _, cancelled = await bench.start(dead)
+    for hold in parked:
+        hold.leave("tool_failing")
+        await hold.release()
+    await bench.batches.resume(batch)
+    await bench.store.fleet.evict("dead")
+    await bench.batches.cancel(cancelled.run_id)
+    worker = await bench.worker(slots=3)
+    await worker.feed("<run>", 3, columns=columns and {batch: columns})
+    assert bench.redis.rpop(worker.queue, 3) == [run_id(batch, row).encode() for row in first]
+    await bench.batches.delete(batch)
+
+
+async def test_rows_that_are_woken_together_go_before_the_unstarted_of_their_column(bench):
+    batch, worker = await bench.submit(8), await bench.worker(slots=1)
+
+    async def parked_next():
+        await worker.feed("<run>", 1, columns={batch: [False, True]})
+        hold = worker.hold(bench.redis.rpop(worker.queue).decode())
+        await hold.claim("a")
+        hold.leave("tool_failing")
+        await hold.release()
+        return hold.run_id
+
+    assert [await parked_next() for _ in "12"] == [run_id(batch, 2), run_id(batch, 4)]
+    await bench.batches.resume(batch)
+    assert await parked_next() == run_id(batch, 2)
+
+
 async def test_a_run_cancelled_and_retried_at_once_stays_with_its_worker(bench):
     batch, old = await bench.submit(1), await bench.worker("old")
     [lease] = await bench.start(old)

@@ -1,4 +1,5 @@
--- Which of a batch's queued runs is the next to start.
+-- Which of a batch's queued runs is the next to start: those that were `started` and have left their
+-- worker, and then the others in their order.
 -- A search is for the columns of a mask, which has a 1 for each of those and else a 0. Each mask has a
 -- cursor, which goes round the batch, and back for a run that is queued again: see `rewind`.
 
@@ -22,6 +23,7 @@ local function begin_search(batch, mask)
   local b = read(batch, cursor, 'v')
   return {
     batch = batch, mask = mask, cursor = cursor, row = math.max(b[cursor], 1), looks = 0,
+    started = call('ZRANGE', batch .. ':started', 0, -1, 'REV'),
     -- One mask's new rows would hold up the whole batch, with the woken runs of the others.
     is_crowded = mask == ALL_COLUMNS and is_crowded(batch, b.v),
   }
@@ -31,6 +33,17 @@ local function end_search(search)
   local batch, cursor = search.batch, search.cursor
   if call('HSET', batch, cursor, search.row) == 1 then
     call('HSET', batch, 'cursors', (call('HGET', batch, 'cursors') or '') .. cursor .. ' ')
+  end
+end
+
+-- They go first, so there are never many more than the fleet has slots.
+local function next_started(search)
+  while search.started[1] do
+    local run = run_at(search.batch, tonumber(table.remove(search.started)))
+    if has_row(search.mask, run.row) then
+      call('ZREM', run.batch .. ':started', run.row)
+      if mark_of(run) == 'q' then return run end
+    end
   end
 end
 
@@ -52,7 +65,7 @@ local function next_at_cursor(search)
 end
 
 local function next_found(search)
-  local run = next_at_cursor(search)
+  local run = next_started(search) or next_at_cursor(search)
   if run and search.is_crowded and call('HEXISTS', run.key, 'attempts') == 0 then
     call('HSET', search.batch, 'is_crowded', 1)
     search.row = run.row

@@ -69,7 +69,9 @@ local function move_all(batch, from, to)
     local marks = call('GET', batch .. ':marks'):gsub('[' .. from .. ']', to)
     call('SET', batch .. ':marks', marks)
     call('HINCRBY', batch, to, moved)
-    call('HSET', batch, 'cursor', 1)
+    for cursor in ('cursor ' .. (call('HGET', batch, 'cursors') or '')):gmatch('%S+') do
+      call('HSET', batch, cursor, 1)
+    end
     call('PUBLISH', batch, '')
   end
   return moved

@@ -63,7 +63,11 @@ local function put_back(run, cause, score)
     if LISTED:find(mark) then call('ZADD', parked_in(run.batch, mark), score or now, run.row) end
     if mark == 't' then try_tools_later(run.batch) end
     if mark == 'v' then wait_for_turn(run) end
-    if goes_later then call('HSET', run.batch, 'passed_over', 1) end
+    if goes_later then
+      call('HSET', run.batch, 'passed_over', 1)
+    elseif mark == 'q' and (last or cause == 'worker_lost') then
+      call('ZADD', run.batch .. ':started', run.row, run.row)
+    end
     settle(run.batch)
   end
 end
