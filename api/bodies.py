@@ -1,6 +1,5 @@
 """What a request may say."""
 
-import re
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -9,6 +8,7 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    StrictFloat,
     field_validator,
     model_validator,
 )
@@ -23,6 +23,7 @@ from ..core.settings import Settings
 from ..jobs.approvals import MAX_NOTE_CHARS
 from ..jobs.audit.records import MAX_SIZE, Mark
 from ..sheets import MAX_QUESTION_BYTES, MAX_ROWS
+from .schema_bounds import check_bounded
 
 # A gateway may read others as its own orders: another address, key, model or price tier.
 PARAMS = (
@@ -33,15 +34,6 @@ PARAMS = (
 MAX_PARAMS_BYTES = 10_000
 MAX_SAMPLE = 1000
 REASONS = (*RETRY_REASONS, *WAITS)
-
-MAX_SCHEMA_VALUES = 2000
-"""With every $ref written out: a few that each name the next twice would otherwise be billions."""
-
-# With these kinds of value they are keywords, and with others the names of fields.
-_UNBOUNDED: dict[str, type] = {
-    **dict.fromkeys(("pattern", "$dynamicRef", "$recursiveRef"), str),
-    **dict.fromkeys(("patternProperties", "unevaluatedProperties", "unevaluatedItems"), object),
-}
 
 
 def _check_question(text: str) -> str:
@@ -68,10 +60,15 @@ def split(given: Any) -> Any:
 
 
 Text = Annotated[str, Field(max_length=MAX_QUESTION_BYTES)]
+File = Annotated[str, Field(json_schema_extra={"format": "binary"})]
 QuestionText = Annotated[str, AfterValidator(_check_question)]
 Reason = Annotated[
     str, AfterValidator(_check_reason), Field(json_schema_extra={"enum": [*REASONS]})
 ]
+
+
+class Body(Record):
+    model_config = ConfigDict(extra="forbid")
 
 
 class Changes(Settings):
@@ -94,7 +91,7 @@ class Changes(Settings):
     @field_validator("answer_schema")
     @classmethod
     def _only_bounded(cls, schema: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
-        _check_bounded(schema or {})
+        check_bounded(schema or {})
         return schema
 
     def settings(self) -> Settings:
@@ -111,10 +108,8 @@ class Retry(Changes):
     ] = None
 
 
-class Edit(Record):
+class Edit(Body):
     """A person's answer. For a typed one, an object of the fields to change."""
-
-    model_config = ConfigDict(extra="forbid")
 
     answer: Text | dict[str, JsonValue]
     version: Annotated[
@@ -123,10 +118,8 @@ class Edit(Record):
     ] = None
 
 
-class Redo(Record):
+class Redo(Body):
     """The note is shown to the model, with the answer that it speaks of."""
-
-    model_config = ConfigDict(extra="forbid")
 
     note: str | None = None
 
@@ -143,25 +136,19 @@ class RedoRows(Redo):
     answered_by: Text | None = None
 
 
-class Drawing(Record):
+class Drawing(Body):
     """How many answers to draw, by default 100, from a job's `column` or else from each."""
-
-    model_config = ConfigDict(extra="forbid")
 
     size: Annotated[int, Field(ge=1, le=MAX_SIZE, strict=True)] | None = None
     column: Text | None = None
 
 
-class Marks(Record):
-    model_config = ConfigDict(extra="forbid")
-
+class Marks(Body):
     marks: Annotated[list[Mark], Field(max_length=MAX_SIZE)]
 
 
-class Decision(Record):
+class Decision(Body):
     """`call` is needed once a run has asked about more than one."""
-
-    model_config = ConfigDict(extra="forbid")
 
     call: Annotated[str, Field(max_length=40)] = ""
 
@@ -172,14 +159,12 @@ class Denial(Decision):
     note: Annotated[str, Field(max_length=MAX_NOTE_CHARS)] = ""
 
 
-class KeyBudget(Record):
+class KeyLimits(Body):
     """A budget is for all of a key's batches together, and null is no limit. What is left out
     stays as it is."""
 
-    model_config = ConfigDict(extra="forbid")
-
-    budget_usd: Annotated[float, Field(strict=True)] | None = None
-    room_mb: Annotated[float, Field(strict=True)] | None = None
+    budget_usd: StrictFloat | None = None
+    room_mb: StrictFloat | None = None
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
@@ -188,12 +173,10 @@ class KeyBudget(Record):
         return self
 
 
-class MoreDocuments(Record):
+class MoreDocuments(Body):
     """Files, each under its path in the set, or one zip."""
 
-    model_config = ConfigDict(extra="forbid")
-
-    file: list[Annotated[str, Field(json_schema_extra={"format": "binary"})]] = []  # noqa: RUF012
+    file: list[File] = []  # noqa: RUF012
     folder: Annotated[str, Field(description="The name of the one that the paths start in.")] = ""
     replace: Annotated[bool, Field(description="Take out the files that are not sent.")] = False
 
@@ -202,17 +185,13 @@ class NewDocuments(MoreDocuments):
     name: str
 
 
-class NewKey(Record):
-    model_config = ConfigDict(extra="forbid")
-
+class NewKey(Body):
     name: str
-    budget_usd: Annotated[float, Field(strict=True)] | None = None
+    budget_usd: StrictFloat | None = None
 
 
-class Sharing(Record):
+class Sharing(Body):
     """To review is to read, edit and audit. To steer is also to approve, redo, pause and resume."""
-
-    model_config = ConfigDict(extra="forbid")
 
     may: Share = "review"
 
@@ -226,10 +205,8 @@ class Scoring(Changes):
     ] = None
 
 
-class JobText(Record):
+class JobText(Body):
     """The text of a job file, and what to call it in a message."""
-
-    model_config = ConfigDict(extra="forbid")
 
     job: str
     name: Annotated[str, Field(max_length=200)] = "The job file"
@@ -290,12 +267,12 @@ class Upload(NewJob, FileOptions):
     `job` is the text of a job file. A zip as the `file` is a folder, with a row for each file.
     """
 
-    file: Annotated[str, Field(json_schema_extra={"format": "binary"})]
+    file: File
     attach: Annotated[
         list[str] | str | None, Field(description="A column that names each row's files.")
     ] = None
     files: Annotated[
-        list[Annotated[str, Field(json_schema_extra={"format": "binary"})]] | None,
+        list[File] | None,
         Field(description="Those files, each under the name that its rows give it, or one zip."),
     ] = None
 
@@ -306,44 +283,3 @@ class Upload(NewJob, FileOptions):
             return from_json(text, allow_inf_nan=False) if isinstance(text, str) else text
         except ValueError as error:
             raise ValueError(f"it must be JSON text: {error}") from None
-
-
-def _check_bounded(schema: dict[str, JsonValue]) -> None:
-    """Raises ValueError for a schema under which checking an answer could hang a worker."""
-    pending: list[JsonValue] = [schema]
-    for _ in range(MAX_SCHEMA_VALUES):
-        match node := pending.pop():
-            case list():
-                pending += node
-            case dict():
-                _check_keywords(node, is_root=node is schema)
-                pending += node.values()
-                if isinstance(reference := node.get("$ref"), str):
-                    pending.append(_definition(schema, reference))
-            case _:
-                pass
-        if not pending:
-            return
-    raise ValueError(
-        f"with each $ref written out, a schema may hold {MAX_SCHEMA_VALUES:,} values, so none that"
-        " contains itself. Make it smaller, or define it in the worker's agents file"
-    )
-
-
-def _check_keywords(node: dict[str, JsonValue], is_root: bool) -> None:
-    # An id below the root would give a $ref another meaning than the one that was counted.
-    refused = _UNBOUNDED if is_root else _UNBOUNDED | {"$id": str, "id": str}
-    for keyword, kind in refused.items():
-        if keyword in node and isinstance(node[keyword], kind):
-            raise ValueError(
-                f"{keyword} is not taken over HTTP, as it could keep a worker busy for ever."
-                " Leave it out, or define the schema in the worker's agents file"
-            )
-
-
-def _definition(schema: dict[str, JsonValue], reference: str) -> JsonValue:
-    if match := re.fullmatch(r"#/(\$defs|definitions)/([^/~%]+)", reference):
-        defined = schema.get(match[1])
-        if isinstance(defined, dict) and match[2] in defined:
-            return defined[match[2]]
-    raise ValueError(f'a $ref must name a definition, as "#/$defs/NAME" does: {reference[:100]!r}')

@@ -6,41 +6,16 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from .bodies import (
-    Changes,
-    Decision,
-    Denial,
-    Drawing,
-    Edit,
-    JobText,
-    KeyBudget,
-    Marks,
-    MoreDocuments,
-    NewBatch,
-    NewDocuments,
-    NewKey,
-    NewRun,
-    Redo,
-    RedoRows,
-    Retry,
-    Sampling,
-    Scoring,
-    Sharing,
-    Upload,
-)
 from .problems import MEDIA_TYPE, ProblemDocument
 
 Responses = dict[int | str, dict[str, Any]]
 
 _REF = "#/components/schemas/{model}"
-_MODELS = (
-    *(Changes, Retry, Sampling, Scoring, Edit, Redo, RedoRows, Decision, Denial),
-    *(Drawing, Marks, NewRun, NewBatch, Upload, JobText, ProblemDocument),
-    *(NewKey, KeyBudget, Sharing, NewDocuments, MoreDocuments),
-)
+_referred_to = set[type[BaseModel]]()
 
 
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
+    _referred_to.add(model)
     return {"schema": {"$ref": _REF.format(model=model.__name__)}}
 
 
@@ -66,7 +41,9 @@ class Documented(FastAPI):
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         if "security" not in document:
-            _, ours = models_json_schema([(m, "validation") for m in _MODELS], ref_template=_REF)
+            _, ours = models_json_schema(
+                [(m, "validation") for m in _referred_to], ref_template=_REF
+            )
             document["components"]["schemas"] |= ours["$defs"]
             bearer = {"type": "http", "scheme": "bearer"}
             document["components"]["securitySchemes"] = {"token": bearer}

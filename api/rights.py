@@ -59,4 +59,4 @@ async def check_fields(request: Request, fields: Mapping[str, object]) -> None:
     store: Store = request.app.state.service.store
     for name, id in fields.items():
         if id and isinstance(id, str) and (name == "of" or name.endswith("_id")):
-            await store.keys.check(id)
+            await store.keys.check(await store.batches.resolve(id))

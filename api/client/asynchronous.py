@@ -16,8 +16,8 @@ import httpx2
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ...agent.steps import BaseStep, Step, load_step
-from ...core.caller import IssuedKey, Key, Share
-from ...core.document_sets import DocumentSet, SetWithFiles
+from ...core.caller import OPERATOR, IssuedKey, Key, Share
+from ...core.document_sets import DocumentSet, SetPassage, SetWithFiles
 from ...core.errors import Refusal
 from ...core.file_options import REPEATED
 from ...core.own_prices import as_texts, read_prices
@@ -29,15 +29,17 @@ from ...jobs.scores.records import Comparison, Report
 from ...sheets import check_name, format_of, replacing
 from ...sheets.output import report_beside
 from ...sheets.review.marked import save_marked
-from ...store.records import Approval, Batch, Page, Run, RunStatus
+from ...store.records import AgentInfo, Approval, Batch, Page, Run, RunStatus
 from .connection import AskqError, Connection, Paused
 from .options import BatchOptions, FileOptions, RedoOptions, RunOptions, Scoring
 from .row_files import documents_in, frame_in, parts_for, save_frame
 from .settings import Limits
 
 Subject = TypeVar("Subject", Run, Batch)
+Item = TypeVar("Item")
 AnyPath = str | os.PathLike[str]
 
+PAGE_ITEMS = 500
 LOOK_AGAIN_S = 5
 """How long a run is waited for before the client looks whether its batch has paused."""
 
@@ -142,8 +144,9 @@ class AsyncClient:
         """Each run as it ends, until the batch does. Raises Paused."""
         cursor, cancelled = "0", set[str]()
         while cursor:
-            query = {"cursor": cursor, "wait": LOOK_AGAIN_S}
-            page = await self._page(f"{_path(batch)}/ended", query)
+            query = {"cursor": cursor, "wait": LOOK_AGAIN_S, "limit": PAGE_ITEMS}
+            found = await self._call("GET", f"{_path(batch)}/ended", params=query)
+            page = Page[Run].model_validate(found)
             for run in page.items:
                 cancelled |= {run.id} if run.status == "cancelled" else set()
                 yield run
@@ -154,7 +157,11 @@ class AsyncClient:
             if run.id not in cancelled:
                 yield run
 
-    async def runs(
+    def batches(self) -> AsyncGenerator[Batch]:
+        """The newest first."""
+        return self._all(Page[Batch], "batches")
+
+    def runs(
         self,
         batch: Batch | str,
         *,
@@ -162,15 +169,12 @@ class AsyncClient:
         reason: str | None = None,
         show: Literal["all", "unsuccessful", "wrong", "needs_review", "sample"] = "all",
         search: str = "",
+        column: str | None = None,
     ) -> AsyncGenerator[Run]:
         """The runs as they stand, in input order."""
-        cursor, path = "1", f"{_path(batch)}/{'rows' if search or show != 'all' else 'runs'}"
+        path = f"{_path(batch)}/{'rows' if search or column or show != 'all' else 'runs'}"
         query = {"status": status or "", "reason": reason or "", "show": show, "search": search}
-        while cursor:
-            page = await self._page(path, query | {"cursor": cursor})
-            for run in page.items:
-                yield run
-            cursor = page.next
+        return self._all(Page[Run], path, **query, **_of_column(column))
 
     async def steps(self, run: Run | str) -> AsyncGenerator[Step | NewerStep]:
         """Each step as it is taken, from the first until the run ends. Raises Paused."""
@@ -189,7 +193,7 @@ class AsyncClient:
                         yield read_step(event.data)
             await self._refuse_if_paused(run)
 
-    async def export(self, batch: Batch | str, path: str | os.PathLike[str]) -> None:
+    async def export(self, batch: Batch | str, path: AnyPath) -> None:
         """Write the rows and their answers so far, in the format of the path's extension.
 
         The report on a filled workbook goes beside it, as NAME.report.xlsx.
@@ -224,11 +228,13 @@ class AsyncClient:
 
     async def score(self, batch: Batch | str, **scoring: Unpack[Scoring]) -> Report:
         """Score again, and ask no question again. With a judge, it waits. Raises Paused."""
-        path = f"{_path(batch)}/score"
-        found = await self._call("POST", path, json=scoring)
+        found = await self._call("POST", f"{_path(batch)}/score", json=scoring)
         if scoring.get("judge"):
-            await self.wait(batch)
-            found = await self._call("GET", path, params=_of_column(scoring.get("column")))
+            return await self.get_score(await self.wait(batch), column=scoring.get("column"))
+        return Report.model_validate(found)
+
+    async def get_score(self, batch: Batch | str, *, column: str | None = None) -> Report:
+        found = await self._call("GET", f"{_path(batch)}/score", params=_of_column(column))
         return Report.model_validate(found)
 
     async def compare(
@@ -250,18 +256,9 @@ class AsyncClient:
         found = await self._call("GET", f"{_path(batch)}/audit", params=_of_column(column))
         return Page[Audit].model_validate(found).items
 
-    async def drawn(
-        self, batch: Batch | str, *, column: str | None = None
-    ) -> AsyncGenerator[DrawnRun]:
+    def drawn(self, batch: Batch | str, *, column: str | None = None) -> AsyncGenerator[DrawnRun]:
         """The runs of the sample, with their marks so far."""
-        cursor = "0"
-        while cursor:
-            query = {"cursor": cursor, "limit": 500, **_of_column(column)}
-            found = await self._call("GET", f"{_path(batch)}/audit/rows", params=query)
-            page = Page[DrawnRun].model_validate(found)
-            for run in page.items:
-                yield run
-            cursor = page.next
+        return self._all(Page[DrawnRun], f"{_path(batch)}/audit/rows", **_of_column(column))
 
     async def mark(
         self, run: DrawnRun, right: bool, correction: str | Mapping[str, Any] | None = None
@@ -310,6 +307,12 @@ class AsyncClient:
     async def resume(self, batch: Batch | str, **limits: Unpack[Limits]) -> Batch:
         return await self._steer(batch, "resume", json=limits)
 
+    async def sample(
+        self, batch: Batch | str, size: int | None = None, **limits: Unpack[Limits]
+    ) -> Batch:
+        """Like `resume`, but only so many rows go on. By default, those of its last sample."""
+        return await self._steer(batch, "sample", json={**limits, "sample": size})
+
     async def cancel(self, subject: Subject | str) -> Subject:
         return await self._steer(subject, "cancel")
 
@@ -330,11 +333,21 @@ class AsyncClient:
     ) -> Run:
         """Put a person's answer in the place of the model's. A mapping changes typed fields.
 
-        With the `version` of the run that was seen, a newer answer or edit is a conflict.
+        It is a conflict if another key has edited the Run since it was read. With its `version`,
+        so is any newer answer or edit.
         """
+        seen = run.version if version is None and isinstance(run, Run) else version
         body: dict[str, Any] = {"answer": answer if isinstance(answer, str) else dict(answer)}
-        body |= {} if version is None else {"version": version}
-        return Run.model_validate(await self._call("PUT", f"{_path(run)}/answer", json=body))
+        body |= {"version": seen} if seen else {}
+        try:
+            return Run.model_validate(await self._call("PUT", f"{_path(run)}/answer", json=body))
+        except AskqError as error:
+            if error.code != "conflict" or seen == version:
+                raise
+            now = await self.get_run(run)
+            if now.version == seen or (now.edited_by and not await self._is_callers(now.edited_by)):
+                raise
+        return await self.edit(now, answer)
 
     async def redo(self, subject: Subject | str, **options: Unpack[RedoOptions]) -> Subject:
         """Ask a run, or a batch's `rows` or `column`, again from the start, and drop its edits."""
@@ -347,15 +360,9 @@ class AsyncClient:
             if error.status != 404:
                 raise
 
-    async def approvals(self, subject: Run | Batch | str | None = None) -> AsyncGenerator[Approval]:
+    def approvals(self, subject: Run | Batch | str | None = None) -> AsyncGenerator[Approval]:
         """The tool calls that wait for a decision: of a run, of a batch, or all."""
-        cursor = ""
-        while cursor is not None:
-            query = {"of": getattr(subject, "id", subject) or "", "cursor": cursor, "limit": 500}
-            page = Page[Approval].model_validate(await self._call("GET", "approvals", params=query))
-            for approval in page.items:
-                yield approval
-            cursor = page.next
+        return self._all(Page[Approval], "approvals", of=getattr(subject, "id", subject) or "")
 
     async def approve(self, subject: Approval | Run | str) -> Run:
         """A run stands for the first call that it asked about, and for no later one."""
@@ -392,6 +399,10 @@ class AsyncClient:
         """With what was read, and what was skipped and why."""
         return SetWithFiles.model_validate(await self._call("GET", _of_set(documents)))
 
+    def passages(self, documents: DocumentSet | str, file: str) -> AsyncGenerator[SetPassage]:
+        """The text of one file, as a model is shown it."""
+        return self._all(Page[SetPassage], f"{_of_set(documents)}/passages", file=file)
+
     async def remove_document(self, documents: DocumentSet | str, file: str) -> SetWithFiles:
         path = f"{_of_set(documents)}/files"
         return SetWithFiles.model_validate(await self._call("DELETE", path, params={"file": file}))
@@ -407,6 +418,10 @@ class AsyncClient:
     async def unshare_documents(self, documents: DocumentSet | str, name: str) -> DocumentSet:
         path = f"{_of_set(documents)}/shared/{_id(name)}"
         return DocumentSet.model_validate(await self._call("DELETE", path))
+
+    async def list_agents(self) -> list[AgentInfo]:
+        """Those that living workers serve."""
+        return Page[AgentInfo].model_validate(await self._call("GET", "agents")).items
 
     async def own_key(self) -> Key | None:
         """With its budget and spend. None for the operator."""
@@ -450,9 +465,18 @@ class AsyncClient:
         found = await self._call("POST", f"{_path(subject)}/{action}", **request)
         return _record(subject, found)
 
-    async def _page(self, path: str, query: Mapping[str, Any]) -> Page[Run]:
-        found = await self._call("GET", path, params={**query, "limit": 500})
-        return Page[Run].model_validate(found)
+    async def _all(self, kind: type[Page[Item]], path: str, **query: Any) -> AsyncGenerator[Item]:
+        cursor = ""
+        while cursor is not None:
+            params = query | {"cursor": cursor, "limit": PAGE_ITEMS}
+            page = kind.model_validate(await self._call("GET", path, params=params))
+            for item in page.items:
+                yield item
+            cursor = page.next
+
+    async def _is_callers(self, name: str | None) -> bool:
+        key = await self.own_key()
+        return name == (key.name if key else OPERATOR)
 
     async def _refuse_if_paused(self, subject: Run | Batch | str) -> None:
         if isinstance(subject, str):

@@ -35,13 +35,17 @@ class TableOptions(Options, total=False):
     ask: str | Sequence[str] | Mapping[str, str]
     """A column for each "NAME=TEXT", or for each name and text."""
     where: str
+    sample: int
+    """Try so many rows, and hold back the others until `resume`."""
+    fresh: bool
+    """Use no earlier answers."""
+    fresh_settings: bool
+    """Keep no cap, limit, tier or fallback of an earlier batch."""
 
 
 class BatchOptions(TableOptions, total=False):
     expected: Sequence[Any]
     """For each question, the answer to score it against, or None. For a frame, a column."""
-    sample: int
-    fresh: bool
     column: str
     template: str
 
@@ -53,10 +57,6 @@ class FileOptions(TableOptions, total=False):
     template: str | Sequence[str]
     expected: str
     """The column of answers to score against."""
-    sample: int
-    """Try so many rows, and hold back the others until `resume`."""
-    fresh: bool
-    """Use no earlier answers."""
     encoding: str
     sheet: str | Sequence[str]
     header_row: int | Sequence[int]

@@ -23,9 +23,8 @@ async def list_approvals(
     limit: Limit = 100,
 ) -> Page[approvals.PlacedApproval]:
     """The tool calls that wait for a decision. The limit counts runs."""
-    return await approvals.placed(
-        here.store, await approvals.waiting(here.store, of, cursor, limit)
-    )
+    page = await approvals.waiting(here.store, await here.store.batches.resolve(of), cursor, limit)
+    return await approvals.placed(here.store, page)
 
 
 @router.post("/runs/{id}/approve", openapi_extra=takes(Decision, required=False))

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 
 from ...core.caller import IssuedKey, Key
 from ...store.records import Page
-from ..bodies import KeyBudget, NewKey, Sharing
+from ..bodies import KeyLimits, NewKey, Sharing
 from ..body_reading import read_json
 from ..openapi import takes
 from ..service import Here, ServedBatch, log
@@ -26,10 +26,10 @@ async def add_key(here: Here, request: Request) -> IssuedKey:
     return key
 
 
-@router.patch("/keys/{name}", openapi_extra=takes(KeyBudget))
+@router.patch("/keys/{name}", openapi_extra=takes(KeyLimits))
 async def set_budget(here: Here, name: str, request: Request) -> Key:
     """What the key has spent still counts. Its batches that had met the last budget go on."""
-    given = await read_json(request, KeyBudget)
+    given = await read_json(request, KeyLimits)
     if given.room_mb is not None:
         await here.store.keys.set_room(name, given.room_mb)
     if "budget_usd" in given.model_fields_set:

@@ -12,7 +12,8 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel
 
-from askq.api import AskqError, AsyncClient, Client, Paused
+from askq.api import AskqError, AsyncClient, Client, Paused, bodies
+from askq.api.client import options
 from tests.api.serving import serve
 from tests.model_server import error, standard_answer, standard_question
 from tests.stack import free_port, until
@@ -42,8 +43,8 @@ def test_file_is_answered_retried_exported_and_deleted(client, model, tmp_path):
     (tmp_path / "t.csv").write_text("id,label\n1,bug\n2,other\n")
     model.script(re.compile("other"), error(400, "maximum context length"))
     template = 'Call final_answer {"kind": "{label}"}'
-    options = {"template": template, "expected": "label", "schema": Ticket, "price": (1, 2)}
-    batch = client.wait(client.submit_file(tmp_path / "t.csv", **options))
+    given = {"template": template, "expected": "label", "schema": Ticket, "price": (1, 2)}
+    batch = client.wait(client.submit_file(tmp_path / "t.csv", **given))
     assert [run.row for run in client.runs(batch, status="failed")] == [2]
     model.reset()
     assert client.wait(client.retry(batch, reason="context_overflow", timeout=9)).correct == 2
@@ -85,6 +86,41 @@ def test_waiting_on_a_paused_batch_says_why(client, monkeypatch):
         with pytest.raises(Paused, match=r"paused \(spend_cap\)"):
             wait()
     assert client.wait(client.resume(batch, max_cost=1)).status == "finished"
+
+
+def test_batches_are_listed_sampled_and_scored_and_a_set_is_read(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("askq.api.client.asynchronous.PAGE_ITEMS", 1)
+    assert [agent.name for agent in client.list_agents()] == ["default"]
+    (tmp_path / "a.md").write_text("We close at noon.")
+    documents = client.upload_documents("hours", tmp_path / "a.md")
+    assert [each.text for each in client.passages(documents, "a.md")] == ["We close at noon."]
+    (tmp_path / "t.csv").write_text("q\nWhy?\n")
+    grid = client.submit_file(tmp_path / "t.csv", ask={"a": "{q}", "b": "{a}"})
+    assert [run.column for run in client.runs(grid, column="b")] == ["b"]
+    job = {"questions": [*"abc"], "expected": [*"abc"], "sample": 1}
+    batch = client.submit_batch(**job, max_cost=0)
+    client.forecast(client.sample(batch, 2, max_cost=1))
+    assert client.get_batch(batch).counts["succeeded"] == client.get_score(batch).scored == 2
+    assert client.submit_batch(**job, fresh_settings=True).max_cost is None
+    assert [each.id for each in client.batches()] == [batch.id, grid.id]
+
+
+@pytest.mark.parametrize(
+    ("body", "keywords", "given_otherwise"),
+    [
+        (bodies.NewRun, options.RunOptions, {"question"}),
+        (bodies.NewBatch, options.BatchOptions, {"questions"}),
+        (bodies.Upload, options.FileOptions, {"file", "files", "dry_run"}),
+        (bodies.RedoRows, options.RedoOptions, set()),
+    ],
+)
+def test_every_field_of_a_request_is_a_keyword(body, keywords, given_otherwise):
+    fields = {*body.model_json_schema()["properties"]}
+    assert fields - keywords.__optional_keys__ == given_otherwise
+
+
+def test_both_clients_have_the_same_methods():
+    assert [name for name in dir(AsyncClient) if name[0] != "_" and name not in dir(Client)] == []
 
 
 def test_mistakes_are_named(service, client):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
-from askq.api import Client, Paused
+from askq.api import AskqError, Client, Paused
 from tests.api.serving import serve
 from tests.model_server import call, say, standard_question
 from tests.stack import until
@@ -37,6 +37,7 @@ def test_names_idempotency_keys_and_reuse_are_each_ones_own(service, model):
     assert len({*ids}) == model.stats().calls == 3
     for each, id in zip(callers, ids, strict=True):
         assert each.get("/api/batches/weekly")["id"] == id
+        assert each.get("/api/approvals", of="weekly")["items"] == []
         assert each.call("POST", "/api/batches", 202, **request)["id"] == id
         assert each.submit(["Q"], name="weekly")["id"] == id
     service.key("eve").get("/api/batches/weekly", 404)
@@ -161,6 +162,23 @@ def test_edits_marks_and_approvals_say_who_made_them(fleet, model):
     log = fleet("logs", asked["run_id"]).stdout
     assert f"approved by {bob.name}" in log
     assert f"by {ann.name}: Says {ann.name}" in log
+
+
+def test_client_overwrites_no_unseen_edit_of_another_key(service, model):
+    ann = service.key("ann")
+    model.configure(hold=True)
+    with Client(ann.url, ann.token) as client, Client(service.url, service.token) as operator:
+        queued = client.submit("Q")
+        model.configure(hold=False)
+        client.wait(queued)
+        client.edit(queued, "First")
+        seen = client.edit(queued, "Second")
+        with pytest.raises(AskqError, match="changed since"):
+            client.edit(queued, "Third", version=queued.version)
+        operator.edit(seen, "The operator's")
+        with pytest.raises(AskqError, match="changed since"):
+            client.edit(seen, "Third")
+        assert client.edit(client.get_run(seen), "Third").answer == "Third"
 
 
 def test_mark_on_anothers_run_changes_nothing(service):

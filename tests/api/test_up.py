@@ -32,6 +32,7 @@ def test_flower_shows_each_attempt_and_terminating_one_cancels_its_run(askq, mod
     _, client, flower = start_up(askq)
     with client, flower:
         assert flower.get("/api/tasks", auth=None).status_code == 401
+        assert flower.get("/api/tasks", auth=("askq", client.add_key("a").token)).status_code == 401
         until(workers)
         model.script("long", error(400, "maximum context length"))
         good, bad = (client.wait(client.submit(question)) for question in ("fine", "long"))
