@@ -45,7 +45,7 @@ _WAY_OUT = "Allow askq's user all keys, channels and commands but @admin, or use
 def connection_to(url: str) -> AbstractConnection:
     try:
         pool: Any = ConnectionPool.from_url(  # pyright: ignore[reportUnknownMemberType]
-            url, protocol=2, socket_timeout=None, socket_connect_timeout=2
+            url, protocol=2, socket_timeout=None, socket_connect_timeout=2, driver_info=None
         )
         return pool.make_connection()
     except (ValueError, TypeError):
@@ -85,10 +85,15 @@ class Link:
         self._connection = connection_to(url)
         self._waiting: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
         self._sender: asyncio.Task[None] | None = None
+        self._sources: dict[str, str] = {}
+        """Of the scripts used so far, by digest. Compiling all would take Redis 50 ms."""
         self.gathering: Gathering | None = None
 
     def call(self, *command: Argument) -> asyncio.Future[Any]:
         """The command is sent even if its caller is cancelled."""
+        if command[0] == "EVALSHA" and (digest := str(command[1])) not in self._sources:
+            self._sources[digest] = dict(scripts().values())[digest]
+            self.call("SCRIPT", "LOAD", self._sources[digest]).cancel()
         reply: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self._waiting.append((pack(command), reply))
         if not self._sender or self._sender.done():
@@ -142,12 +147,12 @@ class Link:
             log.warning("Redis is away, and is waited for: %s", cause)
 
     async def _connect(self) -> None:
-        sources = [source for _, source in scripts().values()]
+        digest, hello = scripts()["hello"]
         try:
             await self._connection.connect()
             *_, (stored, forbidden) = await self._ask(
-                *(("SCRIPT", "LOAD", source) for source in sources),
-                ("EVALSHA", scripts()["hello"][0], 0, *_needed_commands(*sources)),
+                *(("SCRIPT", "LOAD", source) for source in (hello, *self._sources.values())),
+                ("EVALSHA", digest, 0, *_needed_commands()),
             )
             _check_commands(forbidden)
             if stored is None:
@@ -210,8 +215,9 @@ def pairs(flat: list[bytes]) -> dict[str, bytes]:
 
 
 @cache
-def _needed_commands(*sources: str) -> list[str]:
-    return sorted({*re.findall(r"\bcall\('([A-Z]+)'", "".join(sources)), *_OUTSIDE_SCRIPTS})
+def _needed_commands() -> list[str]:
+    sources = "".join(source for _, source in scripts().values())
+    return sorted({*re.findall(r"call\('([A-Z]+)'", sources), *_OUTSIDE_SCRIPTS})
 
 
 def _check_commands(forbidden: list[bytes]) -> None:

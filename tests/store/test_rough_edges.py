@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from askq.core.settings import Settings
+from askq.store.connection.scripts import scripts
 from askq.store.errors import Conflict
 from askq.store.fleet import mixed_tools
 from askq.store.records import AgentInfo, Worker
@@ -18,6 +19,17 @@ async def test_1200_expired_batches_are_swept(bench):
     bench.redis.zadd("askq:expiry", dict.fromkeys(bench.redis.zrange("askq:expiry", 0, -1), 0))
     await (await bench.worker()).sweep()
     assert bench.redis.keys("askq:batch_*") == []
+
+
+async def test_redis_is_given_only_the_scripts_that_are_used_and_again_if_it_forgets(bench):
+    def known():
+        return [name for name, (id, _) in scripts().items() if bench.redis.script_exists(id)[0]]
+
+    bench.store.link.patience_s = 30
+    for _ in range(2):
+        bench.redis.script_flush()
+        assert await bench.script("read.clock")
+        assert sorted(known()) == ["hello", "read"]
 
 
 async def test_a_step_of_an_unknown_kind_fails_its_run_and_frees_the_slot(bench):
