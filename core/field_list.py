@@ -17,6 +17,7 @@ _SLIPS = {
     rf"(?:[^:]*[^\w:])?{_ONLY_A_TYPE}[^\w:]*": 'Put a colon before the type: "urgent: bool".',
     r"[^:]*=[^:]*": 'Put a colon, and not =, after a name: "due: date".',
     rf"[^:]*:.*[^\W\d]\??:(?:\s.*|{_ONLY_A_TYPE})": "Put a comma between two fields.",
+    r".*\\\|.*": "Leave out the backslash before each |.",
     rf"[^:]*:\s*(?:{_ONLY_A_TYPE}\s*\|\s*)+(?:null|none|{_ONLY_A_TYPE})": (
         'Choices are values, and not types. For an optional field, write "count: int?".'
     ),

@@ -161,6 +161,7 @@ def test_what_is_absent_need_not_be_invented(schema, good, bad):
     [
         *("urgent bool", "urgent (Boolean)", "urgent; bool", "tags list[str]", "due=date"),
         *("kind: bug|other urgent: bool", "kind: a|b n:int", "n: int|null", "n: str | None"),
+        r"kind: bug\|other",
     ],
 )
 def test_a_slip_in_the_fields_is_noticed_though_a_stored_batch_with_it_opens(fields):
