@@ -37,7 +37,7 @@ _OPTIONS = (
     *(each.name for each in fields(FileOptions) if each.name not in ("job", "ask", "dry_run")),
     *("agent", "name", "metadata", "sample", "attach", "attach_root", "keep_days", "scorer"),
 )
-_OF_THE_WORKER = (
+OF_THE_WORKER = (
     "docs",
     "agents",
     "mcp",
@@ -50,7 +50,7 @@ _OF_THE_WORKER = (
 )
 _OF_THE_COMMAND = ("out", "fresh", "dry_run", "home", "redis", "webhook", "processes", "job")
 _PATHS = ("schema", "attach_root", "scorer", "tools", "docs", "agents", "mcp")
-_NOT_IN_A_REQUEST = (*_OF_THE_WORKER, "attach_root", "keep_days", "scorer")
+_NOT_IN_A_REQUEST = (*OF_THE_WORKER, "attach_root", "keep_days", "scorer")
 _TYPES = {"fields", "answer_schema"}
 _NAME = re.compile(r"\w(?:[^{}`,:;|?=\"\x00-\x1f]{0,98}[^{}`,:;|?=\"\s\x00-\x1f])?")
 _TEXT_OR_REMARK = re.compile(
@@ -83,7 +83,7 @@ class JobFile:
         top = {**(self._parsed() if isinstance(content, str) else content)}
         self._columns = self._tables(top.pop("columns", {}), ask)
         top = {key: self._of_the_top(key, value) for key, value in top.items() if value is not None}
-        its_worker = (*_OF_THE_WORKER, *["tools"] * isinstance(top.get("tools"), str))
+        its_worker = (*OF_THE_WORKER, *["tools"] * isinstance(top.get("tools"), str))
         self.worker = {key: top.pop(key) for key in its_worker if key in top}
         self.options = {key: top.pop(key) for key in _OPTIONS if key in top}
         """All that are no setting, and not the worker's. They are not checked yet."""
@@ -249,7 +249,7 @@ class JobFile:
                 raise Refusal(_HOW_TO_ADD)
             if key == "when":
                 raise Refusal("when is a column's. To pick rows for all columns, write where.")
-            _check_known(key, (*_SETTINGS, *_OPTIONS, *_OF_THE_WORKER, "columns"))
+            _check_known(key, (*_SETTINGS, *_OPTIONS, *OF_THE_WORKER, "columns"))
             if key == "where" and isinstance(value, str) and value:
                 Condition(value)
             return self._located(key, value)
@@ -286,7 +286,7 @@ class JobFile:
         keys, own, settings = ("columns", name), dict[str, Any](), dict[str, Any]()
         for key, value in table.items():
             with self.blaming(*keys, key):
-                if key not in _OF_A_COLUMN and key in (*OF_THE_BATCH, *_OPTIONS, *_OF_THE_WORKER):
+                if key not in _OF_A_COLUMN and key in (*OF_THE_BATCH, *_OPTIONS, *OF_THE_WORKER):
                     hint = " A column's condition is `when`." * (key == "where")
                     raise Refusal(f"{key} is the whole job's. Move it above all columns.{hint}")
                 _check_known(key, (*_OF_A_COLUMN, *_SETTINGS))

@@ -13,26 +13,15 @@ from ...agent.tools.signatures import definition_of
 from ...agent.tools.tool import explain
 from ...core.errors import Refusal
 from ...core.job import KEYWORDS, Job
-from ...core.job_file import JobFile
+from ...core.job_file import OF_THE_WORKER, JobFile
 from ...core.keywords import checked
 from ...core.words import the
 from ...jobs.scores.scorer import scorer_from
 from ...workers.config import WorkerConfig
 from ...workers.webhooks.webhook import Webhook
 
-_OF_THE_WORKER = (
-    "concurrency",
-    "agents",
-    "docs",
-    "mcp",
-    "approve",
-    "web_allow",
-    "rpm",
-    "tpm",
-    "grace",
-)
 _OF_THE_PLACE = ("home", "redis", "webhook", "webhook_secret", "processes")
-_KEYWORDS = {*KEYWORDS, *_OF_THE_WORKER, *_OF_THE_PLACE}
+_KEYWORDS = {*KEYWORDS, *OF_THE_WORKER, *_OF_THE_PLACE}
 
 
 class Options:
@@ -87,12 +76,12 @@ class Options:
 
 
 def _worker(given: Mapping[str, Any]) -> dict[str, Any]:
-    names = [*_OF_THE_WORKER, *["tools"] * is_path(given.get("tools"))]
+    names = [*OF_THE_WORKER, *["tools"] * is_path(given.get("tools"))]
     named = {name: given[name] for name in names if name in given}
     if isinstance(named.get("approve"), str):
         named["approve"] = named["approve"].split() or [""]
     if isinstance(named.get("web_allow"), str):
-        named["web_allow"] = [named["web_allow"]]
+        named["web_allow"] = named["web_allow"].split()
     config = checked(WorkerConfig, named)
     if config.concurrency < 1:
         raise Refusal(f"{the.concurrency} must be 1 or more.")

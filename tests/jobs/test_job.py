@@ -29,6 +29,8 @@ def test_run_reads_the_variables_that_the_command_reads(monkeypatch):
         monkeypatch.setenv(f"ASKQ_{name}", value)
     given = Options({"max_cost": 2}).job.settings.given()
     assert given == {"params": {"seed": 1, "top_p": 0.5}, "max_cost": 2, "dedupe": True}
+    monkeypatch.setenv("ASKQ_WEB_ALLOW", "wiki.corp docs.corp:8080")
+    assert Options({}).worker == {"web_allow": ["wiki.corp", "docs.corp:8080"]}
 
 
 @pytest.mark.parametrize(
