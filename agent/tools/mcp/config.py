@@ -3,6 +3,7 @@
 import os
 import re
 from functools import cached_property
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -78,6 +79,8 @@ class _File(BaseModel):
 
 
 def read_servers(path: str | Path) -> dict[str, Server]:
+    if not find_spec("mcp"):
+        raise ValueError("MCP servers need an extra. In askq's folder: pip install '.[mcp]'")
     try:
         servers = _File.model_validate_json(Path(path).expanduser().read_text("utf-8-sig")).servers
     except OSError as error:

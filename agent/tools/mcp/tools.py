@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Container, Generator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,14 +22,14 @@ def mcp_tools(config: str | Path) -> Generator[list[Tool]]:
 
     The connections live on a thread of their own, so the tools work from any event loop.
     """
-    if not find_spec("mcp"):
-        raise ValueError("MCP servers need an extra. In askq's folder: pip install '.[mcp]'")
+    from .config import read_servers
+
+    servers = read_servers(config)
     from anyio.from_thread import start_blocking_portal
 
-    from .config import read_servers
     from .connection import Connection
 
-    connections = [Connection(name, server) for name, server in read_servers(config).items()]
+    connections = [Connection(name, server) for name, server in servers.items()]
     with start_blocking_portal(name="askq-mcp") as portal:
         try:
             try:
