@@ -225,7 +225,7 @@ def retry(
 
 @command
 def edit(
-    run: Annotated[str, argument("The id of a run.", "RUN")],
+    run: RunId,
     text: Annotated[str, argument("The answer. For typed fields, a JSON object.", "TEXT")],
     place: Place,
 ) -> Any:

@@ -107,7 +107,7 @@ async def of_sources(store: Store, sources: list[Source], settings: Settings, le
     before = Settings.model_validate((await store.batches.get(sources[0].id)).settings)
     terms = ("repeat", "cheap", "confidence", "agree")
     changed = (mention(name) for name in terms if getattr(before, name) != getattr(settings, name))
-    return f"{next(changed, 'The file')} has changed, and {asked}"
+    return f"{next(changed, 'The file or an option')} has changed, and {asked}"
 
 
 def of_edits(carried: Carried) -> list[str]:

@@ -254,7 +254,7 @@ async def test_with_no_answer_file_a_job_is_known_by_its_name_and_columns(desk):
     first = desk.id
     assert (await upload(desk, "abc", only=""), desk.id, desk.preview.left) == ("", first, 1)
     assert await upload(desk, "abcd") == "cd"
-    assert desk.preview.reuse == ["The file has changed, and 2 rows will be asked."]
+    assert desk.preview.reuse == ["The file or an option has changed, and 2 rows will be asked."]
     assert await desk.store.batches.replaced_by(first) == desk.id
     assert await upload(desk, "abcd", fresh=True) == "abcd"
     desk.name = "other.csv"
