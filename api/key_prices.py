@@ -6,6 +6,7 @@ from typing import Any
 
 from ..agent.models.prices import unpriced_under_a_budget
 from ..core.caller import calling_key
+from ..core.columns import settings_of_each
 from ..core.errors import Problem, Refusal
 from ..core.job import Job
 from ..core.setting_list import MODEL_SETTINGS
@@ -19,8 +20,7 @@ _NO_PRICE = f"Only the operator can set a price. Leave out {the.price}."
 
 
 async def check_job(store: Store, job: Job, agent: AgentInfo | None) -> None:
-    parts = [job.settings.overlaid(column.settings) for column in job.columns] or [job.settings]
-    if any(each.price for each in parts):
+    if any(each.price for each in settings_of_each(job.columns, job.settings)):
         raise Problem(_NO_PRICE, "forbidden")
     if not agent:
         return

@@ -61,6 +61,11 @@ class Column(Record):
         return None if is_empty else "".join(texts)
 
 
+def settings_of_each(columns: Sequence[Column], whole: Settings) -> list[Settings]:
+    """Each column's, over its batch's. A plain batch has one."""
+    return [whole.overlaid(column.settings) for column in columns] or [whole]
+
+
 _condition = lru_cache(maxsize=256)(Condition)
 
 

@@ -9,6 +9,7 @@ from ..agent.final_answer import FINAL_ANSWER
 from ..agent.models.prices import Price
 from ..agent.steps import End
 from ..core.cascade import check_type
+from ..core.columns import settings_of_each
 from ..core.settings import Settings
 from ..core.words import count, the
 from ..scoring.cascade import allowed_in, looks, most_saved
@@ -25,8 +26,7 @@ LITTLE = 1 / 3
 
 
 def settings_by_column(submission: Submission) -> list[Settings]:
-    whole = submission.settings
-    return [whole.overlaid(column.settings) for column in submission.columns] or [whole]
+    return settings_of_each(submission.columns, submission.settings)
 
 
 def refuse_if_untyped(submission: Submission, agents: Sequence[AgentInfo]) -> None:

@@ -12,7 +12,7 @@ from ..agent.drafting import price_ratio
 from ..agent.models.attachments import text_size
 from ..agent.models.prices import Price
 from ..agent.plan import Plan
-from ..core.columns import Column, in_order
+from ..core.columns import Column, in_order, settings_of_each
 from ..core.settings import Settings
 from ..scoring.cascade import most_saved
 from ..store import marks
@@ -44,7 +44,7 @@ async def prompt_cost(
     """None if there is no price. Without the `plans` of a command's own worker, the fleet's."""
     whole = Settings.model_validate(batch.settings)
     columns = (await store.batches.details(batch.id)).columns
-    own = [whole.overlaid(column.settings) for column in columns] or [whole]
+    own = settings_of_each(columns, whole)
     terms = [*map(_of, plans)] or [await _of_fleet(store, batch, each) for each in own]
     if not any(each.price or each.cheap for each in terms):
         return None

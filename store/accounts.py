@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 from pydantic_core import from_json
 
 from ..agent.steps import Reply, load_step
-from ..core.columns import Column
+from ..core.columns import Column, settings_of_each
 from ..core.own_prices import ANY, BARE, Pair, by_model
 from ..core.settings import Settings
 from .connection.link import Link
@@ -38,8 +38,7 @@ class Models(NamedTuple):
     @classmethod
     def of(cls, agents: Settings, settings: Settings, columns: Sequence[Column]) -> Self:
         """`agents` are the agent's own, as far as they are known."""
-        asked = [settings.overlaid(column.settings) for column in columns] or [settings]
-        return cls([*map(agents.overlaid, asked)], bool(columns))
+        return cls([*map(agents.overlaid, settings_of_each(columns, settings))], bool(columns))
 
     @property
     def names(self) -> list[str]:

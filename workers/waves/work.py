@@ -17,7 +17,7 @@ from ...agent.models.request import Request
 from ...agent.plan import Plan
 from ...agent.state import AgentState
 from ...agent.steps import seat_in
-from ...core.columns import Column
+from ...core.columns import Column, settings_of_each
 from ...core.errors import Refusal
 from ...core.roles import OWN, Seat
 from ...core.settings import Settings
@@ -75,8 +75,8 @@ class Plans:
         with suppress(NotFound, ValueError):
             columns = (await self._member.details(self._tending.batch_id)).columns
             models = Models.of(self._agent.settings(), self._settings, columns)
-            each = [self._settings.overlaid(column.settings) for column in columns]
-            return [Cover.of(self._agent.plan(own), models) for own in each or [self._settings]]
+            each = settings_of_each(columns, self._settings)
+            return [Cover.of(self._agent.plan(own), models) for own in each]
         return []
 
     def model_of(self, wave: WaveRecord) -> Model:
