@@ -18,15 +18,19 @@ export const named = (files) =>
 
 export const folderOf = ([file]) => file.webkitRelativePath.split("/")[0];
 
-/** A button that opens the browser's chooser. `onchosen` gets a list that is not empty. */
-export function fileButton(label, onchosen, { isFolder, isOne, name = label } = {}) {
+/** `onchosen` gets a list that is not empty. */
+export function fileInput(onchosen, attributes) {
   function onchange({ target }) {
     const files = [...target.files];
     target.value = ""; // Or choosing the same again would go unnoticed.
     if (files.length) onchosen(files);
   }
-  const input = { type: "file", multiple: !isOne, webkitdirectory: isFolder, onchange };
-  return h("label.button.picks", label, h("input", { ...input, "aria-label": name }));
+  return h("input", { type: "file", onchange, ...attributes });
+}
+
+export function fileButton(label, onchosen, { isFolder, isOne, name = label } = {}) {
+  const attributes = { multiple: !isOne, webkitdirectory: isFolder, "aria-label": name };
+  return h("label.button.picks", label, fileInput(onchosen, attributes));
 }
 
 /** A folder as one file, which the service takes as a row for each file in it. */

@@ -2,7 +2,7 @@
 
 import { SETTINGS } from "../declared.js";
 import { get } from "../frame/api.js";
-import { caller } from "../frame/caller.js";
+import { caller, isOwn } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
 import { count } from "../parts/format.js";
 
@@ -17,8 +17,6 @@ export async function loadSets() {
   sets = listed.items;
   return listed;
 }
-
-export const isOwn = ({ key }) => (key ?? null) === (caller.key?.name ?? null);
 
 export const titleOf = (set) =>
   isOwn(set) || set.id === OF_THE_OPERATOR

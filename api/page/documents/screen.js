@@ -1,19 +1,19 @@
 // A person's sets of documents, and one set: what was read, what was skipped, and changing it.
 
 import { get, Problem, queryOf, send } from "../frame/api.js";
-import { caller } from "../frame/caller.js";
+import { caller, isOwn } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
-import { toast } from "../frame/toast.js";
+import { sharing } from "../keys/sharing.js";
 import { dialog } from "../parts/dialog.js";
 import { count, moment, number } from "../parts/format.js";
 import { bar, button, card, empty, heading, notice, table } from "../parts/parts.js";
 import { fileButton, folderOf, named } from "./folder.js";
-import { isOwn, loadSets, OF_THE_OPERATOR, titleOf } from "./picker.js";
+import { loadSets, OF_THE_OPERATOR, titleOf } from "./picker.js";
 
 const SHOWN = 200;
 const columns = (...labels) => labels.map((label, at) => [label, at ? "long" : "name"]);
 
-export const megabytes = (bytes) =>
+const megabytes = (bytes) =>
   bytes < 1e5 ? `${Math.ceil(bytes / 1e3)} kB` : `${number(bytes / 1e6)} MB`;
 export const roomOf = (key) => `${megabytes(key.stored_bytes)} of ${megabytes(key.room_bytes)}`;
 const mayChange = (set) => !caller.key || isOwn(set);
@@ -24,7 +24,11 @@ export function documentsScreen(view) {
     const skipped = set.skipped_count > 0 && h("small.error", `${set.skipped_count} skipped`);
     const cells = [
       [
-        h(isFolder ? "strong" : "a.link", { href: !isFolder && `#/documents/${set.id}` }, titleOf(set)),
+        h(
+          isFolder ? "strong" : "a.link",
+          { href: !isFolder && `#/documents/${set.id}` },
+          titleOf(set),
+        ),
         h("small", isFolder ? "The workers were started with it" : moment(set.changed_at)),
       ],
       !isFolder && [`${count(set.file_count, "file")}, ${megabytes(set.text_bytes)}`, skipped],
@@ -55,7 +59,10 @@ export function documentsScreen(view) {
         h(
           "div.room",
           bar(roomOf(key), key.room_bytes, [["running", key.stored_bytes]]),
-          h("small", `You use ${roomOf(key)}: for these texts, and the texts and files that your batches keep.`),
+          h(
+            "small",
+            `You use ${roomOf(key)}: for these texts, and the texts and files that your batches keep.`,
+          ),
         ),
       h("small", `Up to ${listed.max_body_mb} MB at a time, of ${listed.suffixes.join(" ")}`),
     ];
@@ -215,7 +222,10 @@ function newSet(files, listed) {
     boxes: (form) => [
       form.box("name", { label: "Name", kind: "text", required: true }),
       isTaken(form.values.name.trim().normalize()) &&
-        form.box("replace", { label: "Replace all the files of my set of that name", kind: "checkbox" }),
+        form.box("replace", {
+          label: "Replace all the files of my set of that name",
+          kind: "checkbox",
+        }),
     ],
     confirm: "Upload",
     act,
@@ -233,33 +243,10 @@ function deleteSet({ id, name }) {
 }
 
 function shareButton(view, set) {
-  let { shared } = set;
-  const pathOf = (name) => `/documents/${set.id}/shared/${encodeURIComponent(name)}`;
-
-  function line(form, name) {
-    const stop = () =>
-      send("DELETE", pathOf(name)).then(
-        (now) => form.set("shared", (shared = now.shared)),
-        ({ message }) => toast(message),
-      );
-    const label = { class: "quiet", "aria-label": `Stop sharing with ${name}` };
-    return h("li", { key: name }, h("span", name), button("Stop", stop, label));
-  }
-
-  const box = { label: "Colleague", kind: "text", required: true, hint: "The name of their key." };
   const share = () =>
-    dialog({
-      title: `Share ${set.name}`,
+    sharing(`/documents/${set.id}`, set, {
       text: "They can read it, and choose it for their batches. They cannot change it.",
-      boxes: (form) => [
-        h(
-          "ul.shares",
-          shared.map((name) => line(form, name)),
-        ),
-        form.box("name", box),
-      ],
-      confirm: "Share",
-      act: ({ name }) => send("PUT", pathOf(name)),
+      sharesOf: ({ shared }) => shared.map((name) => [name, name]),
     });
   return button("Share", view.doing(share));
 }

@@ -9,6 +9,9 @@ let turn = 0;
 /** `key` is null for the operator, and undefined until the service has said. */
 export const caller = {};
 
+/** Of a batch or a set. */
+export const isOwn = ({ key }) => (key ?? null) === (caller.key?.name ?? null);
+
 /** To end a phrase such as "Edited". The operator is not told that it was the operator. */
 export function byWhom(name) {
   if (name === "operator") return caller.key ? " by the operator" : "";

@@ -1,7 +1,7 @@
-// Whose a batch is, and sharing it with a colleague.
+// Whose a batch is, and sharing it or a set of documents with a colleague.
 
 import { send } from "../frame/api.js";
-import { caller } from "../frame/caller.js";
+import { caller, isOwn } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
 import { toast } from "../frame/toast.js";
 import { dialog } from "../parts/dialog.js";
@@ -16,38 +16,48 @@ const STEER = {
 
 /** In a few words, if there is anything to say. */
 export function whose({ key, shared }) {
-  const isOwn = caller.key === undefined || key === (caller.key?.name ?? null);
-  if (caller.key && !isOwn) return `Shared by ${key ?? "the operator"}`;
+  const isAnothers = caller.key !== undefined && !isOwn({ key });
+  if (caller.key && isAnothers) return `Shared by ${key ?? "the operator"}`;
   const others = Object.keys(shared).join(", ");
-  return [!isOwn && `By ${key}`, others && `Shared with ${others}`].filter(Boolean).join(" · ");
+  return [isAnothers && `By ${key}`, others && `Shared with ${others}`].filter(Boolean).join(" · ");
 }
 
-export function shareBatch(batch) {
-  let { shared } = batch;
-  const pathOf = (name) => `/batches/${batch.id}/shared/${encodeURIComponent(name)}`;
+export const shareBatch = (batch) =>
+  sharing(`/batches/${batch.id}`, batch, {
+    text: "They can read it, download it, edit its answers and audit it.",
+    sharesOf: ({ shared }) =>
+      Object.entries(shared).map(([name, may]) => [name, `${name} may ${may} it`]),
+    box: (form) => form.box("steer", STEER),
+    bodyOf: ({ steer }) => ({ may: steer ? "steer" : "review" }),
+  });
 
-  function line(form, [name, may]) {
+/** `sharesOf(thing)` gives the name of each colleague who has it, and the words for that. */
+export function sharing(path, thing, { text, sharesOf, box, bodyOf }) {
+  const pathOf = (name) => `${path}/shared/${encodeURIComponent(name)}`;
+
+  function line(form, [name, words]) {
     const stop = () =>
       send("DELETE", pathOf(name)).then(
-        (now) => form.set("shared", (shared = now.shared)),
+        (now) => form.set("shares", sharesOf(now)),
         ({ message }) => toast(message),
       );
     const label = { class: "quiet", "aria-label": `Stop sharing with ${name}` };
-    return h("li", { key: name }, h("span", `${name} may ${may} it`), button("Stop", stop, label));
+    return h("li", { key: name }, h("span", words), button("Stop", stop, label));
   }
 
   return dialog({
-    title: `Share ${batch.name || batch.id}`,
-    text: "They can read it, download it, edit its answers and audit it.",
+    title: `Share ${thing.name || thing.id}`,
+    text,
+    values: { shares: sharesOf(thing) },
     boxes: (form) => [
       h(
         "ul.shares",
-        Object.entries(shared).map((each) => line(form, each)),
+        form.values.shares.map((each) => line(form, each)),
       ),
       form.box("name", NAME),
-      form.box("steer", STEER),
+      box?.(form),
     ],
     confirm: "Share",
-    act: ({ name, steer }) => send("PUT", pathOf(name), { may: steer ? "steer" : "review" }),
+    act: (given) => send("PUT", pathOf(given.name), bodyOf?.(given)),
   });
 }

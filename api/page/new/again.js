@@ -1,7 +1,7 @@
 // From a batch back to the form, with the file and the job that it was uploaded with.
 
 import { get, getFile } from "../frame/api.js";
-import { caller } from "../frame/caller.js";
+import { isOwn } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
 import { button, notice } from "../parts/parts.js";
 import { Draft } from "./draft.js";
@@ -25,10 +25,7 @@ export function againLinks(view, { id, has_input, may, status, key, total }) {
   return h(
     "div.actions.again",
     // No answer is kept from one key to another.
-    (key ?? undefined) === caller.key?.name && [
-      link("Run again with changes", ""),
-      link("Add a column", "?add=1"),
-    ],
+    isOwn({ key }) && [link("Run again with changes", ""), link("Add a column", "?add=1")],
     button("Download the job", view.doing(save)),
   );
 }

@@ -1,7 +1,7 @@
 // The form for a file: choose it, see what was understood, and try a sample or run it all.
 
 import { attachBox } from "../documents/attaching.js";
-import { fileButton, zipOf } from "../documents/folder.js";
+import { fileButton, fileInput, zipOf } from "../documents/folder.js";
 import { get, Problem, send } from "../frame/api.js";
 import { inBackground } from "../frame/background.js";
 import { h } from "../frame/dom.js";
@@ -89,11 +89,6 @@ export function uploadScreen(view, againId) {
     return body;
   }
 
-  function onchosen({ target }) {
-    if (target.files.length) choose(target.files[0]);
-    target.value = ""; // Or choosing the same file again would go unnoticed.
-  }
-
   const chooseFolder = (files) => zipOf(files).then(choose, (problem) => toast(problem.message));
 
   function chooseRowFiles(zip) {
@@ -122,13 +117,8 @@ export function uploadScreen(view, againId) {
     const read = () => {
       if (!draft.file) throw new Error("Choose a file.");
     };
-    const input = h("input", {
-      type: "file",
-      accept: FILE_TYPES,
-      onchange: onchosen,
-      "aria-label": "File",
-      "data-focus": !draft.file,
-    });
+    const attributes = { accept: FILE_TYPES, "aria-label": "File", "data-focus": !draft.file };
+    const input = fileInput(([chosen]) => choose(chosen), attributes);
     const says = draft.file
       ? [h("strong", file), " Choose another"]
       : "Choose a file, or drop it here";
@@ -168,10 +158,7 @@ export function uploadScreen(view, againId) {
     return { isPending: latest.isPending };
   }
 
-  async function useJobFile(target, service) {
-    const [file] = target.files;
-    target.value = "";
-    if (!file) return;
+  async function useJobFile(file, service) {
     try {
       const job = await readJobFile(file);
       const usual = usualModel(service, job.options.agent);
@@ -219,7 +206,7 @@ export function uploadScreen(view, againId) {
     const known = !unfinished && runs();
     const isSmall = known && (columns ? preview.count : known) <= SAMPLE;
     const all = known && !columns ? `Run all ${number(known)}` : "Run all";
-    const onchange = ({ target }) => useJobFile(target, service);
+    const jobFile = fileInput(([file]) => useJobFile(file, service), { accept: ".toml" });
     return [
       !isSmall &&
         h("button.button.primary", { value: "sample" }, `Try ${SAMPLE}`, columns && " rows"),
@@ -227,7 +214,7 @@ export function uploadScreen(view, againId) {
       h(
         "div.job-file",
         h("button.link", { value: "job", title: "As a file for the command" }, "Download the job"),
-        h("label.link", "Use a job file", h("input", { type: "file", accept: ".toml", onchange })),
+        h("label.link.picks", "Use a job file", jobFile),
       ),
     ];
   }
