@@ -3,16 +3,17 @@
 import asyncio
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import aclosing
 from typing import Any, Literal, NamedTuple
 
 from ..core.cell_rules import CellRule
 from ..core.record import Record
-from ..sheets import Layout, Row
+from ..sheets import Row
 from ..sheets.cells import letter_of, shown
 from ..sheets.columns import fold
 from ..store import marks
+from ..store.details import Details
 from ..store.questions import Question
 from ..store.records import Page, Run
 from ..store.runs import Texts
@@ -28,10 +29,11 @@ SEARCH_S, AFTER_A_HIT_S = 1.5, 0.05
 
 Show = Literal["all", "unsuccessful", "wrong", "needs_review", "outdated", "sample"]
 
+_ANY = marks.matching((), ())
 _MARKS: dict[Show, str] = {
     "unsuccessful": marks.matching(marks.RETRYABLE, ()),
     "wrong": marks.INCORRECT,
-    "sample": marks.matching((), ()).replace(marks.HELD, ""),
+    "sample": _ANY.replace(marks.HELD, ""),
 }
 
 
@@ -90,24 +92,29 @@ async def find(
 ) -> Rows:
     """From the `first`th run on. The page may be short, or empty, though there is a next.
 
-    With `whole`, a cell that is found brings the others of its row, and those count too.
+    With `whole`, a cell that is found brings the others of its row, and those count too. A search's
+    words may then stand anywhere in the row, and the cells are found that have most of them.
     """
     details, clock = await store.batches.details(batch_id), asyncio.get_running_loop().time
-    layout, words, deadline = layout_of(details), _folded(wanted.search).split(), clock() + SEARCH_S
+    search, deadline = _Search(wanted.search, details), clock() + SEARCH_S
     allowed = marks.matching(wanted.statuses, wanted.reasons)
     letters = "".join(mark for mark in allowed if mark in _MARKS.get(wanted.show, allowed))
     width, size = details.width, (whole and len(details.columns)) or 1
-    typed = [bool(details.of_column(place).fields) for place in range(width)]
     turns = turns_of(details, wanted.column) if wanted.column else range(width)
-    found, next_row, most = defaultdict[int, list[int]](list), 0, max(limit // size, 1)
+    found, next_row, most = defaultdict[int, dict[int, int]](dict), 0, max(limit // size, 1)
     among = await _among(store, batch_id, wanted.show)
-    reading = store.runs.texts(batch_id, first, letters, clue=_clue(words), among=among)
-    async with aclosing(reading) as pages:
+    is_across = size > 1 and bool(search.words) and not wanted.column
+    # A filter may pass over the very cell that has the clue.
+    clue = "" if is_across and (letters != _ANY or among is not None) else _clue(search.words)
+    async with aclosing(
+        store.runs.texts(batch_id, first, letters, clue=clue, among=among)
+    ) as pages:
         async for page, next_row in pages:
-            for each in page:
-                turn = (each.row - 1) % width
-                if turn in turns and _has(each, words, layout, typed[turn]):
-                    found[each.row - (each.row - 1) % size].append(each.row)
+            lines = _by_line((each for each in page if (each.row - 1) % width in turns), size)
+            others = await _others_in(store, batch_id, lines, size) if is_across else {}
+            for start, cells in lines.items():
+                if search.fits([*cells, *others.get(start, ())]):
+                    found[start] |= {each.row: search.count_in(each) for each in cells}
             deadline = min(deadline, clock() + AFTER_A_HIT_S) if found else deadline
             is_within_a_hit = next_row - (next_row - 1) % size in found
             if len(found) > most or (clock() > deadline and not is_within_a_hit):
@@ -115,7 +122,8 @@ async def find(
     starts, later = [*found][:most], [*found][most:]
     numbers = [start + turn for start in starts for turn in range(size)]
     rows = await read(store, batch_id, numbers, whole=whole)
-    rows.found = [number for start in starts for number in found[start]]
+    hits = [found[start] for start in starts]
+    rows.found = [row for line in hits for row, n in line.items() if n == max(line.values())]
     rows.next = str(later[0] if later else next_row or "") or None
     return rows
 
@@ -211,19 +219,52 @@ async def _among(store: Store, batch_id: str, show: Show) -> set[int] | None:
     return None if batch.held and not batch.sample else {*await last_sample(store, batch)}
 
 
-def _has(texts: Texts, words: Sequence[str], layout: Layout, is_typed: bool) -> bool:
-    if not words:
-        return True
-    stored = _folded(texts.stored)
-    for word in words:  # JSON spells a quotation mark and a backslash otherwise.
-        if word not in stored and '"' not in word and "\\" not in word:
+def _by_line(cells: Iterable[Texts], size: int) -> dict[int, list[Texts]]:
+    """By the first run of their line of the table."""
+    lines = defaultdict[int, list[Texts]](list)
+    for each in cells:
+        lines[each.row - (each.row - 1) % size].append(each)
+    return lines
+
+
+async def _others_in(
+    store: Store, batch_id: str, lines: dict[int, list[Texts]], size: int
+) -> dict[int, list[Texts]]:
+    """The cells that these lines lack, because of a filter or the end of a page."""
+    rows = {start + turn for start in lines for turn in range(size)}
+    rows -= {each.row for cells in lines.values() for each in cells}
+    pages = store.runs.texts(batch_id, 1, _ANY, clue="", among=rows)
+    return _by_line([each async for page, _ in pages for each in page], size)
+
+
+class _Search:
+    def __init__(self, text: str, details: Details) -> None:
+        self.words, self._layout = _folded(text).split(), layout_of(details)
+        self._typed = [bool(details.of_column(place).fields) for place in range(details.width)]
+        # JSON spells a quotation mark and a backslash otherwise.
+        self._as_stored = [word for word in self.words if '"' not in word and "\\" not in word]
+
+    def fits(self, cells: Sequence[Texts]) -> bool:
+        """Whether they have all the words between them."""
+        if not self.words:
+            return True
+        stored = _folded("".join([each.stored for each in cells]))
+        if not all(word in stored for word in self._as_stored):
             return False
-    question, answer = texts.question, texts.answer
-    values = fields_in(answer).values() if is_typed else ()
-    cells = layout.unpack(Row(question.text, question.cells))
-    parts = [question.text, question.expected or "", *map(shown, [*cells, *(values or [answer])])]
-    seen = _folded(" ".join(parts))
-    return all(word in seen for word in words)
+        seen = " ".join(map(self._seen, cells))
+        return all(word in seen for word in self.words)
+
+    def count_in(self, cell: Texts) -> int:
+        seen = self._seen(cell) if self.words else ""
+        return sum(word in seen for word in self.words)
+
+    def _seen(self, cell: Texts) -> str:
+        question, answer = cell.question, cell.answer
+        is_typed = self._typed[(cell.row - 1) % len(self._typed)]
+        values = (fields_in(answer).values() if is_typed else ()) or [answer]
+        given = self._layout.unpack(Row(question.text, question.cells))
+        parts = [question.text, question.expected or "", *map(shown, [*given, *values])]
+        return _folded(" ".join(parts))
 
 
 def _clue(words: Sequence[str]) -> str:

@@ -8,6 +8,8 @@ import pytest
 from askq.agent.steps import End
 from askq.jobs import review, rows
 from askq.jobs.rows import Filter
+from askq.store.ids import run_id
+from tests.grids import submit_grid
 from tests.sheets.forms import VENDOR
 
 
@@ -99,3 +101,22 @@ async def test_saving_a_typed_answer_unchanged_keeps_it(desk):
     await desk.run(lambda _: {"answer": "This"}, fields="answer")
     run = await review.edit(desk.store, (await found(desk))[0].id, "{}")
     assert (run.edited, json.loads(run.answer)) == (True, {"answer": "This"})
+
+
+async def test_a_grids_search_finds_words_across_a_row_wherever_a_page_ends(desk):
+    """The store's page ends after the first cell of row 334."""
+    lines = ["id,x,y,z", *(f"T{n}.,x{n}.,ypsilon{n}.,z{n}." for n in range(1, 336))]
+    columns = {"a": {"ask": "{x}"}, "b": {"ask": "B {x}"}, "c": {"ask": "Candid {z}"}}
+    id = await submit_grid(desk.store, lines, columns)
+    for number in (1001, 1003):
+        await review.edit(desk.store, run_id(id, number), f"Mine{number}")
+    for wanted, hits in [
+        (Filter(search="t334. mine1001"), [1001]),
+        (Filter(search="ypsilon334. mine"), [1000]),
+        (Filter(search="candid z7."), [21]),
+        (Filter(search="t334. mine1003"), []),
+        (Filter(search="ypsilon334. candid", statuses=["succeeded"]), [1001]),
+        (Filter(search="t334. mine1001", column="b"), []),
+    ]:
+        page = await rows.find(desk.store, id, wanted, 1, 30, whole=True)
+        assert (page.found, len(page.items)) == (hits, 3 * bool(hits)), wanted

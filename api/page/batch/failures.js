@@ -1,9 +1,9 @@
 // A batch's unanswered runs, grouped by reason.
 
 import { h } from "../frame/dom.js";
-import { clip, count, number } from "../parts/format.js";
+import { clip, number } from "../parts/format.js";
 import { button, card } from "../parts/parts.js";
-import { maySteer } from "./progress.js";
+import { maySteer, runsOf } from "./progress.js";
 import { retry } from "./steering.js";
 import { whatNext, whyEnded } from "../parts/words.js";
 
@@ -28,5 +28,5 @@ export function failuresPanel(view, batch, { failures }, showOnly) {
   if (!failures.length) return null;
   const total = failures.reduce((sum, group) => sum + group.count, 0);
   const lines = failures.toSorted((a, b) => a.reason.localeCompare(b.reason)).map(line);
-  return card("Failures", h("span.muted", count(total, "run")), h("ul.failures", lines));
+  return card("Failures", h("span.muted", runsOf(batch, total)), h("ul.failures", lines));
 }

@@ -9,7 +9,7 @@ import { Form } from "../parts/form.js";
 import { capitalized, compact, count, dollars, duration, number, range } from "../parts/format.js";
 import { card, notice } from "../parts/parts.js";
 import { priceForCap, settingBox } from "../parts/settings.js";
-import { standing } from "./progress.js";
+import { standing, tierOf } from "./progress.js";
 
 const TIMES = {
   standard: ({ seconds }) => range(seconds, duration),
@@ -61,6 +61,7 @@ export function forecastPanel(view, id) {
       label: `Cost and time for all ${number(forecast?.rows ?? pickedRows(batch))}`,
       hint,
       parts: Object.entries(TIMES).map(line),
+      read: () => (form.values.tier === tierOf(batch) ? undefined : form.values.tier),
     });
   }
 
@@ -84,12 +85,16 @@ export function forecastPanel(view, id) {
             hint: "To end in time, it goes on at the full price. As in 8h, or 07:00 by the service’s clock.",
           }),
       ),
-      batch.cost_usd === null && !batch.settings.price && max_cost.trim() && !caller.key && priceForCap(form),
+      batch.cost_usd === null &&
+        !batch.settings.price &&
+        max_cost.trim() &&
+        !caller.key &&
+        priceForCap(form),
     ];
   }
 
   return (batch) => {
-    kept.values.tier ??= batch.settings.tier ?? "standard";
+    kept.values.tier ??= tierOf(batch);
     kept.values.max_cost ??= `${batch.max_cost ?? ""}`;
     kept.save();
     const { value: forecast, problem } = forecastOf(standing(batch));

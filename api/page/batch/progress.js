@@ -24,6 +24,10 @@ export const maySteer = ({ may }) => may !== "review";
 export const isOpen = ({ status }) => status === "running" || status === "paused";
 export const isSampleDone = ({ held, counts }) =>
   held > 0 && counts.queued === held && !counts.running;
+export const tierOf = ({ settings }) => settings.tier ?? "standard";
+/** So many of a batch's runs, by what they are to a person. */
+export const runsOf = ({ columns, settings }, n) =>
+  count(n, columns.length ? "cell" : settings.repeat > 1 ? "run" : "question");
 export const cap = (batch) => batch.max_cost !== null && `of ${dollars(batch.max_cost)} cap`;
 /** What is known to have been spent, without what is only a worst case. */
 export const spend = ({ cost_usd, lost_usd }) => dollars(cost_usd && cost_usd - lost_usd);

@@ -31,7 +31,9 @@ import {
   maySteer,
   progressBar,
   progressOf,
+  runsOf,
   spend,
+  tierOf,
   timing,
   waits,
   waves,
@@ -135,9 +137,9 @@ function unjudged({ status, settings, counts, graded, skipped }) {
   return missing > 0 && notice(`There is no score for ${count(missing, "answer")}.`, why);
 }
 
-function tier({ settings, deadline_at }) {
-  const due = deadline_at ? `, due ${moment(deadline_at)}` : "";
-  return (settings.tier ?? "standard") !== "standard" && `${settings.tier} tier${due}`;
+function tier(batch) {
+  const due = batch.deadline_at ? `, due ${moment(batch.deadline_at)}` : "";
+  return tierOf(batch) !== "standard" && `${tierOf(batch)} tier${due}`;
 }
 
 function controls(view, batch, columns) {
@@ -207,17 +209,13 @@ function stats(batch, columns, scores) {
   const saved = saved_by_tier_usd > 0 && `${dollars(saved_by_tier_usd)} saved`;
   const unpriced = batch.cost_usd === null && "the model has no known price";
   const remarks = [cap(batch), lost(batch), saved, unpriced].filter(Boolean);
-  const all = count(
-    total,
-    columns.length ? "cell" : batch.settings.repeat > 1 ? "run" : "question",
-  );
+  const skipped = batch.total > total && `, and ${number(batch.total - total)} skipped`;
+  const of = held
+    ? `of a sample of ${number(total - held)}, from ${runsOf(batch, total)}`
+    : [`of ${runsOf(batch, total)}`, skipped];
   return h(
     "dl.stats",
-    stat(
-      "Done",
-      number(done),
-      held ? `of a sample of ${number(total - held)}, from ${all}` : `of ${all}`,
-    ),
+    stat("Done", number(done), of),
     stat("Spend", spend(batch), remarks.join(", ")),
     !isSampleDone(batch) &&
       stat(...timing(batch), isOpen(batch) && `${number(counts.running)} running now`),

@@ -52,7 +52,7 @@ export function spendPanel(view, id) {
       isByColumn && models.length > 1 && `By model: ${byModel.join(", ")}.`,
       isByColumn &&
         batch.removed_usd > 0 &&
-        `${dollars(batch.removed_usd)} more went on rows that the file no longer has.`,
+        `${dollars(batch.removed_usd)} more went on answers that have since been replaced or left out.`,
     ];
     const isOffered = !split && batch.columns.length > 0 && batch.total > LARGE;
     const offer = isWanted

@@ -3,10 +3,10 @@
 import { get, send } from "../frame/api.js";
 import { toast } from "../frame/toast.js";
 import { dialog } from "../parts/dialog.js";
-import { clip, count, dollars, moment } from "../parts/format.js";
+import { clip, dollars, moment } from "../parts/format.js";
 import { NO_PRICE, priceForCap, priceValues, settingBox, takesPrices } from "../parts/settings.js";
 import { whyPaused, withBoxes } from "../parts/words.js";
-import { isSampleDone, wholeSpend } from "./progress.js";
+import { isSampleDone, runsOf, wholeSpend } from "./progress.js";
 
 const START_S = 15;
 const NAME_CHARS = 80;
@@ -112,7 +112,7 @@ export async function queued(batch, runs) {
 
 /** Retries the run, or with a `group`, every run of the batch that ended as it did. */
 export async function retry(batch, run, group, onQueued) {
-  const runs = count(group?.count ?? 1, "run");
+  const runs = runsOf(batch, group?.count ?? 1);
   async function act(limits) {
     if (group) await steer(batch, "retry", { reason: group.reason, ...limits });
     else await send("POST", `/runs/${run.id}/retry`, limits);
@@ -140,7 +140,7 @@ export async function retry(batch, run, group, onQueued) {
 export function cancelBatch(batch) {
   return dialog({
     title: `Cancel ${named(batch)}?`,
-    text: `That leaves ${count(batch.counts.queued + batch.counts.running, "question")} unanswered. The answers so far are kept.`,
+    text: `That leaves ${runsOf(batch, batch.counts.queued + batch.counts.running)} unanswered. The answers so far are kept.`,
     confirm: "Cancel batch",
     dangerous: true,
     act: () => steer(batch, "cancel"),
@@ -160,7 +160,7 @@ export function cancelRun(run) {
 export function deleteBatch(batch) {
   return dialog({
     title: `Delete ${named(batch)}?`,
-    text: `It was made ${moment(batch.created_at)}. Its ${count(batch.total, batch.columns.length ? "cell" : "question")}, with answers and transcripts, will be gone for good.`,
+    text: `It was made ${moment(batch.created_at)}. Its ${runsOf(batch, batch.total)}, with answers and transcripts, will be gone for good.`,
     confirm: "Delete batch",
     dangerous: true,
     act: () => send("DELETE", `/batches/${batch.id}`).then(() => location.replace("#/")),

@@ -52,7 +52,9 @@ export class View {
     if (this.signal.aborted) return;
     this.#scrollTo(top);
     scroller()?.scrollTo(inner);
-    main.querySelector("[data-focus]")?.focus({ preventScroll: top > 0 });
+    const first = main.querySelector("[data-focus]");
+    first?.focus({ preventScroll: top > 0 });
+    if (first?.matches("input")) first.select(); // Typing then replaces its default.
   }
 
   /** What follows the ? of the address, so that a reload, a link and Back all find this view. */

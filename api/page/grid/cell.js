@@ -3,11 +3,11 @@
 import { get } from "../frame/api.js";
 import { inBackground } from "../frame/background.js";
 import { h } from "../frame/dom.js";
-import { count, dollars, duration, titleOf } from "../parts/format.js";
+import { titleOf } from "../parts/format.js";
 import { button, facts } from "../parts/parts.js";
-import { fieldsIn, structured } from "../parts/structured.js";
+import { fieldsIn, structured, textOf } from "../parts/structured.js";
 import { answeredBy, listed, whatNext, whyDoubted, whyEnded } from "../parts/words.js";
-import { wholeAnswer } from "../review/cells.js";
+import { answerFacts, inputFacts, wholeAnswer } from "../review/cells.js";
 import { passagesOf } from "../review/passages.js";
 import { transcript } from "../run/transcript.js";
 import { states } from "./states.js";
@@ -39,7 +39,6 @@ export function cellPanel(view, { onClose }) {
     const wasAsked = !["skipped", "input_missing", "inputs"].includes(cell.reason);
     const isModels = wasAsked && cell.answer !== null && !(cell.edited && !cell.edited_fields);
     const models = cell.model_answer && valueOf(cell, cell.model_answer);
-    const more = page.more_columns;
     return h(
       "aside.opened",
       { "aria-label": "Cell" },
@@ -54,20 +53,14 @@ export function cellPanel(view, { onClose }) {
         h("small", `Another value makes ${listed.format(later)} outdated in this row.`),
       passages(cell),
       facts([
-        ["What it had found", answer === null && cell.answer],
         ["The model said", models !== valueOf(cell) && models],
         ["Answered by", isModels && (cell.model ? answeredBy(cell) : column.model)],
         ["Expected", cell.expected],
-        ["The judge", cell.judge_reason],
-        ["Sources", cell.sources.join("; ")],
-        ["Took", cell.tokens > 0 && `${duration(cell.seconds)}, ${dollars(cell.cost_usd)}`],
+        ...answerFacts(cell),
         wasAsked && cell.question ? ["Question", cell.question] : ["Its column asks", column.ask],
       ]),
       h("h3", "The row’s input"),
-      facts([
-        ...page.columns.map((name, at) => [name, line[0].cells[at]]),
-        ["And", more > 0 && `${count(more, "more column")}, which the download has`],
-      ]),
+      facts(inputFacts(line[0], page)),
       (wasAsked || cell.tokens > 0) && steps(cell, batch),
     );
   };
@@ -76,8 +69,7 @@ export function cellPanel(view, { onClose }) {
 /** A typed answer has a line for each field, which is named unless it is the only one. */
 export function valueOf(cell, answer = wholeAnswer(cell) ?? "") {
   const typed = cell.fields.length > 0 && fieldsIn(answer);
-  const of = ({ name }) => typed[name]?.replace(/^null$/, "") ?? "";
-  const named = (field) => (cell.fields.length > 1 ? `${field.name}: ${of(field)}` : of(field));
+  const named = ({ name }) => (cell.fields.length > 1 ? `${name}: ` : "") + textOf(typed, name);
   return typed ? cell.fields.map(named).join("\n") : answer;
 }
 

@@ -2,7 +2,7 @@
 
 import { byWhom } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
-import { listed, otherModel, whyEnded } from "../parts/words.js";
+import { listed, otherModel, verdictOn, whyEnded } from "../parts/words.js";
 
 const STATES = {
   queued: ["○", "queued"],
@@ -25,14 +25,13 @@ export const isOutdated = (cell) => cell.is_stale || cell.needs_review.includes(
 /** None for a plain answer. `inputs` are the cells that it is made from. */
 export function states(cell, inputs) {
   const { edited, correct, needs_review } = cell;
-  const [right, wrong] = edited ? ["Model was right", "Model was wrong"] : ["Correct", "Wrong"];
   const all = [
     standing(cell, inputs),
     isOutdated(cell) && ["outdated", "Outdated"],
     needs_review.some((each) => each !== "outdated") && ["doubted", "Needs review"],
     edited && ["edited", `Edited${byWhom(cell.edited_by)}`],
     cell.model && !edited && ["other_model", otherModel(cell)],
-    correct !== null && (correct ? ["correct", right] : ["wrong", wrong]),
+    correct !== null && [correct ? "correct" : "wrong", verdictOn(cell)],
   ];
   return h("span.states", all.filter(Boolean).map(state));
 }

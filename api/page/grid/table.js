@@ -101,7 +101,7 @@ export function gridTable(view, finder, { turn, goTo }) {
       const value = h(
         "span.clipped",
         { class: isOutdated(cell) && "old" },
-        clip(valueOf(cell), CELL_CHARS),
+        clip(valueOf(cell), CELL_CHARS).replace(/\n\s+/g, "\n"), // A blank line would be one of its three.
       );
       return h("td.cell", attributes, value, states(cell, inputsOf(cell, line)));
     }
@@ -176,6 +176,7 @@ function header({ name, ask, when, model, answered, left_empty, failed, without_
     `${number(answered)} answered`,
     left_empty && `${number(left_empty)} skipped`,
     failed && `${number(failed)} failed`,
+    without_input && `${number(without_input)} without input`,
   ];
   const parts = [
     ["succeeded", answered],

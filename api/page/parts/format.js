@@ -15,7 +15,7 @@ export const range = ([low, high], as) =>
 
 export function dollars(usd) {
   if (usd === null) return "unknown";
-  return usd > 0 && usd < 0.1 ? fractions(usd) : cents(usd);
+  return usd > 0 && usd < 0.0995 ? fractions(usd) : cents(usd);
 }
 
 export function duration(seconds) {

@@ -27,6 +27,9 @@ export function fieldsIn(text) {
   return Object.fromEntries(members(text).map(([name, source]) => [name, asText(source)]));
 }
 
+/** Of those `fields`, as a person would type it. */
+export const textOf = (fields, name) => fields[name]?.replace(/^null$/, "") ?? "";
+
 /**
  * The `[name, source]` of each member of a valid object or array. Parsing would show 1.10 as 1.1,
  * and round an account number.

@@ -42,6 +42,10 @@ const ROLES = { cheap: "the cheap model", fallback: "the fallback" };
 export const answeredBy = ({ model, model_role }) =>
   [model, ROLES[model_role]].filter(Boolean).join(", ");
 
+/** A score is of the model's own answer, whatever a person has put in its place. */
+export const verdictOn = ({ correct, edited }) =>
+  edited ? `Model was ${correct ? "right" : "wrong"}` : correct ? "Correct" : "Wrong";
+
 export const otherModel = ({ model, model_role }) =>
   ({ cheap: "Kept cheap", fallback: "Fallback" })[model_role] ?? model;
 

@@ -4,8 +4,15 @@ import { byWhom } from "../frame/caller.js";
 import { h } from "../frame/dom.js";
 import { clip, count, dollars, duration, number } from "../parts/format.js";
 import { badge, facts } from "../parts/parts.js";
-import { fieldsIn } from "../parts/structured.js";
-import { answeredBy, otherModel, whatNext, whyDoubted, whyEnded } from "../parts/words.js";
+import { fieldsIn, textOf } from "../parts/structured.js";
+import {
+  answeredBy,
+  otherModel,
+  verdictOn,
+  whatNext,
+  whyDoubted,
+  whyEnded,
+} from "../parts/words.js";
 import { whence } from "./passages.js";
 
 const CELL_CHARS = 300;
@@ -37,7 +44,7 @@ export function columnsOf({ items, columns, question_column: asked, fields, has_
     }));
   const typed = new Map(items.map((row) => [row, fieldsIn(wholeAnswer(row))]));
   const field = (name, at) => (row) =>
-    typed.get(row) ? typed.get(row)[name]?.replace(/^null$/, "") : at ? null : wholeAnswer(row);
+    typed.get(row) ? textOf(typed.get(row), name) : at ? null : wholeAnswer(row);
   return [
     { label: "Row", kind: "row", of: (row) => place(row, has_sheets, batch.settings.repeat ?? 1) },
     ...inputs,
@@ -70,9 +77,7 @@ export const runBadge = ({ status, reason }) =>
 
 function status(row) {
   const { status, reason, correct, edited, edited_by, needs_review } = row;
-  const [right, wrong] = edited ? ["Model was right", "Model was wrong"] : ["Correct", "Wrong"];
-  const verdict =
-    correct !== null && badge(correct ? "succeeded" : "failed", correct ? right : wrong);
+  const verdict = correct !== null && badge(correct ? "succeeded" : "failed", verdictOn(row));
   return [
     verdict || runBadge({ status, reason }),
     reason && reason !== "skipped" && h("small", whyEnded(reason)),
@@ -89,17 +94,24 @@ export const wholeAnswer = ({ status, answer, edited, needs_review }) =>
     : answer;
 
 /** What the current row shows beyond its columns. */
-export function details(row, { columns, more_columns, question_column }, shown) {
-  const hidden = [...columns.entries()].filter(([at]) => !shown.some((column) => column.at === at));
+export function details(row, page, shown) {
   return facts([
-    ...hidden.map(([at, name]) => [name, row.cells[at]]),
-    ["And", more_columns > 0 && `${count(more_columns, "more column")}, which the download has`],
-    ["Sent as", question_column === null && row.question],
+    ...inputFacts(row, page, (at) => !shown.some((column) => column.at === at)),
+    ["Sent as", page.question_column === null && row.question],
     ["Why", row.reason && whatNext(row)],
-    ["What it had found", wholeAnswer(row) === null && row.answer],
     ["Answered by", row.model && answeredBy(row)],
-    ["Sources", row.sources.join("; ")],
-    ["The judge", row.judge_reason],
-    ["Took", row.tokens > 0 && `${duration(row.seconds)}, ${dollars(row.cost_usd)}`],
+    ...answerFacts(row),
   ]);
 }
+
+export const inputFacts = ({ cells }, { columns, more_columns: more }, isShown = () => true) => [
+  ...columns.map((name, at) => [name, isShown(at) && cells[at]]),
+  ["And", more > 0 && `${count(more, "more column")}, which the download has`],
+];
+
+export const answerFacts = (run) => [
+  ["What it had found", wholeAnswer(run) === null && run.answer],
+  ["Sources", run.sources.join("; ")],
+  ["The judge", run.judge_reason],
+  ["Took", run.tokens > 0 && `${duration(run.seconds)}, ${dollars(run.cost_usd)}`],
+];

@@ -9,7 +9,7 @@ import { Draft, newKey } from "../new/draft.js";
 import { Form } from "../parts/form.js";
 import { capitalized, placeOf, titleOf } from "../parts/format.js";
 import { button, notice } from "../parts/parts.js";
-import { fieldsIn } from "../parts/structured.js";
+import { fieldsIn, textOf } from "../parts/structured.js";
 import { isRetryable } from "../parts/words.js";
 import { wholeAnswer } from "./cells.js";
 
@@ -36,13 +36,10 @@ export const hasEnded = ({ status }) => status !== "queued" && status !== "runni
 const mayRedo = (run, batch) =>
   maySteer(batch) &&
   hasEnded(run) &&
+  run.reason !== "input_missing" &&
   (run.reason !== "skipped" || run.needs_review.includes("outdated"));
 const mayRetry = (run, batch) =>
-  maySteer(batch) &&
-  hasEnded(run) &&
-  run.status !== "succeeded" &&
-  run.reason !== "input_missing" &&
-  isRetryable(run.reason);
+  mayRedo(run, batch) && run.status !== "succeeded" && isRetryable(run.reason);
 const mayVouch = (run) =>
   Boolean(wholeAnswer(run)) && hasEnded(run) && (!run.edited || run.needs_review.length > 0);
 
@@ -202,9 +199,7 @@ function editing(view, row) {
   const answer = wholeAnswer(row) ?? "";
   const typed = fieldsIn(answer) ?? {};
   // Boxes go by number, since a field may have any name.
-  const before = fields.length
-    ? fields.map(({ name }) => typed[name]?.replace(/^null$/, "") ?? "")
-    : [answer];
+  const before = fields.length ? fields.map(({ name }) => textOf(typed, name)) : [answer];
   const form = new Form(
     view.redraw,
     Object.fromEntries(before.map((text, at) => [`field ${at}`, text])),

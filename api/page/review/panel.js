@@ -145,10 +145,6 @@ export function reviewPanel(view, id) {
       const searching = typing || finder.isOutdated ? search(event.target.value) : true;
       table.current.selectAfter(Promise.resolve(searching));
     }
-    const label = {
-      placeholder: "Search questions and answers",
-      "aria-label": "Search questions and answers",
-    };
     return h("input.search", {
       type: "search",
       maxlength: 500,
@@ -157,7 +153,8 @@ export function reviewPanel(view, id) {
       onkeydown,
       onfocus: view.redraw,
       onblur: () => setTimeout(view.redraw),
-      ...label,
+      placeholder: "Search",
+      "aria-label": "Search questions and answers",
     });
   }
 

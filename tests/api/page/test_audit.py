@@ -21,7 +21,7 @@ def test_a_batch_is_audited_by_keyboard_and_goes_on_after_a_reload(page, service
     expect(page.get_by_text("To run it again with changes, start it the way")).to_be_visible()
     tab_to(page, page.get_by_role("link", name="Audit")).press("Enter")
     expect(box(page, "Answers to draw")).to_be_focused()
-    keys(page, "Control+a", "5", "Enter")
+    keys(page, "5", "Enter")
     expect(drawn(page)).to_contain_text("1 of 5")
     keys(page, "n", "b", "y", "s", "n", "e")
     type_in(page, "yes, by now")

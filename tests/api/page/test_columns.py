@@ -62,6 +62,7 @@ def test_columns_are_tried_then_run_and_the_command_gives_the_same(page, service
     paid = Counter(each.question for each in model.ledger())
     assert (len(paid), paid.total()) == (46, 46)
     [batch] = service.get("/api/batches")["items"]
+    assert "tier" not in batch["settings"], "or running it again would unfold every setting"
     (tmp_path / "page.csv").write_text(service.http.get(f"/api/batches/{batch['id']}/results").text)
 
     (tmp_path / "tickets.csv").write_text(TICKETS)

@@ -88,7 +88,9 @@ def test_cells_fill_and_an_edit_outdates_the_later_ones_until_they_are_run(page,
     expect(opened(page)).to_contain_text(re.compile("Answered bygpt-5.4-nano.*Iteration 1"))
     keys(page, "ArrowDown")
     expect(opened(page)).to_contain_text("It is asked only when kind == 'complaint'.")
-    keys(page, "ArrowLeft", "e")
+    keys(page, "ArrowDown")
+    expect(opened(page).get_by_role("button")).to_have_text(["Close", "Edit"])
+    keys(page, "ArrowUp", "ArrowLeft", "e")
     expect(opened(page)).to_contain_text("makes reply and french outdated")
     type_in(page, "c")
     expect(page.get_by_role("row").nth(2).locator(".cell")).to_contain_text(
