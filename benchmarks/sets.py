@@ -5,11 +5,14 @@ import re
 import threading
 import time
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
+
+import psutil
 
 from askq.agent.final_answer import NOT_FOUND
 from askq.core.document_sets import MOST_FILES, MOST_SET_BYTES
@@ -24,6 +27,7 @@ from .report import Row, repeated, report, spread
 from .trial import new_redis, new_user, worker
 from .work import Invalid, Work
 
+ROLES = {"command": "the service", "worker": "the worker", "redis": "Redis"}
 QUESTIONS = 200
 FILLED = 0.94
 """The passages' labels make up the rest."""
@@ -31,7 +35,7 @@ FILLED = 0.94
 
 class Cost(NamedTuple):
     wall_s: float
-    cpu_s: dict[str, float]
+    cpu_s: Counter[str]
     peak_mb: dict[str, float]
     longest_call_s: float
     longest_beat_gap_s: float
@@ -71,17 +75,16 @@ def _beats(redis: RedisServer) -> Generator[set[float]]:
         thread.join()
 
 
-def _cost(redis: RedisServer, pids: dict[str, int], step: Callable[[], object]) -> Cost:
+def _cost(redis: RedisServer, pids: list[int], step: Callable[[], object]) -> Cost:
     redis.client.slowlog_reset()
-    with ExitStack() as stack:
-        meters = {role: stack.enter_context(Meter(pid)) for role, pid in pids.items()}
-        beats, start = stack.enter_context(_beats(redis)), time.time()
+    with Meter(*pids) as meter, _beats(redis) as beats:
+        start = time.time()
         step()
         end = time.time()
     return Cost(
         end - start,
-        {role: meter.cpu_s(start, end).total() for role, meter in meters.items()},
-        {role: meter.peak_mb(start, end)["all"] for role, meter in meters.items()},
+        meter.cpu_s(start, end),
+        meter.peak_mb(start, end),
         max((each["duration"] for each in redis.client.slowlog_get(10_000)), default=0) / 1e6,
         max((b - a for a, b in pairwise(sorted(beats))), default=TIMING.beat_s),
     )
@@ -94,8 +97,8 @@ def _trial(files: dict[str, Any]) -> dict[str, Cost]:
         askq, model = stack.enter_context(new_user(Work(latency_s=0), ASKQ_REDIS=redis.url))
         model.script(re.compile("Question: "), call(NOT_FOUND, {"what_is_missing": "All"}))
         service = stack.enter_context(serve(askq, "--max-body-mb", 200))
-        pids = {"service": service.command.process.pid, "redis": redis.process.pid}
-        pids["worker"] = stack.enter_context(worker(askq, QUESTIONS))
+        parent = psutil.Process(stack.enter_context(worker(askq, QUESTIONS)))
+        pids = [each.pid for each in (service.command.process, redis.process, *parent.children())]
         key, questions = service.key("key"), [words(8) for _ in range(QUESTIONS)]
         key.http.timeout = 600
 
@@ -128,10 +131,10 @@ def _rows(files: dict[str, Any], rounds: int) -> Iterator[Row]:
     found = repeated(rounds, "a set", partial(_trial, files))
     for step, costs in ((step, [each[step] for each in found]) for step in found[0]):
         yield Row(f"{step}: s", spread(each.wall_s for each in costs))
-        for role in costs[0].cpu_s:
+        for role, name in ROLES.items():
             cpu = spread(each.cpu_s[role] for each in costs)
             peak = spread((each.peak_mb[role] for each in costs), ".0f")
-            yield Row(f"  the {role}'s CPU s, and peak MB", f"{cpu}, {peak}")
+            yield Row(f"  {name}'s CPU s, and peak MB", f"{cpu}, {peak}")
     lease = f"under the lease of {TIMING.lease_s:g}"
     calls = (max(cost.longest_call_s for cost in each.values()) for each in found)
     yield Row("longest s of one Redis call", spread(calls), lease)
