@@ -26,7 +26,6 @@ async def with_documents(
         ours = [w for w in workers if w.serves(submission.agent, submission.owner)]
         has_folder = any(w.agent_named(submission.agent).documents_digest for w in ours)
         is_served = bool(ours)
-    found: dict[str, Used] = {}
     used: dict[str, Used] = {}
 
     async def resolved(settings: Settings, column: str = "") -> Settings:
@@ -34,12 +33,11 @@ async def with_documents(
         usual = OF_THE_OPERATOR if is_offered and not calling_key() else NONE
         if (given := settings.documents or usual) == NONE:
             return settings
-        if given not in found:
-            found[given] = await _used(store, given)
+        found = await _used(store, given)
         if given == OF_THE_OPERATOR and is_served and not has_folder:
             raise Refusal(f"{the.documents}: The workers have no folder of documents.")
-        used.setdefault(id := found[given].id, found[given]).columns += [column] * bool(column)
-        return settings.overlaid(Settings(documents=id)) if settings.documents else settings
+        used.setdefault(found.id, found).columns.append(column)
+        return settings.overlaid(Settings(documents=found.id)) if settings.documents else settings
 
     columns = [
         each.model_copy(update={"settings": await resolved(each.settings, each.name)})
@@ -47,7 +45,7 @@ async def with_documents(
     ]
     settings = submission.settings if columns else await resolved(submission.settings)
     for each in used.values():
-        each.columns *= len(each.columns) < len(columns)
+        each.columns = each.columns if len(each.columns) < len(columns) else []
         each.folders = [folder] if folder and each.id == OF_THE_OPERATOR else []
     documents = [*used.values(), *[Used(id=OF_THE_ROWS)] * bool(submission.attachments)]
     return replace(submission, settings=settings, columns=columns, documents=documents)

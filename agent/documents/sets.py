@@ -1,7 +1,7 @@
 """What the setting `documents` does to an agent's tools."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from ...core.words import mention
 from ...documents.index import Index
 from ..plan import Plan
 from ..tools.tool import Tool
-from .tools import tools_over
+from .tools import index_tools
 
 
 class _Unopened(Index):
@@ -36,13 +36,12 @@ def tools_with(documents: str | None, tools: Sequence[Tool]) -> list[Tool]:
     if documents in (None, OF_THE_OPERATOR):
         return [*tools]
     others = [tool for tool in tools if not tool.documents]
-    return others if documents == NONE else [*others, *_over(_Unopened(Path()), of_the_folder)]
+    if documents == NONE:
+        return others
+    return [*others, *index_tools(_Unopened(Path()), of_the_folder)]
 
 
 def opened(plan: Plan, index: Index) -> Plan:
     """For a plan that names a set, with that set's index."""
-    return replace(plan, tools={**plan.tools, **{t.name: t for t in _over(index, plan.tools)}})
-
-
-def _over(index: Index, like: Mapping[str, Tool]) -> list[Tool]:
-    return [replace(tool, documents=index) for tool in tools_over(index, like).values()]
+    tools = {tool.name: tool for tool in index_tools(index, plan.tools)}
+    return replace(plan, tools={**plan.tools, **tools})

@@ -92,8 +92,8 @@ def _index_path(root: Path, index_dir: str | Path | None) -> Path:
     return Path(index_dir or caches / "askq" / "documents").expanduser().absolute() / name
 
 
-def index_tools(index: Index) -> list[Tool]:
-    return [replace(tool, documents=index) for tool in tools_over(index, {}).values()]
+def index_tools(index: Index, like: Mapping[str, Tool] | None = None) -> list[Tool]:
+    return [replace(tool, documents=index) for tool in tools_over(index, like or {}).values()]
 
 
 def tools_over(index: Searchable, like: Mapping[str, Tool]) -> dict[str, Tool]:
