@@ -22,6 +22,7 @@ from .recipe import Change
 from .replaying import Replaying
 
 FRESH = f"{the.fresh} was given"
+_RECIPE = "The model, the prompt, the type, a tool or the choice of documents"
 _CHECKED_TOOLS = (SEARCH, READ, *GIVING_UP, self_critique.name, READ_PAGE, SEARCH_WEB)
 
 
@@ -84,7 +85,7 @@ def of_column(
 
 
 def of_replacing(bar: str, is_resumed: bool, out: Path) -> str:
-    cause = bar or "The model, prompt or schema has changed"
+    cause = bar or f"{_RECIPE} has changed"
     which = "an earlier batch" if is_resumed else "a new batch"
     return f"{cause}, so this is {which}, whose answers will replace those in {out}."
 
@@ -95,8 +96,8 @@ def of_starting_anew(bar: str) -> str:
 
 def of_keeping_none(last_id: str, *, is_alike: bool) -> str:
     """`is_alike` if the job has had today's recipe."""
-    what = "Every question" if is_alike else "The model, the prompt, the type or the tools"
-    return f"{what} {'has' if is_alike else 'have'} changed since {last_id}, so no answer is kept."
+    what = "Every question" if is_alike else _RECIPE
+    return f"{what} has changed since {last_id}, so no answer is kept."
 
 
 async def of_sources(store: Store, sources: list[Source], settings: Settings, left: int) -> str:
