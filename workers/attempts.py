@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Callable, Iterable
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from ..agent.gate import Gate, Suspended
 from ..agent.journal import Journal
 from ..agent.loop import Loop
 from ..agent.models.provider import redact
+from ..agent.state import AgentState
 from ..agent.steps import End, Reopened, seat_in
 from ..agent.tools.masking import mask
 from ..agent.transcript import printable
@@ -24,6 +25,7 @@ from ..store.hold import Claim, Hold
 from ..store.membership import Membership
 from ..store.parking.duplicates import borrowed_ending
 from ..store.parking.outside import FleetOutside
+from ..store.questions import Question
 from .batch_plans import BatchPlan, BatchPlans, with_choices
 from .cascade import Cascading
 from .cells import with_question
@@ -60,12 +62,11 @@ class Outcome(NamedTuple):
     """In a grid, its column and that column's model."""
 
     @staticmethod
-    def of(end: End) -> "Outcome":
+    def of(end: End, cell: str = "") -> "Outcome":
         if end.status != "succeeded":
-            return Outcome(end.status, end.reason, end.error and worded(end.error))
-        if end.needs_review:
-            return Outcome(end.status, detail=f"Needs review: {', '.join(end.needs_review)}")
-        return _SUCCEEDED
+            return Outcome(end.status, end.reason, end.error and worded(end.error), cell)
+        doubts = ", ".join(end.needs_review)
+        return Outcome(end.status, None, f"Needs review: {doubts}" if doubts else None, cell)
 
     def __str__(self) -> str:
         return f"{self.status}: {self.reason}" if self.reason else self.status
@@ -86,9 +87,6 @@ class Outcome(NamedTuple):
                 why = _SKIPPED
         status = f"{self.status} ({printable(self.cell)})" if self.cell else self.status
         return f"{status}: {why}" if why else status
-
-
-_SUCCEEDED = Outcome("succeeded")
 
 
 class Attempts:
@@ -147,19 +145,7 @@ class Attempts:
         if self._closed:
             hold.leave("shutdown")
         try:
-            async with self._using(hold, claim, OWN) as own:
-                if claim.is_cutter:
-                    raise await take_cut(hold, own.grader.details, own.plan.settings)
-                if not (asked := await _if_to_be_asked(hold, claim, own)):
-                    await hold.script("attempt.skip")
-                    await hold.release()  # In case it was cancelled meanwhile.
-                    return Outcome("left empty", None, "Its condition is false.", own.cell)
-                asked = await Cascading(hold, asked, own).seated(asked)
-                seat = await _seat_for(hold, asked, own)
-                seated = nullcontext(own) if seat == OWN else self._using(hold, claim, seat)
-                async with seated as shared:
-                    outcome = Outcome.of(await self._work(hold, asked, own, shared))
-                    return outcome._replace(cell=shared.cell) if shared.column else outcome
+            return await self._go_on(hold, claim)
         except Suspended as left:
             hold.leave(str(left))
         except asyncio.CancelledError:
@@ -173,22 +159,26 @@ class Attempts:
             self.working.pop(hold, None)
         return Outcome("cancelled") if await hold.release() else Outcome("handed back", hold.halt)
 
-    @asynccontextmanager
-    async def _using(self, hold: Hold, claim: Claim, seat: Seat) -> AsyncGenerator[BatchPlan]:
-        version = claim.settings_version
-        async with self._plans.using(hold.batch_id, version, claim.place, seat) as shared:
-            if not shared:
-                raise hold.leave("paused")
-            yield shared
+    async def _go_on(self, hold: Hold, claim: Claim) -> Outcome:
+        """Finds what the run is to be asked, and on which model. Raises Suspended."""
+        using = partial(self._plans.using, hold.batch_id, claim.settings_version, claim.place)
+        async with using(OWN) as own:
+            if claim.is_cutter:
+                raise await take_cut(hold, own.grader.details, own.plan.settings)
+            if not (asked := await _if_to_be_asked(hold, claim, own)):
+                await hold.script("attempt.skip")
+                await hold.release()  # In case it was cancelled meanwhile.
+                return Outcome("left empty", None, "Its condition is false.", own.cell)
+            asked = await Cascading(hold, asked, own).seated(asked)
+            seat = await _seat_for(hold, asked, own)
+            async with nullcontext(own) if seat == OWN else using(seat) as seated:
+                return Outcome.of(await self._answer(hold, asked, own, seated), seated.cell)
 
-    async def _work(self, hold: Hold, claim: Claim, own: BatchPlan, shared: BatchPlan) -> End:
-        """`own` is for the column's own model, and `shared` for the one that the run is on."""
-        question = claim.question
-        grading, cascading = (
-            Grading(hold, claim, own.cover, own.grader),
-            Cascading(hold, claim, own),
-        )
-        state = question.state(shared.plan.system, claim.steps)
+    async def _answer(self, hold: Hold, claim: Claim, own: BatchPlan, seated: BatchPlan) -> End:
+        """`own` is for the column's own model, and `seated` for the one that the run is on."""
+        state = claim.question.state(seated.plan.system, claim.steps)
+        cascading = Cascading(hold, claim, own)
+        grading = Grading(hold, claim, own.cover, own.grader)
 
         async def grade(gate: Gate, end: End) -> bool | None:
             await cascading.screen(end, state.steps)
@@ -197,46 +187,54 @@ class Attempts:
         gate = FleetGate(
             self._member,
             hold,
-            shared.line,
+            seated.line,
             claim.settings_version,
-            shared.capped,
-            all(step.kind in ("reopened", "interruption") for step in claim.steps),
-            grade,
-            own.cover.waits_out,
-            partial(own.cover.patience_s, state),
+            capped=seated.capped,
+            is_new_run=all(step.kind in ("reopened", "interruption") for step in claim.steps),
+            grade=grade,
+            waits_out=own.cover.waits_out,
+            patience_s=partial(own.cover.patience_s, state),
         )
-        if end := grading.ending or claim.known:
+        end = grading.ending or claim.known
+        if not end and seated.plan.settings.dedupe:
+            end = await _twins_ending(hold, claim, cascading)
+        if end:
             await gate.record(end)
             return end
-        end = shared.plan.settings.dedupe and await borrowed_ending(hold, claim.steps)
-        if end and cascading.takes(end):
-            if claim.steps and isinstance(claim.steps[-1], End):
-                await gate.record(Reopened())
-            await gate.record(end)
-            return end
-        plan = with_choices(shared.plan, question.choices)
+        async with own.cover.covering(hold, state):
+            return await self._ask(gate, claim.question, state, seated)
+
+    async def _ask(
+        self, gate: FleetGate, question: Question, state: AgentState, seated: BatchPlan
+    ) -> End:
+        hold, plan = gate.hold, with_choices(seated.plan, question.choices)
         plan = with_documents(plan, state, self._plans.shelf)
-        outside = FleetOutside(hold, plan, claim.settings_version, state.seat.role)
+        outside = FleetOutside(hold, plan, gate.settings_version, state.seat.role)
         if self._tracing:
-            await self._tracing.follow(hold, shared.plan, state, shared.column)
+            await self._tracing.follow(hold, seated.plan, state, seated.column)
         try:
-            async with own.cover.covering(hold, state):
-                await Loop(plan, state, gate, outside).finish()
+            await Loop(plan, state, gate, outside).finish()
         except Exception as error:
             if isinstance(error, StoreError) and not isinstance(error, NotFound):
                 raise  # Nor would the log take an ending.
-            said = redact(ascii(error))[:1000]
-            crash = End(status="failed", reason="crashed", error=said)
-            await Journal(shared.plan, state, gate, outside).record(crash)
+            crash = End(status="failed", reason="crashed", error=redact(ascii(error))[:1000])
+            await Journal(seated.plan, state, gate, outside).record(crash)
             # Only now, since a run whose files were deleted with its batch is fenced instead.
             log.exception("The run crashed", extra={"run": hold.run_id, "batch": hold.batch_id})
+        keep = plan.settings.keep_logs == "all"
+        may_be_requeued = question.parts or state.seat.role == "cheap"  # No script can unbundle.
+        if state.status == "succeeded" and not (keep and may_be_requeued):
+            await hold.put_away(state.steps, keep=keep)
         assert state.round.end
-        if state.status == "succeeded":
-            keep = shared.plan.settings.keep_logs == "all"
-            # A script may queue it again, and cannot unbundle.
-            if not (keep and (question.parts or state.seat.role == "cheap")):
-                await hold.put_away(state.steps, keep=keep)
         return state.round.end
+
+
+async def _if_to_be_asked(hold: Hold, claim: Claim, own: BatchPlan) -> Claim | None:
+    if claim.question.is_skipped:
+        return None
+    if not claim.question.parts:
+        return claim
+    return await with_question(hold, claim, own.grader.details.columns)
 
 
 async def _seat_for(hold: Hold, claim: Claim, own: BatchPlan) -> Seat:
@@ -251,9 +249,11 @@ async def _seat_for(hold: Hold, claim: Claim, own: BatchPlan) -> Seat:
     raise await hold.change_model(OWN)
 
 
-async def _if_to_be_asked(hold: Hold, claim: Claim, shared: BatchPlan) -> Claim | None:
-    if claim.question.is_skipped:
+async def _twins_ending(hold: Hold, claim: Claim, cascading: Cascading) -> End | None:
+    """That of an equal row, if it can be this run's. The log is then ready for it."""
+    end = await borrowed_ending(hold, claim.steps)
+    if not (end and cascading.takes(end)):
         return None
-    if not claim.question.parts:
-        return claim
-    return await with_question(hold, claim, shared.grader.details.columns)
+    if claim.steps and isinstance(claim.steps[-1], End):
+        await hold.append(Reopened())
+    return end

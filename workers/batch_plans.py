@@ -29,7 +29,7 @@ from ..core.settings import Settings
 from ..core.words import LOCAL, PAGE, mention, only, the
 from ..scoring.cascade import most_saved
 from ..store.accounts import Models
-from ..store.details import FOLDER
+from ..store.details import FOLDER, Details
 from ..store.gate.fleet_gate import WaitingRuns
 from ..store.membership import Membership
 from ..store.set_indexes import SetIndexes
@@ -131,7 +131,7 @@ class BatchPlans:
         self, member: Membership, agents: Mapping[str, Agent], keep_days: float | None
     ) -> None:
         self._member, self._agents, self._keep_days = member, agents, keep_days
-        self._plans: dict[Key, asyncio.Task[BatchPlan | None]] = {}
+        self._plans: dict[Key, asyncio.Task[BatchPlan]] = {}
         self.routing = Routing(member, agents)
         self._filling = Filling(member.attachment)
         self.shelf = Shelf(member.attachment)
@@ -151,11 +151,8 @@ class BatchPlans:
     @asynccontextmanager
     async def using(
         self, batch_id: str, version: int, place: int = 0, seat: Seat = OWN
-    ) -> AsyncGenerator[BatchPlan | None]:
-        """None if the batch's settings cannot work. It is then paused.
-
-        Raises Suspended if the run is for another worker.
-        """
+    ) -> AsyncGenerator[BatchPlan]:
+        """Raises Suspended if the run is for another worker, or if the settings cannot work."""
         key = Key(batch_id, version, place, seat)
         if key not in self._plans:
             self.lines[key] = WaitingRuns()
@@ -170,61 +167,40 @@ class BatchPlans:
                 del self._users[key], self._plans[key], self.lines[key]
                 self.needs.pop(key, None)
 
-    async def _prepare(self, key: Key) -> BatchPlan | None:
+    async def _prepare(self, key: Key) -> BatchPlan:
         batch_id, version, place, seat = key
-        line = self.lines[key]
-        column = ""
+        line, column = self.lines[key], ""
         try:
-            name, settings = await self._member.settings(batch_id)
-            whole = settings
-            details = await self._member.details(batch_id)
+            name, whole = await self._member.settings(batch_id)
+            details, settings = await self._member.details(batch_id), whole
             if columns := details.columns:
-                column, settings = columns[place].name, settings.overlaid(columns[place].settings)
-            if name not in self._agents:
+                column, settings = columns[place].name, whole.overlaid(columns[place].settings)
+            if not (agent := self._agents.get(name)):
                 raise ValueError(f"The worker has no agent named {name!r}.")
             takes = await self.routing.takes(batch_id, Needs(version, name, whole, columns))
             if not takes[place]:
                 raise Suspended("waiting")
-            has_files = await self._member.has_attachments(batch_id)
-            agent = self._agents[name]
-            plan = plan_for(agent, settings, seat, has_files=has_files, is_a_keys=bool(details.key))
-            if is_a_set(settings.documents):
-                [used] = (each for each in details.documents if each.id == settings.documents)
-                plan = opened(plan, await self._indexes.of(used.snapshot))
-            elif folders := [t.documents.folder for t in plan.tools.values() if t.documents]:
-                await self._member.annotate(batch_id, {FOLDER + each: "1" for each in folders})
-            models = Models.of(agent.settings(), whole, columns)
+            plan = await self._plan(key, agent, settings, details)
+            models, capped = (
+                Models.of(agent.settings(), whole, columns),
+                settings.max_cost is not None,
+            )
             # The local model's price of nothing is not for other workers' calls.
             if seat == OWN and self._member.worker.agent_named(name).provider != "local":
-                capped = settings.max_cost is not None
                 await self._member.price_earlier_calls(batch_id, models, capped=capped)
-            if seat.role == "fallback":
-                await keep_to_its_tiers(plan)
-            if plan.settings.tier == "batch" and await plan.model.batch_api.is_missing():
-                raise Refusal(
-                    f"The server at {plan.model.provider.url_name} has no Batch API"
-                    f" (/files and /batches), which {mention('tier', 'batch')} needs."
-                    f" Give {mention('tier', 'standard')}."
-                )
         except ValueError as error:
             said = (column and f'In the column "{column}": ') + Refusal(error).message
             await self._member.pause(batch_id, "bad_request", said)
-            return None
+            raise Suspended("paused") from None
         if plan.web and await self._member.has_lost_search(batch_id, plan.web.service):
             await self._member.pause(batch_id, "tool_failing", LOST_SERVICE)
-            return None
+            raise Suspended("paused")
+
         for model in plan.models:
             model.filling, model.account = self._filling, models.account_of(model.name)
         plan.is_a_columns = bool(plan.model.account)
-        cites = any(tool.cites for tool in plan.tools.values())
-        typed = None if columns else plan.answer_type
-        fields = typed.fields if typed else []
-        is_own = settings.fields is None and settings.answer_schema is None
-        own = typed.schema if typed and is_own else None
         if seat == OWN:
-            await self._member.describe(
-                batch_id, fields, cites, plan.model.gate, self._keep_days, own, agent.model
-            )
+            await self._describe(batch_id, agent, settings, plan, is_grid=bool(columns))
             no_wait = {"no_worker": ""} if all(takes) else {}
             await self._member.annotate(batch_id, _told_of(models, agent) | no_wait)
         grader = Grader((await self._member.details(batch_id)).of_column(place))
@@ -232,7 +208,38 @@ class BatchPlans:
         cover = Cover.of(plan, models)
         if len({*cover.needs}) > 1 and key in self.lines:  # Or its runs have left meanwhile.
             self.needs[key] = cover.needs
-        return BatchPlan(plan, settings.max_cost is not None, line, grader, cover, column, can_pay)
+        return BatchPlan(plan, capped, line, grader, cover, column, can_pay)
+
+    async def _plan(self, key: Key, agent: Agent, settings: Settings, details: Details) -> Plan:
+        """With its documents, and at a tier that its provider has. Raises ValueError."""
+        has_files = await self._member.has_attachments(key.batch_id)
+        plan = plan_for(agent, settings, key.seat, has_files=has_files, is_a_keys=bool(details.key))
+        if is_a_set(settings.documents):
+            [used] = (each for each in details.documents if each.id == settings.documents)
+            plan = opened(plan, await self._indexes.of(used.snapshot))
+        elif folders := [t.documents.folder for t in plan.tools.values() if t.documents]:
+            await self._member.annotate(key.batch_id, {FOLDER + each: "1" for each in folders})
+        if key.seat.role == "fallback":
+            await keep_to_its_tiers(plan)
+        if plan.settings.tier == "batch" and await plan.model.batch_api.is_missing():
+            raise Refusal(
+                f"The server at {plan.model.provider.url_name} has no Batch API"
+                f" (/files and /batches), which {mention('tier', 'batch')} needs."
+                f" Give {mention('tier', 'standard')}."
+            )
+        return plan
+
+    async def _describe(
+        self, batch_id: str, agent: Agent, settings: Settings, plan: Plan, *, is_grid: bool
+    ) -> None:
+        cites = any(tool.cites for tool in plan.tools.values())
+        typed = None if is_grid else plan.answer_type
+        fields = typed.fields if typed else []
+        is_the_agents = settings.fields is None and settings.answer_schema is None
+        schema = typed.schema if typed and is_the_agents else None
+        await self._member.describe(
+            batch_id, fields, cites, plan.model.gate, self._keep_days, schema, agent.model
+        )
 
     async def _can_pay(self, batch_id: str, agent: Agent, settings: Settings, own: Plan) -> bool:
         if not settings.cheap:
