@@ -12,7 +12,7 @@ from ..store.cascade import Drafts
 from ..store.hold import Claim, Hold
 from ..store.money import nanos
 from .batch_plans import BatchPlan
-from .cells import has_begun, last_of
+from .cells import has_begun, last_of, reopen
 
 
 class Cascading:
@@ -30,21 +30,24 @@ class Cascading:
             return claim
         seat, last = seat_in(self._steps), last_of(self._steps)
         first = self._cheap if self._can_pay else OWN
-        endings = [step for step in self._since_its_start(self._steps) if isinstance(step, End)]
+        endings = [step for step in _since_its_start(self._steps) if isinstance(step, End)]
         has_strayed = seat.role == "cheap" and seat != self._cheap
         if has_strayed or not all(map(self.takes, endings)):
             raise await self._start_again(first)
         if isinstance(last, End) and last.role == "cheap":
-            await self._reopen(to_judge=last.answer)
+            await reopen(self._hold, self._steps, Reopened(to_judge=last.answer))
         elif first != OWN and not has_begun(self._steps):
-            await self._reopen(afresh=True, role=first.role, model=first.model)
+            await reopen(
+                self._hold, self._steps, Reopened(afresh=True, role=first.role, model=first.model)
+            )
         return claim._replace(known=None)
 
     def takes(self, end: End) -> bool:
         """Whether an ending from before, or from an equal question, can be this run's."""
         if end.role == "fallback":
             return not self._basis
-        is_escalated = any(step.kind == "reopened" and step.role == "own" for step in self._start)
+        start = _since_its_start(self._steps)[:1]
+        is_escalated = any(step.kind == "reopened" and step.role == "own" for step in start)
         return end.role != "cheap" or bool(self._if_valid(end.draft) and not is_escalated)
 
     async def screen(self, end: End, steps: Sequence[Step]) -> None:
@@ -87,7 +90,7 @@ class Cascading:
         return compared_in(answer, self._own.settings.confidence) if answer else ""
 
     def _usage(self, steps: Sequence[Step]) -> tuple[int, int | None]:
-        replies = [step for step in self._since_its_start(steps) if isinstance(step, Reply)]
+        replies = [step for step in _since_its_start(steps) if isinstance(step, Reply)]
         costs = [reply.cost_usd for reply in replies]
         cost = None if None in costs else nanos(sum(filter(None, costs)))
         return sum(reply.tokens for reply in replies), cost
@@ -95,18 +98,7 @@ class Cascading:
     def _if_valid(self, draft: Draft | None) -> Draft | None:
         return draft if draft and draft.basis == self._basis else None
 
-    @property
-    def _start(self) -> Sequence[Step]:
-        return self._since_its_start(self._steps)[:1]
 
-    @staticmethod
-    def _since_its_start(steps: Sequence[Step]) -> Sequence[Step]:
-        starts = [at for at, step in enumerate(steps) if step.kind == "reopened" and step.afresh]
-        return steps[max(starts, default=0) :]
-
-    async def _reopen(self, **fields: object) -> None:
-        step = Reopened.model_validate(fields)
-        if self._steps:
-            step.iteration, step.elapsed_s = self._steps[-1].iteration, self._steps[-1].elapsed_s
-        await self._hold.append(step)
-        self._steps.append(step)
+def _since_its_start(steps: Sequence[Step]) -> Sequence[Step]:
+    starts = [at for at, step in enumerate(steps) if step.kind == "reopened" and step.afresh]
+    return steps[max(starts, default=0) :]

@@ -16,34 +16,25 @@ async def with_question(hold: Hold, claim: Claim, columns: Sequence[Column]) -> 
     """None if its condition is false. An ending that is known for it is then the claim's."""
     before, steps = claim.question, claim.steps
 
-    def next_after_the_log(step: S) -> S:
-        if steps:
-            step.iteration, step.elapsed_s = steps[-1].iteration, steps[-1].elapsed_s
-        return step
-
-    async def reopen(step: Reopened) -> None:
-        await hold.append(next_after_the_log(step))
-        steps.append(step)
-
     try:
         question = before.made_from(columns, claim.place, claim.inputs)
     except Refusal as refusal:
         if steps:
-            await reopen(Reopened(afresh=True, inputs_changed=True))
+            await reopen(hold, steps, Reopened(afresh=True, inputs_changed=True))
         error = f"{refusal.message} Edit that value, or give its column a type."
         end = End(status="failed", reason="unclear_condition", error=error)
-        return claim._replace(known=next_after_the_log(end))
+        return claim._replace(known=_next_after(steps, end))
     if not question:
         return None
 
     own = _answer_in(steps)
     if own and question == before:
-        await reopen(Reopened(to_judge=own.answer))
+        await reopen(hold, steps, Reopened(to_judge=own.answer))
         return claim
     # A cheap answer may have been waiting for the cut, or about to be checked.
     own = _answer_in([s for s in steps if s.kind != "reopened" or not (s.role or s.to_judge)])
     if steps and question != before:  # First, so that no log goes on under another question.
-        await reopen(Reopened(afresh=True, inputs_changed=True))
+        await reopen(hold, steps, Reopened(afresh=True, inputs_changed=True))
     if has_begun(steps):
         return claim
     known = await hold.script(
@@ -54,8 +45,19 @@ async def with_question(hold: Hold, claim: Claim, columns: Sequence[Column]) -> 
     )
     ending = _answer_in([load_step(unpack(known))]) if known else None
     if ending:
-        next_after_the_log(ending).same_as = ending.same_as or hold.run_id
+        _next_after(steps, ending).same_as = ending.same_as or hold.run_id
     return claim._replace(question=question, known=ending)
+
+
+async def reopen(hold: Hold, steps: list[Step], step: Reopened) -> None:
+    await hold.append(_next_after(steps, step))
+    steps.append(step)
+
+
+def _next_after(steps: Sequence[Step], step: S) -> S:
+    if steps:
+        step.iteration, step.elapsed_s = steps[-1].iteration, steps[-1].elapsed_s
+    return step
 
 
 def last_of(steps: Sequence[Step]) -> Step | None:
