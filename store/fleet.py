@@ -48,6 +48,10 @@ class Fleet:
             if about
         ]
 
+    async def serving(self, agent: str, owner: str | None) -> list[Worker]:
+        """The living workers that would take the runs of such a batch."""
+        return [worker for worker in await self.workers() if worker.serves(agent, owner)]
+
     async def note_providers(self, worker: Worker) -> None:
         """So that while it is away, no other takes such a prefix for a part of the model's name."""
         names = {prefix for agent in worker.agents for prefix in agent.providers}

@@ -96,8 +96,7 @@ class RefusedKey:
         """The workers that serve the batch, and have the model's provider."""
         agent, owner = (batch.get(name, b"").decode() for name in ("agent", "owner"))
         fleet = Fleet(self._link)
-        serving = [each for each in await fleet.workers() if each.serves(agent, owner or None)]
-        named = await fleet.provider_names()
+        serving, named = await fleet.serving(agent, owner or None), await fleet.provider_names()
         return [each for each in serving if each.agent_named(agent).provider_of(model, named)]
 
     async def _stop(self, part: _Part, refusal: KeyRefusal) -> None:

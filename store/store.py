@@ -82,14 +82,11 @@ class Store:
 
     async def workers_for(self, batch: Batch) -> list[Worker]:
         """The living workers that would take this batch's runs."""
-        details = await self.batches.details(batch.id)
-        workers = await self.fleet.workers()
-        return [w for w in workers if w.serves(batch.agent, details.owner)]
+        return await self.fleet.serving(batch.agent, (await self.batches.details(batch.id)).owner)
 
     async def agents_for(self, batch: Batch) -> list[AgentInfo]:
         """The batch's agent, as each of those workers tells of it."""
-        workers = await self.workers_for(batch)
-        return [agent for w in workers for agent in w.agents if agent.name == batch.agent]
+        return [worker.agent_named(batch.agent) for worker in await self.workers_for(batch)]
 
     async def settle_in(self, home: Path) -> None:
         """For askq's own Redis. If its last home is still there, this one is a copy."""

@@ -59,7 +59,7 @@ class Routing:
         if not (any(lacking) or any(unsearched)):
             self._forget(batch_id)
             return [True] * len(lacking)
-        peers = [each for each in await self._fleet.workers() if each.serves(needs.agent, me.owner)]
+        peers = await self._fleet.serving(needs.agent, me.owner)
         of_all = zip(lacking, *(needs.unmet_by(each, named) for each in peers), strict=True)
         stuck = next((each[0][0] for each in of_all if all(each)), None)
         has_begun = await self._member.link.call("HEXISTS", batch_key(batch_id), "warm")

@@ -126,8 +126,7 @@ class Tender:
         return is_time_to_hurry(look, pace._replace(rpm=rpm, tpm=tpm), slots or me.concurrency)
 
     async def _peers(self, look: Look) -> list[Worker]:
-        owner, workers = self._member.worker.owner, await Fleet(self._link).workers()
-        return [worker for worker in workers if worker.serves(look.agent, owner)]
+        return await Fleet(self._link).serving(look.agent, self._member.worker.owner)
 
     async def _serve_waiting(self, look: Look) -> None:
         tending, is_at_rest = self._tending, not (look.queued or look.running)
