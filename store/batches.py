@@ -6,38 +6,32 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import get_args
 
 from pydantic_core import from_json, to_json
 
 from ..agent.models.meter import STATED
-from ..agent.models.prices import Price, as_a_key_is_told
-from ..core import document_sets
+from ..agent.models.prices import Price
 from ..core.caller import calling_key
 from ..core.columns import OF_THE_BATCH
 from ..core.own_prices import BARE, by_model
-from ..core.reasons import RETRY_REASONS, WAITS
+from ..core.reasons import RETRY_REASONS
 from ..core.setting_list import LIMITS, SETTINGS
 from ..core.settings import Settings
-from ..core.words import COMMAND, count, mention, only, the
+from ..core.words import COMMAND, mention, only, the
 from . import marks, unpriced
-from .accounts import Models, spend_by_model
-from .cascade import in_words
+from .accounts import Models
+from .batch_record import batch_record
 from .cells import Cells, dumped
 from .connection.link import Argument, Link, pairs
 from .connection.notifications import Notifications
 from .connection.scripts import Value
-from .details import Details, documents_in, own_model, read_details
+from .details import Details, read_details
 from .errors import Conflict, NotFound
 from .ids import batch_key, id_in, is_id, locate
 from .keys import batches_of
-from .money import Budget, stored_cap, usd
-from .records import Batch, Cascade, Page, RunStatus
+from .money import stored_cap, usd
+from .records import Batch, Page
 from .waves.wave import deadline_fields
-
-STALL_MS = 5000
-_ADVICE_TO_PRICE = re.compile(rf" [^.]*{the.price}\.")
-"""A key cannot follow it."""
 
 
 class Batches:
@@ -47,7 +41,7 @@ class Batches:
     async def get(self, id: str) -> Batch:
         if not (found := await self._link.script("read.batch", batch=batch_key(id))):
             raise NotFound(id)
-        return _batch(id, *found)
+        return batch_record(id, *found)
 
     async def exists(self, id: str) -> bool:
         return await self._link.call("ZSCORE", "askq:batches", batch_key(id)) is not None
@@ -61,7 +55,9 @@ class Batches:
         found = await asyncio.gather(
             *(self._link.script("read.batch", batch=k) for k in keys[:limit])
         )
-        items = [_batch(id_in(key), *each) for key, each in zip(keys, found, strict=False) if each]
+        items = [
+            batch_record(id_in(key), *each) for key, each in zip(keys, found, strict=False) if each
+        ]
         return Page[Batch](items=items, next=id_in(keys[limit - 1]) if keys[limit:] else None)
 
     async def wait(self, id: str, timeout_s: float | None = None) -> Batch:
@@ -335,119 +331,3 @@ def stored(settings: Settings) -> list[Argument]:
     given = settings.given()
     tier = ["tier", settings.tier] if "tier" in given else []
     return ["settings", to_json(given), "cap", stored_cap(settings.max_cost), *tier]
-
-
-def _batch(
-    id: str,
-    flat: list[bytes],
-    lately_ended: int,
-    lately_ms: int,
-    quiet_ms: int,
-    steady: list[int],
-    waves: list[bytes],
-) -> Batch:
-    budget = Budget.of(fields := pairs(flat))
-
-    def text(name: str) -> str:
-        return fields.get(name, b"").decode()
-
-    def number(name: str) -> int:
-        return int(fields.get(name, 0))
-
-    def moment(name: str) -> datetime:
-        return datetime.fromtimestamp(number(name) / 1000, UTC)
-
-    counts: dict[RunStatus, int] = dict.fromkeys(get_args(RunStatus), 0)
-    reasons: dict[str, int] = {}
-    parked: dict[str, int] = {}
-    for mark, (status, reason) in marks.MARKS.items():
-        counts[status] += number(mark)
-        if reason and number(mark) and mark != marks.SKIPPED:
-            (parked if status == "queued" else reasons)[reason] = number(mark)
-    held_inputs = min(number("held_inputs"), number(marks.INPUTS)) if number(marks.HELD) else 0
-    if awaiting_inputs := parked.pop("inputs", 0) - held_inputs:
-        parked["inputs"] = awaiting_inputs
-    held = number(marks.HELD) + held_inputs
-    settings = from_json(fields["settings"])
-    running = text("state") == "running"
-    is_held_up = running and bool(text("message"))
-    # It has stalled if, at its rate until then, ten runs would have ended in the silence.
-    has_stalled = quiet_ms > STALL_MS and quiet_ms * lately_ended > 10 * (lately_ms - quiet_ms)
-    is_waiting = is_held_up or (running and lately_ended > 0 and has_stalled)
-    has_rate = running and lately_ended and not is_waiting
-    rate = 1000 * lately_ended / max(lately_ms, 1) if has_rate else None
-    steady_rate = 1000 * steady[0] / max(steady[1], 1) if rate and steady else None
-    left = counts["queued"] - held + counts["running"]
-    until = moment("waiting_until") if is_held_up and number("waiting_until") else None
-    waits = [WAITS[name] for name in parked if running]
-    notices = (re.sub(r"{(\w+)}", lambda field: text(field[1]), wait.notice) for wait in waits)
-    notes = [*dict.fromkeys(text(name) for name in sorted(fields) if name.startswith("note:"))]
-    cuts = {int(name[4:]): fields[name] for name in fields if name.startswith("cut:")}
-    cascades = [
-        Cascade.model_validate_json(cuts[place]).with_at_most(number(f"by_others:{place}"))
-        for place in sorted(cuts)
-    ]
-    if not (running or number(marks.CUT)):
-        is_whole = not (reasons or counts["queued"] or counts["running"] or counts["cancelled"])
-        notes += (in_words(each, is_whole=is_whole) for each in cascades)
-    message = text("message")
-    if calling_key():
-        message = as_a_key_is_told(message)
-        notes = [_ADVICE_TO_PRICE.sub("", note) for note in notes]
-    # An earlier askq kept no clock.
-    took_ms = int(fields.get("worked_ms", number("ended_at") - number("created_at")))
-    is_free = number("tokens") and not number("cost")
-    if (lost := number("uncosted")) and not is_free:
-        calls = count(lost, "call")
-        notes.append(f"The cost leaves out {calls} with no usable reply, which may be billed.")
-    return Batch.model_validate(
-        {
-            "id": id,
-            "name": text("name"),
-            "key": text("key") or None,
-            "shared": {n[7:]: text(n) for n in sorted(fields) if n.startswith("shared:")},
-            "agent": text("agent"),
-            "settings": settings,
-            "status": text("state"),
-            "reason": text("reason") or None,
-            "message": message or text("no_worker") * running or next(filter(None, notices), None),
-            "waiting_until": until,
-            "is_waiting": is_waiting,
-            "sample": number("sample"),
-            "held": held,
-            "columns": from_json(text("column_names") or "[]"),
-            "skipped": number(marks.SKIPPED),
-            "file_notes": from_json(text("file_notes") or "[]"),
-            "total": number("total"),
-            "counts": counts,
-            "reasons": reasons,
-            "parked": parked,
-            "duplicates": number("duplicates"),
-            "saved_by_tier_usd": usd(number("saved_tier")),
-            "saved_by_cache_usd": usd(number("saved_cache")),
-            "waves": sorted(map(from_json, waves), key=lambda wave: wave["number"]),
-            "deadline_at": float(fields.get("deadline_at", 0)) or None,
-            "saved_by_dedupe_usd": usd(number("saved")),
-            "runs_with_tool_errors": number("tool_errors"),
-            "needs_review": number("needs_review"),
-            "metadata": from_json(text("metadata") or "{}"),
-            "documents": (documents := documents_in(fields)),
-            "documents_used": document_sets.in_words(documents),
-            "notes": notes,
-            "cascades": cascades,
-            "answered_by": {n[3:]: number(n) for n in fields if n.startswith("by:") and number(n)},
-            "correct": number(marks.CORRECT),
-            "graded": number(marks.CORRECT) + number(marks.INCORRECT),
-            "tokens": number("tokens"),
-            "cost_usd": budget.spent_usd,
-            "lost_usd": budget.lost_usd,
-            "spend_by_model": spend_by_model(fields, own_model(settings, fields)),
-            "removed_usd": usd(max(number("removed_cost") - number("removed_lost"), 0)),
-            "max_cost": settings.get("max_cost"),
-            "runs_per_s": steady_rate or rate,
-            "seconds_left": steady_rate and left / steady_rate,
-            "created_at": moment("created_at"),
-            "ended_at": moment("ended_at") if "ended_at" in fields else None,
-            "seconds": took_ms / 1000 if "ended_at" in fields else None,
-        }
-    )
