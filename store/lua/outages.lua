@@ -1,6 +1,5 @@
 -- Runs whose model is down or out of credit: see store/parking/outages.py.
 local actions = {}
-local IS_FALLEN_BACK_FROM = {down = true, unreachable = true, quota = true}
 
 local function is_due(outage, after_ms) return now >= outage.since + after_ms end
 
@@ -24,7 +23,7 @@ function actions.leave(run_id, token, model, way_out)
   wake_lane(run.batch, lane_of(run), 2) -- Each of those will come here too.
 
   if way_out and not outage_of(run.batch, outages, way_out.model) then
-    local is_trusted = IS_FALLEN_BACK_FROM[outage.reason]
+    local is_trusted = ENDS_BY_ITSELF[outage.reason]
     if not (is_trusted or way_out.is_back) then
       way_out = nil -- A wrong key is to be seen, and not hidden.
     elseif is_due(outage, is_trusted and way_out.after_ms or 0) then
@@ -45,7 +44,7 @@ end
 function actions.is_given_up(batch, model, other, after_ms)
   local outages = outages_of(batch)
   local outage = outages[model]
-  return is_shut(batch, outage) and IS_FALLEN_BACK_FROM[outage.reason]
+  return is_shut(batch, outage) and ENDS_BY_ITSELF[outage.reason]
     and is_due(outage, after_ms) and not outage_of(batch, outages, other)
 end
 

@@ -48,14 +48,12 @@ end
 
 function actions.look(fields, roles)
   local queues, width = {}, width_of(batch)
-  for lane = 0, #roles * width - 1 do
+  for lane = 0, roles * width - 1 do
     local is_proven = call('HGET', batch, of_lane('form_version', lane))
       == (call('HGET', batch, 'version') or '0')
     local form = is_proven and call('HGET', batch, of_lane('form', lane)) or ''
-    local waiting, role = call('ZCOUNT', parked, ranks_of(lane)), roles[math.floor(lane / width) + 1]
-    if lane < width or waiting > 0 then
-      queues[#queues + 1] = {lane, waiting, form, lane % width, role}
-    end
+    local waiting = call('ZCOUNT', parked, ranks_of(lane))
+    if lane < width or waiting > 0 then queues[#queues + 1] = {lane, waiting, form, lane % width} end
   end
   local agent = call('HGET', tending_of(batch), 'agent')
   return {now, agent, queues, call('HVALS', waves_of(batch)), call('HMGET', batch, unpack(fields))}

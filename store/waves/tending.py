@@ -68,10 +68,11 @@ class Tending:
         self.batch_id, self._link, self._token = batch_id, link, token
 
     async def look(self) -> Look:
-        now_ms, agent, queues, waves, values = await self._do("look", fields=_FIELDS, roles=ROLES)
+        now_ms, agent, queues, waves, values = await self._do(
+            "look", fields=_FIELDS, roles=len(ROLES)
+        )
         fields = {name: v.decode() for name, v in zip(_FIELDS, values, strict=True) if v}
         records = sorted(map(WaveRecord.model_validate_json, waves), key=lambda wave: wave.number)
-        queues = [[*queue[:-1], queue[-1].decode()] for queue in queues]
         own = {"now": now_ms / 1000, "agent": agent, "queues": queues, "waves": records}
         return Look.model_validate(fields | own)
 

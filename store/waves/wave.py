@@ -10,7 +10,6 @@ from ...agent.models.dialect import Form
 from ...agent.models.model import WIRES
 from ...core.deadline import due_at
 from ...core.record import Record
-from ...core.roles import Role
 from ..connection.link import Argument
 from ..records import Wave
 
@@ -73,7 +72,6 @@ class Queue(NamedTuple):
     """Of its pilot call, as JSON. Empty until that has been made with today's settings."""
     place: int
     """Of its column."""
-    role: Role
 
 
 class QueueLimit(NamedTuple):
