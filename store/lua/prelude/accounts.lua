@@ -1,6 +1,9 @@
 -- Which model a run's money is for: see store/accounts.py. An account is '' or '@' and a name.
 
-local function accounts_so_far(run) return cjson.decode(call('HGET', run.key, 'accounts') or '[]') end
+local function accounts_so_far(run)
+  local stored = call('HGET', run.key, 'accounts')
+  return stored and cjson.decode(stored) or {}
+end
 
 -- A script may set `run.account`, to count something under another.
 local function account_of(run)

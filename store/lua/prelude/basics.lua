@@ -38,12 +38,24 @@ end
 
 local function key_named(name) return 'askq:key:' .. name end
 
-local key_names = {}
+local fixed_facts = {}
+
+-- Most scripts ask these several times, and they never change.
+local function facts_of(batch)
+  if not fixed_facts[batch] then
+    local name, needs = unpack(call('HMGET', batch, 'key', 'needs'))
+    fixed_facts[batch] = {key = name and key_named(name), needs = needs and cjson.decode(needs)}
+  end
+  return fixed_facts[batch]
+end
 
 -- The hash of the key whose batch it is, or false for one of the operator's.
-local function key_of(batch)
-  if key_names[batch] == nil then key_names[batch] = call('HGET', batch, 'key') end
-  return key_names[batch] and key_named(key_names[batch])
-end
+local function key_of(batch) return facts_of(batch).key end
+
+-- For each column, the places of those that it needs. False for a plain batch.
+local function needs_in(batch) return facts_of(batch).needs end
+
+-- A plain batch counts as one column.
+local function width_of(batch) return #(needs_in(batch) or {{}}) end
 
 local function tell_workers() call('HINCRBY', 'askq:fleet', 'epoch', 1) end

@@ -1,11 +1,5 @@
 -- How the cells of a grid's row depend on each other: see store/cells.py.
 
--- For each column, the places of those that it needs. Nil for a plain batch.
-local function needs_in(batch)
-  local needs = call('HGET', batch, 'needs')
-  return needs and cjson.decode(needs)
-end
-
 -- Ends the name of a batch's field of which a grid has one for each column.
 local function column_suffix(run)
   local needs = needs_in(run.batch)

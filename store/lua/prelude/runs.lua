@@ -107,9 +107,8 @@ end
 
 -- A batch counts the answers of each model but its columns' own, and those of each column.
 local function count_answer(run, model, more)
-  local width = #cjson.decode(call('HGET', run.batch, 'needs') or '[[]]')
   call('HINCRBY', run.batch, 'by:' .. model, more)
-  call('HINCRBY', run.batch, 'by_others:' .. (run.row - 1) % width, more)
+  call('HINCRBY', run.batch, 'by_others:' .. (run.row - 1) % width_of(run.batch), more)
 end
 
 local function set_answered_by(run, model)

@@ -25,9 +25,6 @@ local function has_line(run)
   return wave and call('HGET', lines_of(wave), line) == run.id
 end
 
--- A plain batch counts as one column.
-local function width_of(batch) return #(needs_in(batch) or {{}}) end
-
 -- Runs wait for a wave in lanes: one for each column on its own model, and then for each other role.
 local function lane_of(run)
   local width = width_of(run.batch)
