@@ -1,5 +1,6 @@
 """What must hold in Redis whatever has happened. The keys are listed in store/__init__.py."""
 
+import fnmatch
 import json
 from collections import Counter, defaultdict
 
@@ -7,109 +8,140 @@ from askq.core.reasons import WAITS
 from askq.store.marks import MARKS
 from askq.store.packing import unpack
 
+_ALL_AT_ONCE = """#!lua flags=no-writes
+local readers = {
+  string = {'GET'}, list = {'LRANGE', 0, -1}, hash = {'HGETALL'},
+  set = {'SMEMBERS'}, zset = {'ZRANGE', 0, -1},
+}
+local values, expiring = {}, {}
+for _, key in ipairs(redis.call('KEYS', 'askq:*')) do
+  local kind = redis.call('TYPE', key).ok
+  local value = redis.call(readers[kind][1], key, unpack(readers[kind], 2))
+  values[key] = kind == 'hash' and {} or value
+  for i = 1, kind == 'hash' and #value or 0, 2 do
+    values[key][value[i]] = value[i + 1]
+  end
+  expiring[key] = redis.call('TTL', key) >= 0 or nil
+end
+return cjson.encode({values, expiring})
+"""
+
+
+class Stored(dict):
+    """Every key at one moment, with a character for each byte. One that is missing is empty."""
+
+    def __init__(self, client):
+        values, self.expiring = json.loads(client.eval(_ALL_AT_ONCE, 0).decode("latin-1"))
+        super().__init__(values)
+
+    def __missing__(self, _key):
+        return {}
+
+    def like(self, pattern):
+        return fnmatch.filter(self, pattern)
+
+    def hashes(self, pattern):
+        return {key: self[key] for key in self.like(pattern) if isinstance(self[key], dict)}
+
 
 def check_store(client, *, at_rest=False):
-    """`at_rest`: no worker holds anything. Nothing may write meanwhile."""
-    held = {
-        run.decode(): key.decode().split(":")[2]
-        for key in client.scan_iter("askq:worker:*:held", count=10_000)
-        for run in client.zrange(key, 0, -1)
-    }
+    """`at_rest`: no worker holds anything."""
+    stored = Stored(client)
+    held = {r: key.split(":")[2] for key in stored.like("askq:worker:*:held") for r in stored[key]}
     assert not (at_rest and held), f"leases are left: {held}"
-    batches = [key.decode() for key in client.zrange("askq:batches", 0, -1)]
+    batches = {key: _fields(stored[key]) for key in stored["askq:batches"]}
     holders = {}
-    for batch in batches:
-        holders |= _check_batch(client, batch)
+    for key, batch in batches.items():
+        holders |= _check_batch(stored, key, batch)
     assert holders == held
-    _check_keys(client, batches, held)
-    check_contents(client)
+    _check_keys(stored, batches, held)
+    _check_contents(stored)
 
-    stems = {batch.removeprefix("askq:batch_") for batch in batches}
-    stems |= {k.decode().removeprefix("askq:batch_") for k in client.zrange("askq:expiry", 0, -1)}
-    for pattern in ("askq:batch_*", "askq:run_*"):
-        for key in client.scan_iter(pattern, count=10_000):
-            assert key.decode().split(":")[1].split("_")[1] in stems, f"{key} has leaked"
-    for name in client.scan_iter("askq:name:*", count=10_000):
-        assert client.get(name).decode() in batches, f"{name} has leaked"
+    stems = {key.removeprefix("askq:batch_") for key in (*batches, *stored["askq:expiry"])}
+    for key in stored.like("askq:batch_*") + stored.like("askq:run_*"):
+        assert key.split(":")[1].split("_")[1] in stems, f"{key} has leaked"
+    for name in stored.like("askq:name:*"):
+        assert stored[name] in batches, f"{name} has leaked"
 
 
 def check_contents(client):
+    _check_contents(Stored(client))
+
+
+def _check_contents(stored):
     """Each is kept for exactly those that have it, and counts once for each of their keys."""
-    holders, stored, shares = defaultdict(list), Counter(), Counter()
-    for label, each in client.hgetall("askq:documents").items():
-        holders[client.hget(each, "snapshot")].append(label.partition(b"/")[0])
-    for pinned in client.scan_iter("askq:batch_*:snapshots", count=10_000):
-        for id in client.smembers(pinned):
-            holders[id].append(client.hget(pinned.removesuffix(b":snapshots"), "key"))
+    holders, sizes, shares = defaultdict(list), Counter(), Counter()
+    for label, each in stored["askq:documents"].items():
+        holders[stored[each]["snapshot"]].append(label.partition("/")[0])
+    for pinned in stored.like("askq:batch_*:snapshots"):
+        for id in stored[pinned]:
+            holders[id].append(stored[pinned.removesuffix(":snapshots")].get("key"))
     charged = {}
-    for key in client.scan_iter("askq:snapshot:*", count=10_000, _type="hash"):
-        names = holders.pop(key.split(b":")[2])
-        assert int(client.hget(key, "holders")) == len(names)
-        if (owner := (client.hget(key, "owner") or b"").removeprefix(b"askq:key:")) in names:
+    for key, snapshot in stored.hashes("askq:snapshot:*").items():
+        names = holders.pop(key.split(":")[2])
+        assert int(snapshot["holders"]) == len(names)
+        if (owner := snapshot.get("owner", "").removeprefix("askq:key:")) in names:
             charged[key] = owner
-            stored[owner] += client.hstrlen(key, "files")
+            sizes[owner] += len(snapshot.get("files", ""))
     assert not holders
-    for key in client.scan_iter("askq:batch_*", count=10_000, _type="hash"):
-        if key.count(b":") == 1:
-            stored[client.hget(key, "key")] += int(client.hget(key, "uploaded") or 0)
-    for key in client.scan_iter("askq:*:attachments", count=10_000):
-        holder = key.removesuffix(b":attachments")
-        owner = charged.get(holder) or client.hget(holder, "key")
-        shares.update((digest, owner) for digest in client.smembers(key))
+    for key, batch in stored.hashes("askq:batch_*").items():
+        if key.count(":") == 1:
+            sizes[batch.get("key")] += int(batch.get("uploaded") or 0)
+    for key in stored.like("askq:*:attachments"):
+        holder = key.removesuffix(":attachments")
+        owner = charged.get(holder) or stored[holder].get("key")
+        shares.update((digest, owner) for digest in stored[key])
     for digest, owner in shares:
-        stored[owner] += client.hstrlen(b"askq:attachment:" + digest, "content")
+        sizes[owner] += len(stored[f"askq:attachment:{digest}"].get("content", ""))
     counts = Counter(digest for digest, _ in shares.elements())
-    for key in client.scan_iter("askq:attachment:*", count=10_000):
-        count = counts.pop(key.split(b":")[2], 0)
-        assert (int(client.hget(key, "batches") or 0), client.ttl(key) < 0) == (count, count > 0)
+    for key in stored.like("askq:attachment:*"):
+        count = counts.pop(key.split(":")[2], 0)
+        assert (int(stored[key].get("batches", 0)), key in stored.expiring) == (count, not count)
     assert not counts
-    for name in client.hvals("askq:keys"):
-        assert int(client.hget(b"askq:key:" + name, "stored") or 0) == stored[name]
+    for name in stored["askq:keys"].values():
+        assert int(stored[f"askq:key:{name}"].get("stored", 0)) == sizes[name]
 
 
-def _check_keys(client, batches, held):
-    for name in map(bytes.decode, client.hvals("askq:keys")):
-        key, stored = f"askq:key:{name}", {each: _fields(client.hgetall(each)) for each in batches}
-        own = {each: batch for each, batch in stored.items() if batch["key"] == name}
-        shared = {each for each, batch in stored.items() if batch[f"shared:{name}"]}
-        assert {*map(bytes.decode, client.zrange(f"{key}:batches", 0, -1))} == {*own, *shared}
+def _check_keys(stored, batches, held):
+    for name in stored["askq:keys"].values():
+        key = f"askq:key:{name}"
+        own = {each: batch for each, batch in batches.items() if batch["key"] == name}
+        shared = {each for each, batch in batches.items() if batch[f"shared:{name}"]}
+        assert {*stored[f"{key}:batches"]} == {*own, *shared}
         reserved = sum(batch["reserved"] - batch["removed_reserved"] for batch in own.values())
-        assert int(client.hget(key, "reserved") or 0) == reserved
+        assert int(stored[key].get("reserved", 0)) == reserved
         slots = Counter(w for run, w in held.items() if f"askq:batch_{run.split('_')[1]}" in own)
-        for worker in map(bytes.decode, client.zrange("askq:workers", 0, -1)):
-            assert int(client.hget(f"askq:worker:{worker}:shares", key) or 0) == slots[worker]
+        for worker in stored["askq:workers"]:
+            assert int(stored[f"askq:worker:{worker}:shares"].get(key, 0)) == slots[worker]
 
 
-def _check_batch(client, key):
-    batch, marks = _fields(client.hgetall(key)), client.get(f"{key}:marks").decode()
-    assert len(marks) == batch["total"] == client.hlen(f"{key}:rows")
+def _check_batch(stored, key, batch):
+    marks = stored[f"{key}:marks"]
+    assert len(marks) == batch["total"] == len(stored[f"{key}:rows"])
     assert Counter(marks) == Counter({mark: batch[mark] for mark in MARKS if batch[mark]})
     assert batch["passed_over"] or "q" not in marks[: batch["cursor"] - 1], "behind the cursor"
     for mark in (wait.mark for wait in WAITS.values() if wait.is_listed):
-        parked = sorted(map(int, client.zrange(f"{key}:parked:{mark}", 0, -1)))
+        parked = sorted(map(int, stored[f"{key}:parked:{mark}"]))
         assert parked == [row for row, each in enumerate(marks, 1) if each == mark]
     assert "u" not in marks or (batch["state"] == "running" and batch["dearest"])
-    assert batch["web_bytes"] == sum(map(len, client.hvals(f"{key}:web")))
-    assert "v" not in marks or client.zscore("askq:site_turns", key) is not None
-    assert batch["tool_errors"] == client.scard(f"{key}:tool_errors")
-    assert batch["needs_review"] == client.scard(f"{key}:needs_review")
+    assert batch["web_bytes"] == sum(map(len, stored[f"{key}:web"].values()))
+    assert "v" not in marks or key in stored["askq:site_turns"]
+    assert batch["tool_errors"] == len(stored[f"{key}:tool_errors"])
+    assert batch["needs_review"] == len(stored[f"{key}:needs_review"])
     is_open = any(MARKS[mark][0] in ("queued", "running") for mark in {*marks})
     assert is_open == (batch["state"] in ("running", "paused"))
-    assert is_open == (client.zscore("askq:open", key) is not None)
+    assert is_open == (key in stored["askq:open"])
     served = f"owner:{batch['owner']}" if batch["owner"] else f"agent:{batch['agent']}"
     holder = f"askq:key:{batch['key']}" if batch["key"] else "askq"
-    is_ready = client.zscore(f"{holder}:ready:{served}", key) is not None
-    assert not (is_ready and batch["key"]) or client.sismember(f"askq:ready_keys:{served}", holder)
+    is_ready = key in stored[f"{holder}:ready:{served}"]
+    assert not (is_ready and batch["key"]) or holder in stored[f"askq:ready_keys:{served}"]
     is_crowded = batch["is_crowded"] and "v" in marks
     assert is_ready == (batch["state"] == "running" and "q" in marks and not is_crowded)
 
-    ids = [f"run_{key.removeprefix('askq:batch_')}_{row + 1}" for row in range(len(marks))]
-    pipeline = client.pipeline(transaction=False)
-    for id in ids:
-        pipeline.hgetall(f"askq:{id}").lrange(f"askq:{id}:log", 0, -1)
-    found, sums, holders = iter(pipeline.execute()), Counter(), {}
-    for id, mark in zip(ids, marks, strict=True):
-        run, steps = _fields(next(found)), _steps(next(found))
+    sums, holders = Counter(), {}
+    for row, mark in enumerate(marks, 1):
+        id = f"run_{key.removeprefix('askq:batch_')}_{row}"
+        run, steps = _fields(stored[f"askq:{id}"]), _steps(stored[f"askq:{id}:log"])
         _check_run(id, mark, run, steps)
         sums.update({name: run[name] for name in ("tokens", "cost", "lost")})
         sums["reserved"] += sum(v for name, v in run.items() if name.startswith("ticket"))
@@ -151,10 +183,10 @@ def _check_run(id, mark, run, steps):
 
 
 def _steps(log):
-    return [json.loads(line) for entry in log for line in unpack(entry).split(b"\n")]
+    entries = (unpack(entry.encode("latin-1")) for entry in log)
+    return [json.loads(line) for entry in entries for line in entry.split(b"\n")]
 
 
-def _fields(stored):
+def _fields(texts):
     """Numbers as numbers, and 0 for what is missing."""
-    texts = {name.decode(): value.decode(errors="replace") for name, value in stored.items()}
     return Counter({k: int(v) if v.lstrip("-").isdecimal() else v for k, v in texts.items()})
