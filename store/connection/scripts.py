@@ -53,8 +53,8 @@ def invocation(name: str, given: Mapping[str, Value]) -> tuple[str | bytes | int
 @cache
 def _parameters(script: str, action: str) -> tuple[list[str], list[str]]:
     _, source = scripts()[script]
-    common = "".join(re.findall(r"^local (.*) = arguments\(\)", source, re.M))
-    own = dict(re.findall(r"^function actions\.(\w+)\((.*?)\)", source, re.M)) or {"": ""}
+    common = "".join(re.findall(r"\nlocal ([\w, ]+) = arguments\(\)", source))
+    own = dict(re.findall(r"\nfunction actions\.(\w+)\((.*?)\)", source)) or {"": ""}
     return re.findall(r"\w+", common), re.findall(r"\w+", own[action])
 
 
@@ -100,7 +100,8 @@ def _whole(name: str, source: str, prelude: list[_Definition]) -> str:
     wanted = _words(source)
     for definition in reversed(prelude):
         if definition.names & wanted:
-            source, wanted = definition.source + source, wanted | definition.uses
+            source = definition.source + source
+            wanted |= definition.uses
     return (_READING if name == "read" else _WRITING) + source
 
 
