@@ -27,11 +27,12 @@ _find_server = cache(find_server)
 
 
 def until(condition, timeout_s=40):
-    """The condition's first true value."""
-    deadline = time.monotonic() + timeout_s
+    """The condition's first true value. In a long wait it is asked less often."""
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"not true after {timeout_s} s: {condition}"
-        time.sleep(0.02)
+        waited_s = time.monotonic() - began
+        assert waited_s < timeout_s, f"not true after {timeout_s} s: {condition}"
+        time.sleep(min(max(waited_s / 20, 0.02), 0.1))
     return value
 
 

@@ -10,6 +10,8 @@ import httpx2
 from tests.stack import Command, all_worded, until
 
 TOKEN = "test-token-0123456789abcdef"
+PLAIN = {"trust_env": False, "verify": False}
+"""For a client of http://127.0.0.1, which would otherwise spend 80 ms on loading certificates."""
 
 
 @dataclass
@@ -20,7 +22,7 @@ class Service:
 
     def __enter__(self):
         headers = {"Authorization": f"Bearer {self.token}"}
-        self.http = httpx2.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        self.http = httpx2.Client(base_url=self.url, headers=headers, timeout=60, **PLAIN)
         self._keys = ExitStack()
         return self
 

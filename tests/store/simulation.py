@@ -270,9 +270,9 @@ class Fleet:
 
     async def wait(self, id, until_s=86_400):
         """The batch, once it is not running or the clock says `until_s`."""
-        while (batch := await self.batches.get(id)).status == "running" and now() < until_s:
+        while await self.link.call("HGET", f"askq:{id}", "state") == b"running" and now() < until_s:
             await asyncio.sleep(min(max(now() / 200, 0.02), until_s - now() + 1e-6))
-        return batch
+        return await self.batches.get(id)
 
     async def _work(self, member, agent):
         plans, woken = BatchPlans(member, {"default": agent}, None), asyncio.Event()
