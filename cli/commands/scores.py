@@ -29,7 +29,8 @@ async def score(
 ) -> Exit | None:
     changes, own_scorer = option_values.settings(scoring), scorer and scorer_from(scorer)
     prices = by_model(changes.price)
-    if prices.pop(BARE, None) and "ASKQ_PRICE" not in os.environ:  # That is for new batches.
+    is_for_new_batches = scoring.declared["price"] == [os.environ.get("ASKQ_PRICE")]
+    if prices.pop(BARE, None) and not is_for_new_batches:
         raise Refusal("--price must say whose it is here, as in MODEL=0.75,4.50.")
     changes.price = as_setting(prices)
     async with session(place) as here:
