@@ -10,6 +10,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -153,10 +154,7 @@ class DocumentSets:
         size = sum(digests.values()) if contents else 0  # Taking a file out is never refused.
         if about.key and size > (await Keys(self._link).get(about.key)).room_bytes:
             raise await no_room(self._link, about.key)
-        for digest in digests.keys() & contents.keys():
-            if not await self._link.script("documents.stage", digest=digest, content=None):
-                await health.check_room(self._link, len(content := contents[digest]()))
-                await self._link.script("documents.stage", digest=digest, content=content)
+        await self._stage({d: size for d, size in digests.items() if d in contents}, contents)
         listed = _FILES.dump_json(files, exclude_defaults=True)
         outcome = await self._link.script(
             "documents.change",
@@ -172,6 +170,15 @@ class DocumentSets:
         if outcome == b"no room":
             raise await no_room(self._link, about.key or "")
         return _with_files(about, files) if outcome == b"done" else None
+
+    async def _stage(self, sizes: Mapping[str, int], contents: Contents) -> None:
+        """Sends the passages that Redis lacks, one file's at a time."""
+        stage = partial(self._link.script, "documents.stage")
+        has = await asyncio.gather(*(stage(digest=digest, content=None) for digest in sizes))
+        if missing := [digest for digest, is_there in zip(sizes, has, strict=True) if not is_there]:
+            await health.check_room(self._link, sum(sizes[digest] for digest in missing))
+        for digest in missing:
+            await stage(digest=digest, content=contents[digest]())
 
     async def _named(self, name: str) -> str | None:
         label = f"{calling_key()}/{normalize('NFC', name)}".encode(errors="replace")

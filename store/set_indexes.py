@@ -24,7 +24,7 @@ class _File(NamedTuple):
 
 
 class _Built(NamedTuple):
-    index: MemoryIndex
+    passages: MemoryIndex
     files: frozenset[_File]
 
 
@@ -43,7 +43,7 @@ class SetIndexes:
         self._indexes.move_to_end(snapshot)
         for old in [each for each, built in self._indexes.items() if built.done()][:-KEPT]:
             del self._indexes[old]
-        return (await asyncio.shield(task)).index
+        return (await asyncio.shield(task)).passages
 
     async def _build(self, snapshot: str) -> _Built:
         """From a copy of the nearest that there is, so one changed file is all that is read."""
@@ -56,7 +56,7 @@ class SetIndexes:
             key=lambda each: sum(file.size for file in each.files ^ files),
         )
         try:
-            index = await asyncio.to_thread(nearest.index.copy)
+            index = await asyncio.to_thread(nearest.passages.copy)
             for file in nearest.files - files:
                 await asyncio.to_thread(index.remove, file.name)
             for file in sorted(files - nearest.files):
