@@ -2,6 +2,7 @@
 
 import pytest
 
+from askq.documents.formats import read_passages
 from tests.documents.library import cited, passages, record
 
 SHEET = """<style>
@@ -117,3 +118,10 @@ async def test_a_quotation_comes_with_the_words_that_lead_to_it(library, page, w
     library.index({"a.html": page})
     _, read = await record(library.reader, file="a.html")
     assert cited("Share keys", [read]).words == words
+
+
+def test_a_page_has_its_style_sheet_by_whichever_path_it_is_reached(tmp_path):
+    (tmp_path / "a.css").write_text("i { display: none }")
+    (tmp_path / "a.html").write_text("<link rel=stylesheet href=a.css><p>Shown <i>hidden</i>")
+    (tmp_path / "link").symlink_to(tmp_path)
+    assert read_passages(tmp_path / "link/a.html", ".html") == [("", "Shown")]
