@@ -49,7 +49,7 @@ export function typingAhead({ signal }) {
 function play(events) {
   const [event, box] = [events.shift(), document.activeElement];
   const isTaken = !box.dispatchEvent(new KeyboardEvent("keydown", event));
-  if (isTaken || !box.matches("input, textarea, select")) return true;
+  if (isTaken || !box.closest("form, input")) return true;
   if (!isText(event)) return playCommand(event, box);
   let text = event.key;
   while (events.length && isText(events[0])) text += events.shift().key;
@@ -70,8 +70,11 @@ function playCommand({ key, shiftKey, ctrlKey, metaKey }, box) {
   const act = {
     "Ctrl+a": () => document.execCommand("selectAll"),
     Backspace: () => document.execCommand("delete"),
-    Enter: () =>
-      box.matches("textarea") ? document.execCommand("insertLineBreak") : box.form.requestSubmit(),
+    Enter() {
+      if (box.matches("textarea")) document.execCommand("insertLineBreak");
+      else if (box.matches("button")) box.click();
+      else box.form.requestSubmit();
+    },
     Tab() {
       boxes[boxes.indexOf(box) + (shiftKey ? -1 : 1)]?.focus();
       if (document.activeElement.matches("input")) document.activeElement.select();

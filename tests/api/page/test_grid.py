@@ -138,7 +138,7 @@ def test_keys_cross_pages_and_a_search_leads_to_its_cell(page, service):
     current = page.locator(".cell:focus")
     keys(page, "j", "End")
     with held_back(page, re.compile("cursor="), "PageDown"):
-        keys(page, "e", "Control+a", *"Our", "Backspace", "t", "Control+Enter", "ArrowUp")
+        keys(page, "e", "Control+a", *"Our", "Backspace", "t", "Tab", "Enter", "ArrowUp")
     expect(current).to_have_text("Answer to: Two v50.")
     page.reload()
     expect(current).to_be_in_viewport()

@@ -48,6 +48,7 @@ def test_a_file_is_previewed_sampled_run_and_downloaded_by_keyboard(page, servic
     choose(page, "Summen für März.csv", sums(60))
     expect(preview(page)).to_contain_text("60 questions will be asked")
     expect(preview(page)).to_contain_text(standard_question(0))
+    expect(page.locator(".field:visible"), "the first screen stays simple").to_have_count(8)
     tab_to(page, box(page, "Expected column")).type("sum")
     look(page, "upload")
     tab_to(page, button(page, "Try 20")).press("Enter")
