@@ -123,6 +123,6 @@ def test_run_writes_a_files_answers_though_its_scorer_raises(askq, model):
 
 
 def test_a_price_that_names_no_model_is_refused_unless_it_is_only_the_variable(askq):
-    askq.env["ASKQ_PRICE"] = "1,2"
-    assert "must say whose" in askq("score", "absent", "--price", "3,4", code=2).output
-    assert "must say whose" not in askq("score", "absent", code=2).output
+    askq.env["ASKQ_PRICE"], score = "1,2", ("score", f"batch_{'0' * 19}")
+    assert "must say whose" in askq(*score, "--price", "3,4", code=2).output
+    assert "There are no batches" in askq(*score, code=2).output
