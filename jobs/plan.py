@@ -19,6 +19,7 @@ from pydantic_core import to_json
 from ..core.cascade import basis_of
 from ..core.columns import Column
 from ..core.document_sets import in_words
+from ..core.words import count
 from ..store import marks
 from ..store.cells import stored
 from ..store.inheriting import Source
@@ -232,6 +233,8 @@ class JobPlan:
             is_alike = bool(await self.last(of_recipe=True))
             preview.reuse.append(notes.of_keeping_none(earlier.last.id, is_alike=is_alike))
         preview.reuse += notes.doubts(earlier.change, preview.kept)
+        if not self.submission.columns and (failed := outlooks[0].failed):
+            preview.reuse.append(f"{count(failed, 'row')} will stay unanswered until a retry.")
         has_needs = any(column.needs for column in self.submission.columns)
         if self.out and has_needs and await has_changed(self.store, self.out):
             preview.reuse.append(
@@ -278,7 +281,7 @@ class JobPlan:
                 said.append(cascade.of_unchecked(name, outlook.unchecked))
             if settings.cheap and (left := outlook.asked + outlook.waiting):
                 fleet = [] if plans else await _served(self.store, submission)
-                rows = outlook.kept + left + outlook.skipped * bool(name)
+                rows = outlook.kept + outlook.failed + left + outlook.skipped * bool(name)
                 said.append(await asyncio.to_thread(cascade.prospect, name, rows, settings, fleet))
         return said
 

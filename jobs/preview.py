@@ -38,7 +38,7 @@ class Preview(Record):
     questions: Sequence[Shown]
     """The first three, and the first of each further sheet. With columns, the first row's."""
     kept: int = 0
-    """How many of its runs have ended in an earlier batch, and are not asked again."""
+    """How many of its runs have an answer from an earlier batch, and are not asked again."""
     left: int
     """How many are asked. Each repeat of a question is one."""
     reuse: list[Message] = []  # noqa: RUF012

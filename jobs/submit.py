@@ -96,7 +96,7 @@ async def _carry_out(
 
     done = Submitted(await store.batches.get(id), earlier.is_resumed, rescued=rescued)
     outlooks = await plan.outlooks_of(id)
-    done.kept = sum(each.kept - each.failed for each in outlooks)
+    done.kept = sum(each.kept for each in outlooks)
     done.replaced_id = earlier.replaced_id if out else None
     if done.replaced_id and last and not last.is_the_originals:
         done.is_replaced_stopped = await _stop(store, done.replaced_id, id, take_over)

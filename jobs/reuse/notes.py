@@ -35,9 +35,9 @@ class Outlook(NamedTuple):
     """They are asked or not, as the cells that they need turn out."""
     skipped: int
     failed: int
-    """Of those that are kept. They were stopped or cancelled, or failed."""
+    """They were stopped or cancelled, or failed, and stay so."""
     unchecked: int
-    """Of those too. They are a cheap model's, and wait for the cut."""
+    """Of those that are kept. They are a cheap model's, and wait for the cut."""
 
     @classmethod
     def of(cls, found: Counter[str]) -> "Outlook":
@@ -45,7 +45,7 @@ class Outlook(NamedTuple):
         unfinished = sum(found[mark] for mark in marks.matching(["queued", "running"], ()))
         failed = sum(found[mark] for mark in marks.matching(marks.RETRYABLE, ()))
         unfinished -= found[marks.CUT]
-        kept = found.total() - unfinished - skipped
+        kept = found.total() - unfinished - skipped - failed
         return cls(kept, unfinished - waiting, waiting, skipped, failed, found[marks.CUT])
 
 
@@ -75,7 +75,7 @@ def of_column(
         why = " in rows that are new, changed or unfinished"
     inputs = " and ".join(columns[needed].name for needed in column.needs)
     figures = {
-        f"{kept - failed:,} kept": kept - failed,
+        f"{kept:,} kept": kept,
         f"{asked:,} to ask{why}": asked,
         f"up to {waiting:,} to ask, depending on {inputs}": waiting,
         f"{skipped:,} left empty": skipped,

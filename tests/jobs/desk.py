@@ -56,7 +56,10 @@ class Desk:
         self.has_decisions |= self.choice.batch.counts["cancelled"] > 0
         self.has_decisions |= await self.store.edits.exist(self.id)
         if not self.has_decisions:
-            assert self.choice.batch.done - self.choice.batch.skipped == self.preview.kept
+            assert (
+                self.choice.batch.counts["succeeded"] - self.choice.batch.skipped
+                == self.preview.kept
+            )
 
     async def work(self, answer=str.upper, only=None):
         """`answer` gives a text, typed fields, or the steps of the run."""

@@ -308,3 +308,11 @@ async def test_an_edit_goes_with_an_upload_to_another_prompt_but_not_to_other_ro
 async def test_submissions_that_come_together_make_one_batch(desk):
     plans = [await plan(desk.read(), desk.store) for _ in range(4)]
     assert len({each.batch.id for each in await asyncio.gather(*map(submit, plans))}) == 1
+
+
+async def test_a_preview_counts_no_failure_among_the_answers_that_are_kept(desk):
+    stopped = [End(status="stopped", reason="max_iterations")]
+    await desk.run(lambda question: stopped if question == "backups" else question)
+    await desk.choose()
+    assert (desk.preview.kept, desk.preview.left) == (1, 0)
+    assert desk.preview.reuse == ["1 row will stay unanswered until a retry."]
