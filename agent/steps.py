@@ -277,6 +277,12 @@ def seat_in(steps: Sequence[Step]) -> Seat:
     return next((step.seat for step in starts), OWN)
 
 
+def since_its_start(steps: Sequence[Step]) -> Sequence[Step]:
+    """From where the run was last asked afresh."""
+    starts = (at for at, step in enumerate(steps) if isinstance(step, Reopened) and step.afresh)
+    return steps[max(starts, default=0) :]
+
+
 def turns_down_fallback(steps: Sequence[Step]) -> bool:
     """Whether a fallback's answer is being asked for again just as it was, to have the model's."""
     is_fallbacks = is_turned_down = False

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..agent.drafting import compared_in, confidence_of
 from ..agent.gate import Suspended
-from ..agent.steps import End, Reopened, Reply, Step, seat_in
+from ..agent.steps import End, Reopened, Reply, Step, seat_in, since_its_start
 from ..core.cascade import Draft
 from ..core.roles import OWN, Seat
 from ..store.cascade import Drafts
@@ -30,7 +30,7 @@ class Cascading:
             return claim
         seat, last = seat_in(self._steps), last_of(self._steps)
         first = self._cheap if self._can_pay else OWN
-        endings = [step for step in _since_its_start(self._steps) if isinstance(step, End)]
+        endings = [step for step in since_its_start(self._steps) if isinstance(step, End)]
         has_strayed = seat.role == "cheap" and seat != self._cheap
         if has_strayed or not all(map(self.takes, endings)):
             raise await self._start_again(first)
@@ -46,7 +46,7 @@ class Cascading:
         """Whether an ending from before, or from an equal question, can be this run's."""
         if end.role == "fallback":
             return not self._basis
-        start = _since_its_start(self._steps)[:1]
+        start = since_its_start(self._steps)[:1]
         is_escalated = any(step.kind == "reopened" and step.role == "own" for step in start)
         return end.role != "cheap" or bool(self._if_valid(end.draft) and not is_escalated)
 
@@ -90,15 +90,10 @@ class Cascading:
         return compared_in(answer, self._own.settings.confidence) if answer else ""
 
     def _usage(self, steps: Sequence[Step]) -> tuple[int, int | None]:
-        replies = [step for step in _since_its_start(steps) if isinstance(step, Reply)]
+        replies = [step for step in since_its_start(steps) if isinstance(step, Reply)]
         costs = [reply.cost_usd for reply in replies]
         cost = None if None in costs else nanos(sum(filter(None, costs)))
         return sum(reply.tokens for reply in replies), cost
 
     def _if_valid(self, draft: Draft | None) -> Draft | None:
         return draft if draft and draft.basis == self._basis else None
-
-
-def _since_its_start(steps: Sequence[Step]) -> Sequence[Step]:
-    starts = [at for at, step in enumerate(steps) if step.kind == "reopened" and step.afresh]
-    return steps[max(starts, default=0) :]

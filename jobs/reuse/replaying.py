@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ...agent.documents.results import READ, SEARCH, as_shown, shown_passages
 from ...agent.documents.tools import READ_PASSAGES, SEARCH_PASSAGES, index_tools
-from ...agent.steps import Reopened, Reply, Search, Step, ToolCall, ToolResult
+from ...agent.steps import Reply, Search, Step, ToolCall, ToolResult, since_its_start
 from ...agent.tools.tool import ToolError
 from ...core.document_sets import NONE, Used
 from ...documents.index import Index
@@ -80,7 +80,8 @@ class Replaying:
             if run.column not in changed:
                 kept.add(run.row)
                 continue
-            steps = None if run.pruned else await self._steps(run.id)
+            log = None if run.pruned else await self._store.runs.all_steps(run.id)
+            steps = log and since_its_start(log.items)
             if steps and steps[-1].kind == "end" and steps[-1].same_as:
                 continue  # It has no searches of its own, and will take its twin's ending again.
             is_same = (
@@ -112,12 +113,6 @@ class Replaying:
         if used.snapshot not in self._replays:
             self._replays[used.snapshot] = Replay(await self._store.indexes.of(used.snapshot))
         return self._replays[used.snapshot]
-
-    async def _steps(self, id: str) -> list[Step]:
-        """Since it was last asked afresh."""
-        steps = (await self._store.runs.all_steps(id)).items
-        afresh = (at for at, s in enumerate(steps) if isinstance(s, Reopened) and s.afresh)
-        return steps[max(afresh, default=0) :]
 
     async def _is_the_same(
         self, run: Run, steps: Sequence[Step], replay: Replay | None
