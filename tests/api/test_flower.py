@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import time
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from askq.workers.flower.sign_in import own_logins
 from tests.api.serving import TOKEN, printed
 from tests.api.test_up import start_up
 from tests.model_server import call, error, say
-from tests.needs import need
+from tests.needs import chromium
 from tests.stack import until
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -31,9 +30,8 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture
 def browser():
-    need(chromium := shutil.which("chromium"), "Chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium())
         yield browser
         browser.close()
 

@@ -1,11 +1,9 @@
 """The page, in headless Chromium. With SCREENSHOTS=FOLDER, pictures are kept there."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.needs import need
+from tests.needs import chromium
 
 expect.set_options(timeout=30_000)
 
@@ -13,10 +11,11 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="package")
 def window():
     """One for all tests, since Chromium spends more on a window than on most of them."""
-    need(chromium := shutil.which("chromium"), "Chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        window = browser.new_context(viewport={"width": 1200, "height": 900})
+        browser = playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu"])
+        # With no GPU, a pulsing dot costs more than all else in its test.
+        size = {"width": 1200, "height": 900}
+        window = browser.new_context(viewport=size, reduced_motion="reduce")
         window.new_page()  # Or it would close with each test's tab.
         yield window
 
