@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from scipy.stats import binom, hypergeom
+import scipy
 
 from askq.scoring.cascade import EARLY_RISK, RISK, Rank, allowed_in, cut, design, looks
 
@@ -38,10 +38,12 @@ def test_share_is_not_rounded_down_by_floats():
 @pytest.mark.parametrize("agree", [0.5, 0.9, 0.95, 0.99])
 def test_sample_is_the_smallest_that_holds_the_risk(rows, agree):
     size, stop_at = design(rows, allowed := allowed_in(rows, agree))
-    risk, with_one_fewer = hypergeom.cdf(stop_at - 1, rows, allowed + stop_at, [size, size - 1])
+    risk, with_one_fewer = scipy.stats.hypergeom.cdf(
+        stop_at - 1, rows, allowed + stop_at, [size, size - 1]
+    )
     assert risk <= RISK + 1e-12 and with_one_fewer > RISK - 1e-12
     each = looks(rows, allowed, "standard")
-    risks = [hypergeom.cdf(k - 1, rows, allowed + k, size) for size, k in each]
+    risks = [scipy.stats.hypergeom.cdf(k - 1, rows, allowed + k, size) for size, k in each]
     assert sum(risks) <= WHOLE_RISK < 0.05
 
 
@@ -51,7 +53,7 @@ def test_promise_holds(kind, rows, every):
     wrong, chance = {*range(rows // every)}, Random(f"{kind} {rows} {every}")
     runs = [kept_of(ranks_of(rows, wrong, kind, chance), wrong, 0.9) for _ in range(SEEDS)]
     missed = sum(len(kept & wrong) > rows // 10 for kept in runs)
-    assert missed <= binom.isf(1e-4, SEEDS, WHOLE_RISK)
+    assert missed <= scipy.stats.binom.isf(1e-4, SEEDS, WHOLE_RISK)
     assert any(runs)
 
 
@@ -63,7 +65,7 @@ def test_promise_holds_when_worse_rows_are_added():
         before, after = cut_of(ranks[:200], wrong, 0.9, "batch"), cut_of(ranks, wrong, 0.9, "batch")
         assert len({row for row in after.sample if row < 200} - before.sample) < 20
         missed += len(after.kept & wrong) > 30
-    assert missed <= binom.isf(1e-4, SEEDS, RISK)
+    assert missed <= scipy.stats.binom.isf(1e-4, SEEDS, RISK)
 
 
 def test_good_confidence_keeps_more():

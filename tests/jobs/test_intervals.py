@@ -1,10 +1,9 @@
-"""The statistics, against scipy and statsmodels."""
+"""The statistics, against scipy."""
 
 import random
 
 import pytest
-from scipy import stats
-from statsmodels.stats.proportion import proportion_confint
+import scipy
 
 from askq.jobs.scores import intervals
 
@@ -13,7 +12,7 @@ from askq.jobs.scores import intervals
 def test_single_answers_get_wilsons_interval(right, total):
     rows = [[1]] * right + [[0]] * (total - right)
     assert intervals.of_share(rows) == pytest.approx(
-        proportion_confint(right, total, method="wilson")
+        tuple(scipy.stats.binomtest(right, total).proportion_ci(method="wilson"))
     )
 
 
@@ -38,5 +37,5 @@ def test_a_paired_difference_gets_students_interval(count):
     a, b = ([dice.random() for _ in range(count)] for _ in "ab")
     differences = [y - x for x, y in zip(a, b, strict=True)]
     assert intervals.of_mean(differences) == pytest.approx(
-        tuple(stats.ttest_rel(b, a).confidence_interval())
+        tuple(scipy.stats.ttest_rel(b, a).confidence_interval())
     )

@@ -3,8 +3,7 @@
 import random
 
 import pytest
-from scipy.stats import hypergeom
-from statsmodels.stats.proportion import proportion_confint
+import scipy
 
 from askq.scoring.sampling import chance_of_at_most, interval
 
@@ -16,7 +15,7 @@ def test_the_tail_is_scipys_at_any_size():
         hits = dice.choice([0, total, dice.randint(0, total), dice.randint(0, total // 20)])
         found = round(drawn * hits / total) + dice.choice([-40, -3, -1, 0, 1, 3, 40])
         assert chance_of_at_most(found, drawn=drawn, hits=hits, total=total) == pytest.approx(
-            hypergeom.cdf(found, total, hits, drawn), rel=1e-8, abs=1e-280
+            scipy.stats.hypergeom.cdf(found, total, hits, drawn), rel=1e-8, abs=1e-280
         )
 
 
@@ -30,8 +29,8 @@ def test_a_sample_that_cannot_be_is_refused():
 )
 def test_each_end_is_the_last_that_scipy_does_not_rule_out(found, drawn, total):
     low, high = interval(found, drawn=drawn, total=total)
-    at_least = hypergeom.sf(found - 1, total, [low - 1, low], drawn)
-    at_most = hypergeom.cdf(found, total, [high + 1, high], drawn)
+    at_least = scipy.stats.hypergeom.sf(found - 1, total, [low - 1, low], drawn)
+    at_most = scipy.stats.hypergeom.cdf(found, total, [high + 1, high], drawn)
     assert at_least[0] <= 0.025 < at_least[1]
     assert at_most[0] <= 0.025 < at_most[1]
 
@@ -39,7 +38,8 @@ def test_each_end_is_the_last_that_scipy_does_not_rule_out(found, drawn, total):
 @pytest.mark.parametrize("found", [0, 1, 50, 95, 100])
 def test_of_very_many_rows_it_is_clopper_and_pearsons(found):
     shares = [hits / 10**6 for hits in interval(found, drawn=100, total=10**6)]
-    assert shares == pytest.approx(proportion_confint(found, 100, method="beta"), abs=2e-5)
+    exact = scipy.stats.binomtest(found, 100).proportion_ci(method="exact")
+    assert shares == pytest.approx(tuple(exact), abs=2e-5)
 
 
 def test_all_of_the_rows_leave_no_doubt_and_none_of_them_says_nothing():
@@ -53,4 +53,4 @@ def test_the_interval_holds_the_truth_95_times_in_100_whatever_that_is(drawn, to
     ends = [interval(found, drawn=drawn, total=total) for found in range(drawn + 1)]
     for hits in range(0, total + 1, 1 + total // 100):
         held = [found for found, (low, high) in enumerate(ends) if low <= hits <= high]
-        assert hypergeom.pmf(held, total, hits, drawn).sum() >= 0.95 - 1e-12
+        assert scipy.stats.hypergeom.pmf(held, total, hits, drawn).sum() >= 0.95 - 1e-12
