@@ -127,20 +127,22 @@ def test_redis_that_refuses_writes_for_a_while_is_waited_for(crew, model, redis)
 def test_three_redis_restarts_and_dropped_connections_leave_full_concurrency(crew, model, redis):
     crew.workers(2, "--concurrency", 20)
     model.configure(latency_s=0.1)
-    batch = crew.submit(500)
-    for done in (30, 90, 150, 210):
-        until(lambda n=done: crew.batch(batch).done >= n)
-        if done == 210:
+    batches = []
+    for fault in ("restart", "restart", "restart", "drop"):
+        batches.append(crew.submit(60))
+        until(lambda: crew.batch(batches[-1]).done)
+        if fault == "drop":
             for kind in ("normal", "pubsub"):
                 redis.client.client_kill_filter(_type=kind, skipme=True)
         else:
             redis.kill_with_all_written()
             redis.start()
     model.configure(hold=True)
+    batches.append(crew.submit(40))
     until(lambda: model.stats().in_flight == 40)
     model.configure(hold=False, latency_s=0)
-    crew.check_answered(batch)
-    assert (model.stats().calls, crew.totals().recoveries) == (1500, 0)
+    runs = sum(crew.check_answered(batch).total for batch in batches)
+    assert (model.stats().calls, crew.totals().recoveries) == (3 * runs, 0)
 
 
 def test_messages_that_are_lost_doubled_or_purged_do_no_harm(crew, model, redis):

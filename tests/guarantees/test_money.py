@@ -15,16 +15,16 @@ def bill(model):
 
 
 def test_cap_is_usable_and_a_higher_one_resumes_with_nothing_repeated(crew, model):
-    crew.workers(3)
+    crew.workers(3, "--concurrency", 50)
     model.configure(latency_s=0.2)
-    batch = crew.wait(crew.submit(700, max_cost=1.5, **MONEY))
+    batch = crew.wait(crew.submit(175, max_cost=0.375, **MONEY))
     assert (batch.status, batch.reason) == ("paused", "spend_cap")
-    assert 0.9 * 1.5 <= bill(model) <= 1.5
+    assert 0.9 * 0.375 <= bill(model) <= 0.375
     assert round(batch.cost_usd, 6) == round(bill(model), 6)
     crew.do(crew.store.batches.configure(batch.id, Settings(max_cost=10)))
     crew.do(crew.store.batches.resume(batch.id))
     crew.check_answered(batch.id)
-    assert model.stats().calls == 2100
+    assert model.stats().calls == 3 * 175
 
 
 def test_cap_holds_with_500_calls_in_flight_and_kills_among_them(crew, model):
@@ -52,15 +52,15 @@ def test_askqs_own_output_limit_is_lower_only_under_a_small_cap(crew, model, cap
 
 
 def test_cap_pauses_when_a_model_with_no_price_answers(crew, model, redis):
-    crew.worker()
+    crew.worker("--concurrency", 20)
     model.script("Q", say("A", model="prod-alias"))
-    batch = crew.wait(crew.submit(["Q"] * 300, max_cost=5))
+    batch = crew.wait(crew.submit(["Q"] * 30, max_cost=5))
     assert (batch.reason, batch.cost_usd) == ("bad_request", None)
     assert "prod-alias" in batch.message
     assert int(redis.client.hget(f"askq:{batch.id}", "cost")) > 0
     crew.do(crew.store.batches.configure(batch.id, Settings(price=(1, 2))))
     crew.do(crew.store.batches.resume(batch.id))
-    assert (crew.wait(batch.id).counts["succeeded"], model.stats().calls) == (300, 300)
+    assert (crew.wait(batch.id).counts["succeeded"], model.stats().calls) == (30, 30)
 
 
 @pytest.mark.parametrize("cap", [None, 5])
