@@ -64,11 +64,12 @@ class Meter:
         cached = reply.cached_tokens, reply.cache_write_tokens
         listed_usd = expected.of(reply.input_tokens, reply.output_tokens, *cached)
         shown = min(reply.cost_usd / listed_usd, MOST_UNLISTED_MARKUP) if listed_usd else 1
-        markup = max(_ratio(served, expected), shown, 1)
+        ratio = 1 if served == expected else _ratio(served, expected)
+        markup = max(ratio, shown, 1)
         # What no list explains could all be for the input, or all for the output.
         unexplained = reply.cost_usd - served.of(reply.input_tokens, reply.output_tokens, *cached)
         lesser = min(expected.of(reply.input_tokens, 0), expected.of(0, reply.output_tokens or 1))
-        doubt = max((_ratio(served, expected) + unexplained / lesser) / markup, 1) if lesser else 1
+        doubt = max((ratio + unexplained / lesser) / markup, 1) if lesser else 1
         if (limit := request.max_output_tokens) and reply.output_tokens > limit + 1:
             doubt *= max(UNBOUNDED_REPLY_TOKENS, reply.output_tokens) / limit
             self._notes["limit"] = "The server let replies run past their output limit."
