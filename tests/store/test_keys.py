@@ -319,9 +319,10 @@ async def test_slots_are_shared_evenly_however_many_batches_each_has(bench, keys
     worker = await bench.worker(slots=12)
     leases = await bench.start(worker)
     assert Counter(owners[each.batch_id] for each in leases) == {"ann": 4, "bob": 4, "operator": 4}
-    for lease in (each for each in leases if owners[each.batch_id] == "bob"):
-        await bench.end(lease)
-    assert [owners[locate(run)[0]] for run in await bench.feed(worker)] == ["bob"] * 4
+    for name in ("bob", "operator"):
+        for lease in (each for each in leases if owners[each.batch_id] == name):
+            await bench.end(lease)
+        assert [owners[locate(run)[0]] for run in await bench.feed(worker)] == [name] * 4
 
 
 async def test_keys_take_turns_at_a_lone_slot(bench, keys):

@@ -128,6 +128,34 @@ async def test_no_row_is_begun_while_those_that_wait_could_use_up_the_cap(bench)
     assert bench.marks(batch) == "svsvrqqqq"
 
 
+@pytest.mark.parametrize(("cap", "fee", "waiting"), [(None, 1, 102), (9, 0, 102), (9, 1, 100)])
+async def test_until_a_row_has_ended_a_hundred_may_wait_once_the_cap_is_in_use(
+    bench, cap, fee, waiting
+):
+    batch = await bench.submit(103, settings=Settings(max_cost=cap))
+    worker, page = await bench.worker(slots=2), Request(b"text")
+    first, *holds = await bench.start(worker)
+    await once(first, page, "search", "service", fee_usd=fee)
+    await once(first, page, gap_s=60)
+    while holds:
+        await leaves(holds[0], page, holds[0].run_id, gap_s=60)
+        holds = await bench.start(worker)
+    assert bench.marks(batch).count("v") == waiting
+
+
+async def test_a_run_whose_turn_has_come_goes_on_however_many_wait(bench):
+    batch, (first, *others) = await runs(bench, 5, max_cost=2)
+    await once(first, page := Request(b"text"), "search", "service", fee_usd=1)
+    await once(first, page, gap_s=60)
+    await bench.end(first)
+    for hold in others:
+        await leaves(hold, page, hold.run_id, gap_s=60)
+    bench.redis.zadd(f"askq:{batch}:parked:v", {3: 0})
+    bench.redis.zadd("askq:site_turns", {f"askq:{batch}": 0})
+    await bench.script("web.wake")
+    assert await bench.feed(await bench.worker()) == [others[1].run_id]
+
+
 @pytest.mark.parametrize(("pages", "seconds"), [("a/1 a/2", 6000), ("a/1 a/1", 0), ("a/1 b/1", 0)])
 async def test_the_forecast_knows_the_pace_of_a_site_that_rows_share(bench, pages, seconds):
     batch = await bench.submit(100, settings=Settings(model="model"))

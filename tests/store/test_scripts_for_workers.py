@@ -58,6 +58,14 @@ async def test_a_run_that_comes_back_goes_before_the_unstarted_and_none_is_skipp
     assert await bench.feed(worker) == [run_id(batch, 1), run_id(batch, 3)]
 
 
+async def test_a_run_that_is_put_off_comes_after_the_last(bench):
+    batch, worker = await bench.submit(100), await bench.worker(slots=99)
+    *_, hold = await bench.start(worker)
+    hold.leave("later")
+    await hold.release()
+    assert await bench.feed(await bench.worker("b")) == [run_id(batch, 100), hold.run_id]
+
+
 @pytest.mark.parametrize(("columns", "first"), [(None, [5, 6, 1]), ([False, True], [6, 2, 4])])
 async def test_a_dead_workers_runs_go_first_from_anywhere_in_the_batch(bench, columns, first):
     """As after an outage, when all the rows before them are woken."""

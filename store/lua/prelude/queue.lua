@@ -7,7 +7,7 @@ local ALL_COLUMNS = '1'
 
 -- Whether the runs that wait for a site could use up the cap, going by the last ten to end. New
 -- rows would then spend it with few finished.
-local function is_crowded(batch, waiting)
+local function could_use_up_cap(batch, waiting)
   local dearest, MOST_UNPRICED = 0, 100
   local budget = waiting > 0 and tightest(batch)
   if not budget or budget.cap == 0 or budget.cost == 0 then return false end
@@ -25,7 +25,7 @@ local function begin_search(batch, mask)
     batch = batch, mask = mask, cursor = cursor, row = math.max(b[cursor], 1), looks = 0,
     started = call('ZRANGE', batch .. ':started', 0, -1, 'REV'),
     -- One mask's new rows would hold up the whole batch, with the woken runs of the others.
-    is_crowded = mask == ALL_COLUMNS and is_crowded(batch, b.v),
+    is_crowded = mask == ALL_COLUMNS and could_use_up_cap(batch, b.v),
   }
 end
 
