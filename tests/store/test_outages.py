@@ -28,6 +28,16 @@ async def turned_away(calls, leases, way_out=None):
         await leave(lease, GATE, way_out)
 
 
+async def refuses_key(calls, model):
+    batch, message = f"askq:{calls.batch}", f"{model} says no."
+    await calls.bench.script("outages.refused", batch=batch, model=model, message=message)
+
+
+async def has_gone_silent(lease, patience_ms):
+    call = {"model": GATE, "name": "m", "admitted_at": lease.flight[0], "patience_ms": patience_ms}
+    return bool(await lease.script("outages.has_gone_silent", **call))
+
+
 async def swept(calls, after_ms):
     calls.after(after_ms)
     await try_models_again(calls.bench.store.link)
@@ -52,7 +62,8 @@ async def test_runs_wait_in_no_slot_while_one_tries_and_a_reply_wakes_them(bench
     assert await calls.admit(scout) == "probe"
     assert await swept(calls, 600_000) == "roo", "One try at a time, however long it takes."
     await calls.reply(scout, probe=1)
-    assert bench.marks(calls.batch) == "rqq"
+    assert await swept(calls, 1000) == "rqq"
+    assert not bench.redis.exists("askq:outages")
 
 
 async def test_a_row_that_keeps_failing_is_no_outage(bench, calls):
@@ -91,15 +102,36 @@ async def test_a_silence_is_of_several_calls_and_far_longer_than_the_usual(
     for lease in leases:
         assert await calls.admit(lease) == "go"
     calls.after(after_s * 1000)
-    call = {"model": GATE, "name": "m", "admitted_at": leases[0].flight[0], "patience_ms": 300_000}
-    assert bool(await leases[0].script("outages.has_gone_silent", **call)) == is_silent
+    assert await has_gone_silent(leases[0], 300_000) == is_silent
+
+
+async def test_a_model_that_has_never_answered_may_only_be_slow(calls):
+    for lease in await calls.start(4):
+        assert await calls.admit(lease) == "go"
+    calls.after(301_000)
+    assert not await has_gone_silent(lease, 300_000)
+
+
+async def test_a_silence_gives_up_its_last_call_too_but_none_that_was_stopped(bench, calls):
+    first, stopped, *others, last = leases = await calls.start(4)
+    await calls.admit(first)
+    await calls.reply(first)
+    for lease in leases:
+        assert await calls.admit(lease) == "go"
+    calls.after(61_000)
+    await stopped.release()
+    assert not await has_gone_silent(stopped, 60_000)
+    for lease in (first, *others, last):
+        assert await has_gone_silent(lease, 60_000)
+        await calls.fail(lease, "end")
+    await bench.batches.pause(calls.batch)
+    assert not await has_gone_silent(last, 60_000)
 
 
 async def test_calls_after_a_silence_get_twice_as_long_since_they_may_only_be_slow(calls):
     async def is_silent_after(ms):
         calls.after(ms)
-        call = {"model": GATE, "name": "m", "admitted_at": first.flight[0], "patience_ms": 60_000}
-        return bool(await first.script("outages.has_gone_silent", **call))
+        return await has_gone_silent(first, 60_000)
 
     first, *_ = leases = await calls.start(4)
     await calls.admit(first)
@@ -148,6 +180,16 @@ async def test_no_credit_pauses_only_when_nothing_else_can_go_on(bench, calls):
     assert [await calls.admit(each) for each in await bench.start(calls.worker)] == ["go", "go"]
 
 
+@pytest.mark.parametrize("models", ["xab", "xba"])
+async def test_a_pause_names_the_first_outage_that_runs_wait_for(bench, calls, models):
+    leases = await calls.start(2)
+    for model in models:
+        await refuses_key(calls, model)
+    for lease, model in zip(leases, models[1:], strict=True):
+        await leave(lease, model, None)
+    assert (await calls.shown()).message == f"{models[1]} says no."
+
+
 @pytest.mark.parametrize("fault", [goes_down, runs_out])
 async def test_runs_change_model_when_the_time_has_come_and_not_before(bench, calls, fault):
     leases = await calls.start(2)
@@ -173,9 +215,60 @@ async def test_an_outage_from_before_the_workers_were_away_sends_no_run_to_the_f
     assert [await calls.admit(each) for each in leases] == ["go"] * 3
 
 
+@pytest.mark.parametrize("since", ["taken over", "cancelled", "paused", "resumed"])
+async def test_a_run_is_not_moved_for_what_no_longer_holds(bench, calls, since):
+    lease, _ = await calls.start(2)
+    await runs_out(calls, lease)
+    match since:
+        case "taken over":
+            await lease.release()
+            await bench.start(calls.worker)
+        case "cancelled":
+            await bench.batches.cancel(lease.run_id)
+        case "paused":
+            await bench.batches.pause(calls.batch)
+            await refuses_key(calls, WAY_OUT.model)
+            assert b"auth" not in bench.redis.hget(f"askq:{calls.batch}", "outages")
+        case "resumed":
+            await bench.batches.resume(calls.batch)
+    before = bench.contents()
+    await leave(lease, GATE, WAY_OUT._replace(after_ms=0))
+    assert bench.contents() == before
+
+
+@pytest.mark.parametrize(("after_ms", "marks"), [(0, "or"), (3_000_000, "qr")])
+async def test_a_run_goes_to_no_model_that_is_known_to_be_out(bench, calls, after_ms, marks):
+    lease, _ = await calls.start(2)
+    await runs_out(calls, lease)
+    calls.after(after_ms)
+    await refuses_key(calls, WAY_OUT.model)
+    await leave(lease, WAY_OUT.model, WayOut(GATE, 0, OWN, True, ""))
+    assert bench.marks(calls.batch) == marks
+
+
+async def test_a_run_that_needs_only_its_judge_keeps_its_answer(bench, calls):
+    (lease,) = await calls.start(1)
+    await runs_out(calls, lease)
+    await turned_away(calls, [lease], WAY_OUT._replace(after_ms=0, seat=None))
+    assert (bench.marks(calls.batch), (await bench.runs.steps(lease.run_id)).items) == ("q", [])
+
+
+@pytest.mark.parametrize(("fault", "marks"), [(goes_down, "qs"), (runs_out, "os")])
+async def test_runs_that_wait_for_another_model_try_one_that_was_down_at_last(
+    bench, calls, fault, marks
+):
+    waiting, last = await calls.start(2)
+    await fault(calls, waiting)
+    await refuses_key(calls, WAY_OUT.model)
+    await leave(waiting, WAY_OUT.model, None)
+    assert await swept(calls, 20_000) == "or"
+    await bench.end(last)
+    assert await swept(calls, 1000) == marks
+
+
 async def test_a_wrong_key_sends_no_run_to_the_fallback(bench, calls):
     leases = await calls.start(2)
-    await bench.script("outages.refused", batch=f"askq:{calls.batch}", model=GATE, message="No.")
+    await refuses_key(calls, GATE)
     await turned_away(calls, leases, WAY_OUT._replace(after_ms=0))
     assert (await seats(calls, leases), (await calls.shown()).reason) == ([OWN, OWN], "auth")
 
