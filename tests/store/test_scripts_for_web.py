@@ -108,6 +108,33 @@ async def test_runs_wait_for_a_slow_site_in_no_slot_and_wake_in_turn(bench):
     assert bench.redis.zscore("askq:site_turns", f"askq:{batch}") == same
 
 
+async def test_runs_whose_turns_were_missed_do_not_all_come_back_at_once(bench):
+    batch, (first, *others) = await runs(bench, 3)
+    await once(first, page := Request(b"text"), gap_s=10)
+    [site] = bench.redis.keys("askq:site:*")
+    for hold in others:
+        await leaves(hold, page, hold.run_id, gap_s=10)
+    bench.redis.hincrby(site, "free_at", 40_000)  # As when other batches have taken them.
+    bench.redis.zadd(parked := f"askq:{batch}:parked:v", {2: 0, 3: 0})
+    bench.redis.zadd("askq:site_turns", {f"askq:{batch}": 0})
+    await bench.script("web.wake")
+    for hold in await bench.start(await bench.worker()):
+        await leaves(hold, page, hold.run_id, gap_s=10)
+    second, third = bench.redis.zmscore(parked, [2, 3])
+    assert third - second == 10_000
+
+
+async def test_a_run_that_was_stopped_makes_no_request(bench):
+    batch, (fenced, cancelled, paused) = await runs(bench, 3)
+    await fenced.release()
+    await bench.start(await bench.worker())
+    await bench.batches.cancel(cancelled.run_id)
+    page = Request(b"text")
+    assert [await leaves(hold, page) for hold in (fenced, cancelled)] == ["fenced", "cancelled"]
+    await bench.batches.pause(batch)
+    assert (await leaves(paused, page), page.made) == ("paused", 0)
+
+
 async def test_no_row_is_begun_while_those_that_wait_could_use_up_the_cap(bench):
     batch = await bench.submit(9, settings=Settings(max_cost=3.5))
     worker, page = await bench.worker(slots=1), Request(b"text")
