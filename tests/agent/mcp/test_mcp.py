@@ -14,7 +14,6 @@ import psutil
 import pytest
 
 from askq.agent import mcp_tools
-from askq.agent.tools.mcp import connection
 from askq.agent.tools.tool import ToolFault
 
 SERVER = str(Path(__file__).with_name("server.py"))
@@ -198,7 +197,7 @@ def test_a_server_that_will_not_start_is_named_with_its_last_words_but_no_secret
 
 
 def test_a_server_that_never_answers_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "START_TIMEOUT_S", 0.2)
+    monkeypatch.setattr("askq.agent.tools.mcp.connection.START_TIMEOUT_S", 0.2)
     silent = {"command": sys.executable, "args": ["-c", "import sys; sys.stdin.read()"]}
     assert "no answer in 0.2 s" in refusal(config(tmp_path, s=silent))
 

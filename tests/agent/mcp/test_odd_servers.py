@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from askq.agent import ToolError
-from askq.agent.tools.mcp import connection
 from askq.agent.tools.tool import ToolFault
 from tests import model_server
 from tests.agent.mcp.test_mcp import call, config, connected, refusal
@@ -53,14 +52,12 @@ async def test_protocol_error_is_a_fault_unless_it_blames_the_arguments(echo, co
 @pytest.mark.parametrize(
     ("paging", "names"), [("honest", ["t0", "t2"]), ("stuck", ["t0"]), ("circle", ["t0", "t1"])]
 )
-def test_list_that_goes_round_gives_each_tool_once(tmp_path, monkeypatch, paging, names):
-    monkeypatch.setattr(connection, "START_TIMEOUT_S", 10)
+def test_list_that_goes_round_gives_each_tool_once(tmp_path, paging, names):
     with connected(tmp_path, server(paging)) as tools:
         assert list(tools) == names
 
 
-def test_list_without_an_end_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "START_TIMEOUT_S", 10)
+def test_list_without_an_end_is_refused(tmp_path):
     assert "list of tools has no end" in refusal(config(tmp_path, s=server("endless")))
 
 
