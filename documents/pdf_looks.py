@@ -140,14 +140,15 @@ class Looks:
             )
             if not is_in_turn and (host := self._host(first, end)):
                 own = sorted(at for piece in run for at in self._page.indices(piece))
-                if own and (beside := self._page.indices(host)):
-                    at = beside[-1 if host.start < first.start else 0]
-                    yield Stray(own, at, _shift(first, host))
+                beside = self._page.indices(host)[-1 if host.start < first.start else 0]
+                if own:
+                    yield Stray(own, beside, _shift(first, host))
 
     def _host(self, first: Piece, end: float) -> Piece | None:
         """What was drawn earlier, and touches a run on its left, or else on its right."""
         near = self._between(first.baseline - first.size / 2, first.baseline + first.size)
-        earlier = [each for each in near[:_MAX_RUNS] if each.order < first.order]
+        lettered = filter(self._page.indices, near[:_MAX_RUNS])  # A space may be drawn by itself.
+        earlier = [each for each in lettered if each.order < first.order]
         left = max((each for each in earlier if each.start < end - 1), key=_start, default=None)
         right = min((each for each in earlier if each.start >= end - 1), key=_start, default=None)
         for host in filter(None, (left, right)):

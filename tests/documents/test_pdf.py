@@ -251,21 +251,22 @@ def printed(tmp_path, program, body):
         ],
         "soffice": [f"-env:UserInstallation=file://{tmp_path}/own", "--convert-to", "pdf"],
     }
-    command = [program, "--headless", *options[program], "a.html"]
+    command = [program, "--headless", *options[program.partition("-")[0]], "a.html"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     found = "\n".join(text for _, text in read_passages(tmp_path / "a.pdf", ".pdf"))
     return found.lstrip(".\n").splitlines()
 
 
+@pytest.mark.parametrize("program", ["chromium", "chromium-headless-shell"])
 @pytest.mark.parametrize("end", ["The end.", "שלום"])
-def test_what_a_browser_draws_last_is_read_in_its_place(tmp_path, end):
-    """Most sites' style sheets raise text so."""
+def test_what_a_browser_draws_last_is_read_in_its_place(tmp_path, program, end):
+    """Most sites' style sheets raise text so. The shell draws each letter and space by itself."""
     body = "<style>sup, sub, b { position: relative; vertical-align: baseline }"
     body += "sup { top: -.5em } sub { bottom: -.25em }</style>"
     body += "<p>Up to 10<sup>6</sup> calls, for 30<sup>12</sup> days, of H<sub>2</sub>O."
     body += "<p>We <b>do not</b> sell.<p><sup>12</sup> Or less.<p><i>f<sup>2</sup></i> is less."
     body += f"<ul><li>An item.</ul><p>{end}"
-    assert printed(tmp_path, "chromium", body) == [
+    assert printed(tmp_path, program, body) == [
         "Up to 10⁶ calls, for 30¹² days, of H₂O.",
         "We do not sell.",
         "¹² Or less.",
