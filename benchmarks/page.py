@@ -1,5 +1,5 @@
-"""The page in Chromium, on a batch of 100,000 answered rows, which takes some minutes to answer,
-and on a grid of 100,000 rows and five columns."""
+"""The page in Chromium, on a batch of 100,000 rows, which takes some minutes to answer, and on a
+grid of as many rows and five columns, which takes half an hour."""
 
 import shutil
 import threading
@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, Playwright, sync_playwright
 
 from askq.core.timing import TIMING
 from tests.api.serving import Service
@@ -19,6 +19,7 @@ from tests.stack import until
 from .report import Row, in_turn, report, spread
 from .service import new_service
 
+ASKS = ["a=Sort {id}: {body}", "b=Sum up {id}: {body}", "c=Reply: {b}", "d={a} {c}", "e={d}"]
 POLL_MS = 25
 """By default the browser would be made to draw 60 frames a second."""
 PROSE = "The customer writes that the März invoice came twice, and asks which of the two to pay. "
@@ -29,9 +30,7 @@ def rows(scale: float, rounds: int) -> Iterator[Row]:
     count = round(100_000 * scale)
     with new_service() as (service, model, crew), sync_playwright() as playwright:
         address = f"{service.url}/#/batches/{_answered(service, model, count)}"
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(service.link)
-        page.get_by_role("link", name="tickets.csv").wait_for()
+        page = _signed_in(playwright, service)
         search = page.get_by_label("Search questions and answers")
 
         def press(name: str) -> Callable[[], None]:
@@ -60,26 +59,13 @@ def rows(scale: float, rounds: int) -> Iterator[Row]:
 
 
 def grid(scale: float, rounds: int) -> Iterator[Row]:
-    """Not all of its cells are answered, since opening it reads no more of them if they are."""
-    count = round(100_000 * scale)
-    lines = ["id,body", *(f'T{n:06},"{PROSE * 2}"' for n in range(1, count + 1))]
-    asks = ["a=Sort {id}: {body}", "b=Sum up {id}: {body}", "c=Reply: {b}", "d={a} {c}", "e={d}"]
-    form = {
-        "files": {"file": ("tickets.csv", "\n".join(lines))},
-        "data": {"ask": asks, "sample": 20},
-    }
+    """At its sample, and then paused after 5,000 cells."""
+    count, width = round(100_000 * scale), len(ASKS)
     with new_service() as (service, model, _), sync_playwright() as playwright:
-        id = service.wait(service.call("POST", "/api/batches", 202, timeout=600, **form))["id"]
-        path, width = f"/api/batches/{id}", len(asks)
+        id = _grid(service, count, sample=20)
+        path, page = f"/api/batches/{id}", _signed_in(playwright, service)
         sampled = service.get(f"{path}/rows", show="sample")["items"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(service.link)
-        page.get_by_role("link", name="tickets.csv").wait_for()
-
-        def opening(name: str, query: str, run: int, *, is_cached: bool = True) -> Row:
-            address = f"{service.url}/#/batches/{id}?{query}"
-            seconds = [_opening_s(page, address, run, is_cached) for _ in range(rounds)]
-            return Row(f"opening a grid {name}, s", spread(seconds), "at most 1")
+        opening = partial(_opening, page, f"{service.url}/#/batches/{id}", rounds)
 
         yield opening("at its sample", "", sampled[0]["row"])
         model.script(
@@ -89,13 +75,45 @@ def grid(scale: float, rounds: int) -> Iterator[Row]:
         until(lambda: service.get(path)["counts"]["succeeded"] > min(count, 5000), timeout_s=600)
         service.post(f"{path}/pause")
         until(lambda: not service.get(path)["counts"]["running"], timeout_s=600)
-        yield opening("at its first rows, all answered", "", 1)
+        yield opening("at its first rows", "", 1)
         yield opening("there on a first visit", "", 1, is_cached=False)
-        yield opening("at its last row", f"at={count}", (count - 1) * width + 1)
         last = sampled[-width]
         service.call("PUT", f"/api/runs/{last['id']}/answer", 200, json={"answer": "Mine"})
         for show in ("outdated", "needs_review"):
             yield opening(f"at {show}, with one hit near the end", f"show={show}", last["row"])
+
+
+def answered_grid(scale: float, rounds: int) -> Iterator[Row]:
+    count = round(100_000 * scale)
+    with new_service() as (service, _, _), sync_playwright() as playwright:
+        id, last = _grid(service, count), (count - 1) * len(ASKS) + 1
+        page = _signed_in(playwright, service)
+        opening = partial(_opening, page, f"{service.url}/#/batches/{id}", rounds)
+        yield opening("at its first rows", "", 1)
+        yield opening("there on a first visit", "", 1, is_cached=False)
+        yield opening("at its last row", f"at={count}", last)
+        found = opening("at a search with a hit in its last row", f"search=T{count:06}", last)
+        yield found._replace(target="")
+
+
+def _grid(service: Service, count: int, **more: int) -> str:
+    lines = ["id,body", *(f'T{n:06},"{PROSE * 2}"' for n in range(1, count + 1))]
+    form = {"files": {"file": ("tickets.csv", "\n".join(lines))}, "data": {"ask": ASKS, **more}}
+    return _ended(service, service.call("POST", "/api/batches", 202, timeout=600, **form)["id"])
+
+
+def _signed_in(playwright: Playwright, service: Service) -> Page:
+    page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    page.goto(service.link)
+    page.get_by_role("link", name="tickets.csv").wait_for()
+    return page
+
+
+def _opening(
+    page: Page, address: str, rounds: int, name: str, query: str, run: int, is_cached: bool = True
+) -> Row:
+    seconds = [_opening_s(page, f"{address}?{query}", run, is_cached) for _ in range(rounds)]
+    return Row(f"opening a grid {name}, s", spread(seconds), "at most 1")
 
 
 def _opening_s(page: Page, address: str, run: int, is_cached: bool) -> float:
@@ -117,6 +135,10 @@ def _answered(service: Service, model: ModelServer, count: int) -> str:
     model.script("Fails?", error(400, "The maximum context length is 8192."))
     form = {"files": {"file": ("tickets.csv", "\n".join(["id,question,due", *lines]))}}
     id = service.call("POST", "/api/batches", 202, data={"expected": "due"}, **form)["id"]
+    return _ended(service, id)
+
+
+def _ended(service: Service, id: str) -> str:
     while service.get(f"/api/batches/{id}", wait=30)["status"] == "running":
         pass
     return id
@@ -154,4 +176,4 @@ def _lease_margins(crew: Crew) -> Generator[list[float]]:
 
 
 if __name__ == "__main__":
-    report(__doc__, [rows, grid])
+    report(__doc__, [rows, grid, answered_grid])
