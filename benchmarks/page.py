@@ -67,7 +67,7 @@ def grid(scale: float, rounds: int) -> Iterator[Row]:
         sampled = service.get(f"{path}/rows", show="sample")["items"]
         opening = partial(_opening, page, f"{service.url}/#/batches/{id}", rounds)
 
-        yield opening("at its sample", "", sampled[0]["row"])
+        yield opening("at its sample", "", sampled[0]["file_row"])
         model.script(
             f"Sort T000001: {PROSE * 2}".strip(), error(400, "The maximum context length is 8192.")
         )
@@ -77,22 +77,21 @@ def grid(scale: float, rounds: int) -> Iterator[Row]:
         until(lambda: not service.get(path)["counts"]["running"], timeout_s=600)
         yield opening("at its first rows", "", 1)
         yield opening("there on a first visit", "", 1, is_cached=False)
-        last = sampled[-width]
-        service.call("PUT", f"/api/runs/{last['id']}/answer", 200, json={"answer": "Mine"})
+        id, last = sampled[-width]["id"], sampled[-width]["file_row"]
+        service.call("PUT", f"/api/runs/{id}/answer", 200, json={"answer": "Mine"})
         for show in ("outdated", "needs_review"):
-            yield opening(f"at {show}, with one hit near the end", f"show={show}", last["row"])
+            yield opening(f"at {show}, with one hit near the end", f"show={show}", last)
 
 
 def answered_grid(scale: float, rounds: int) -> Iterator[Row]:
     count = round(100_000 * scale)
     with new_service() as (service, _, _), sync_playwright() as playwright:
-        id, last = _grid(service, count), (count - 1) * len(ASKS) + 1
-        page = _signed_in(playwright, service)
+        id, page = _grid(service, count), _signed_in(playwright, service)
         opening = partial(_opening, page, f"{service.url}/#/batches/{id}", rounds)
         yield opening("at its first rows", "", 1)
         yield opening("there on a first visit", "", 1, is_cached=False)
-        yield opening("at its last row", f"at={count}", last)
-        found = opening("at a search with a hit in its last row", f"search=T{count:06}", last)
+        yield opening("at its last row", f"at={count}", count)
+        found = opening("at a search with a hit in its last row", f"search=T{count:06}", count)
         yield found._replace(target="")
 
 
@@ -110,22 +109,22 @@ def _signed_in(playwright: Playwright, service: Service) -> Page:
 
 
 def _opening(
-    page: Page, address: str, rounds: int, name: str, query: str, run: int, is_cached: bool = True
+    page: Page, address: str, rounds: int, name: str, query: str, row: int, is_cached: bool = True
 ) -> Row:
-    seconds = [_opening_s(page, f"{address}?{query}", run, is_cached) for _ in range(rounds)]
+    seconds = [_opening_s(page, f"{address}?{query}", row, is_cached) for _ in range(rounds)]
     return Row(f"opening a grid {name}, s", spread(seconds), "at most 1")
 
 
-def _opening_s(page: Page, address: str, run: int, is_cached: bool) -> float:
-    """From a reload, with or without the page's files at hand, until that run is the first cell."""
-    first = "n => document.querySelector('.cell')?.dataset.run === `${n}`"
+def _opening_s(page: Page, address: str, row: int, is_cached: bool) -> float:
+    """From a reload, with or without the page's files at hand, until that row is the first."""
+    first = "n => document.querySelector('.cells tbody th')?.textContent === n.toLocaleString('en')"
     page.goto(address)
-    page.wait_for_function(first, arg=run, polling=POLL_MS)
+    page.wait_for_function(first, arg=row, polling=POLL_MS)
     if not is_cached:
         page.context.new_cdp_session(page).send("Network.clearBrowserCache")
     started = time.perf_counter()
     page.reload()
-    page.wait_for_function(first, arg=run, polling=POLL_MS)
+    page.wait_for_function(first, arg=row, polling=POLL_MS)
     return time.perf_counter() - started
 
 
