@@ -17,7 +17,7 @@ from .tools.lifeline import hold_on
 
 MOST_BYTES = 2 * 2**30
 MOST_IDLE_BYTES = 300 * 2**20
-"""A child that has ever taken more is not kept."""
+"""A child whose peak has risen by more is not kept."""
 
 
 def _call(name: str, arguments: object, limit_s: float) -> tuple[str, object]:
@@ -38,21 +38,23 @@ def _call(name: str, arguments: object, limit_s: float) -> tuple[str, object]:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _is_lean() -> bool:
+def _peak_bytes() -> int:
+    """On Linux it begins at the parent's size."""
     unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit < MOST_IDLE_BYTES
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def _serve() -> None:
     with suppress(ValueError):  # macOS has no such limit.
         resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    most_idle = _peak_bytes() + MOST_IDLE_BYTES
     with os.fdopen(os.dup(1), "w") as replies:
         os.dup2(2, 1)  # What a library prints is no reply.
         for line in sys.stdin:
             name, arguments, limit_s, reader = json.loads(line)
             READER.set(Surface(reader))
-            print(json.dumps([*_call(name, arguments, limit_s), _is_lean()]), file=replies)
-            replies.flush()
+            outcome = _call(name, arguments, limit_s)
+            print(json.dumps([*outcome, _peak_bytes() < most_idle]), file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
+import os
 import sys
 
 import pytest
 
+from askq.agent.confined_child import MOST_IDLE_BYTES
 from askq.agent.confinement import OverLimit, confined
 from askq.core.errors import Problem
 from askq.core.words import PAGE, READER, the, worded
@@ -9,6 +11,10 @@ from askq.core.words import PAGE, READER, the, worded
 
 def spin() -> int:
     return sum(range(10**15))
+
+
+def own_pid() -> int:
+    return os.getpid()
 
 
 def take(size: int) -> int:
@@ -36,6 +42,12 @@ def test_a_call_over_a_limit_costs_only_its_child():
     with pytest.raises(OverLimit):
         confined(60, take, 3 * 2**30)
     assert confined(60, take, 5) == 5
+
+
+def test_a_child_serves_the_next_call_however_large_its_parent_is():
+    ballast = b"x" * MOST_IDLE_BYTES
+    assert confined(60, own_pid) == confined(60, own_pid)
+    del ballast
 
 
 def test_a_problem_comes_back_with_its_code_and_is_worded_for_the_reader():
