@@ -206,9 +206,9 @@ function editing(view, row) {
   );
   const now = (at) => form.values[`field ${at}`];
 
-  function box({ name, type, format, choices }, at) {
+  function box({ name, type, choices }, at) {
     const listed = row.choices[name] ?? choices ?? (type === "boolean" ? [true, false] : null);
-    const [shape, advice] = SHAPES[format] ?? SHAPES[type] ?? [];
+    const [shape, advice] = SHAPES[type] ?? [];
     function read() {
       if (shape && now(at).trim() && !shape.test(now(at).trim())) throw new Error(advice);
     }
