@@ -1,6 +1,5 @@
 """A grid's cells at the cheaper tiers."""
 
-import itertools
 from collections import Counter
 from contextlib import suppress
 
@@ -71,12 +70,12 @@ async def test_a_death_at_any_moment_pays_for_no_cell_twice(rig, model, monkeypa
             if "chat" not in place:
                 super().pass_by(place)
 
-    reaper = OfTenders(monkeypatch)
-    for moment in itertools.count(0, 3):
+    reaper = OfTenders(monkeypatch, every=3)
+    while True:
         model.reset()
         id = await submit(rig, 2, max_cost=10)
         await rig.work()
-        reaper.left = moment
+        reaper.arm()
         with suppress(Death):
             await rig.stopped(id)
             break

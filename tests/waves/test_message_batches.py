@@ -74,10 +74,10 @@ async def test_a_death_at_any_moment_pays_nothing_twice(rig, model, monkeypatch,
             model.configure(batch_share=0.5)
             await rig.in_wave(id)
             await rig.batches.cancel(id)
-        reaper.left = moment
+        reaper.arm()
         with suppress(Death):
             await rig.stopped(id)
-        if reaper.left >= 0:  # A death while the body is sent is in a task of the HTTP client's.
+        if reaper.is_armed:  # A death while the body is sent is in a task of the HTTP client's.
             break
         check_store(rig.bench.redis)
         if is_in_doubt := (await rig.stopped(id)).status == "paused":

@@ -1,6 +1,7 @@
 """No death, lost reply or change of mind sends a call twice, or leaves a wave unattended."""
 
 import itertools
+from collections import Counter
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
@@ -29,10 +30,14 @@ class Death(BaseException):
 
 
 class Reaper:
-    """Kills at one moment: before or after a request to the provider, or a script."""
+    """Once armed, kills at the next new moment: before or after a request, or after a script.
 
-    def __init__(self, monkeypatch):
-        self.left, self.places = -1, set()
+    A moment is a place and how often it has been passed, since the number of polls varies.
+    """
+
+    def __init__(self, monkeypatch, every=1):
+        self.is_armed, self.places = False, set()
+        self._every, self._moments, self._passed = every, set(), Counter()
         stream, do = Session.stream, Tending._do
 
         @asynccontextmanager
@@ -52,9 +57,16 @@ class Reaper:
         monkeypatch.setattr(Session, "stream", dying_stream)
         monkeypatch.setattr(Tending, "_do", dying_do)
 
+    def arm(self):
+        self.is_armed, self._passed = True, Counter()
+
     def pass_by(self, place):
-        self.left -= 1
-        if self.left == -1:
+        self._passed[place] += 1
+        if not self.is_armed or (moment := (place, self._passed[place])) in self._moments:
+            return
+        self._moments.add(moment)
+        if len(self._moments) % self._every == 0:
+            self.is_armed = False
             self.places.add(place)
             raise Death
 
@@ -70,7 +82,7 @@ async def test_a_death_at_any_moment_pays_nothing_twice(rig, model, monkeypatch,
             model.configure(batch_share=0.5)
             await rig.in_wave(id, answered=1)
             await rig.batches.cancel(id)
-        reaper.left = moment
+        reaper.arm()
         with suppress(Death):
             await rig.stopped(id)
             break
